@@ -1,0 +1,78 @@
+"""Compile one kernel module with numba and write the object file to standard output."""
+
+import importlib
+import inspect
+import os
+import sys
+import threading
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba.extending import register_jitable
+
+from basketry.native import intrinsics  # noqa: F401  (registers the instructions)
+from basketry.native.cache import target_machine
+from basketry.native.kernel import Kernel
+from basketry.native.numba_types import numba_type
+
+OPTIONS: dict[str, Any] = {
+    "_nrt": False,  # no allocation, so no reference counting
+    "error_model": "numpy",  # no test for zero before each division
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+# High enough to inline the named steps of an inner loop, which numba's calling convention inflates.
+INLINING_THRESHOLD = 1200
+
+
+def optimised_module(name: str) -> llvm.ModuleRef:
+    """All kernels of a module and their callees, with only the kernels visible."""
+    kernels = [
+        value
+        for value in vars(importlib.import_module(name)).values()
+        if isinstance(value, Kernel) and value.function.__module__ == name
+    ]
+    _register_plain_functions()
+    module = llvm.parse_assembly("")
+    for kernel in kernels:
+        module.link_in(_lowered(kernel))
+    machine = target_machine()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.inlining_threshold = INLINING_THRESHOLD
+    tuning.loop_unrolling = tuning.loop_interleaving = False  # most loops run a few times only
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def _register_plain_functions() -> None:
+    for name, module in list(sys.modules.items()):
+        if name.startswith("basketry.kernels."):
+            for value in vars(module).values():
+                if inspect.isfunction(value) and value.__module__ == name:
+                    register_jitable(**OPTIONS)(value)
+
+
+def _lowered(kernel: Kernel) -> llvm.ModuleRef:
+    signature = tuple(map(numba_type, kernel.parameters))
+    result = numba.njit(signature, **OPTIONS)(kernel.function).overloads[signature]
+    module = llvm.parse_assembly(result.library.get_llvm_str())
+    for value in [*module.functions, *module.global_variables]:
+        if value.name == result.fndesc.llvm_func_name:
+            value.name = kernel.symbol
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    return module
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    sys.stdout.buffer.write(target_machine().emit_object(optimised_module(sys.argv[1])))
+    sys.stdout.flush()
+    os._exit(0)

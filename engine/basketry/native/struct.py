@@ -1,0 +1,113 @@
+"""Records that Python and kernels share."""
+
+import ctypes
+import functools
+import typing
+import weakref
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+
+class Field(NamedTuple):
+    """A field's first word in the record, and its annotation."""
+
+    slot: int
+    kind: Any
+
+
+def element_of(kind: Any) -> Any:
+    """The dtype of an array annotation, the class of `list[SomeStruct]`, or else None."""
+    arguments = typing.get_args(kind)
+    return arguments[-1] if arguments else None
+
+
+def to_words(value: Any, kind: Any) -> tuple[Any, ...]:
+    """A value as kernels take it: a number, a struct's address, or an address and a length."""
+    element = element_of(kind)
+    if element is None:
+        return (value.address,) if isinstance(value, Struct) else (value,)
+    if isinstance(value, StructArray):
+        value = value.words
+    elif value.dtype != element or not value.flags.c_contiguous:
+        raise TypeError(f"expected a contiguous {element.__name__} array, got {value.dtype}")
+    return value.ctypes.data, len(value)
+
+
+class Struct:
+    """A record whose annotated fields are numbers, arrays, other structs or lists of structs.
+
+    Kernels read and assign the fields. Python sees the numbers they assign, but keeps its own
+    arrays and structs, which stay alive with the record. Fields start as zero or empty.
+    """
+
+    def __init__(self, **fields: Any) -> None:
+        words = (ctypes.c_int64 * word_count(type(self)))()
+        self.__dict__.update(_words=words, address=ctypes.addressof(words))
+        if type(self).serve is not Struct.serve:
+            SERVERS[self.address] = self
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    if not typing.TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            field = layout(type(self)).get(name)
+            if field is None or field.kind not in (int, bool):
+                raise AttributeError(name)
+            return field.kind(self._words[field.slot])
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            field = layout(type(self)).get(name)
+            if field is not None:
+                if field.kind is float:
+                    ctypes.c_double.from_buffer(self._words, 8 * field.slot).value = value
+                else:
+                    words = to_words(value, field.kind)
+                    self._words[field.slot : field.slot + len(words)] = words
+            if field is None or field.kind not in (int, bool):
+                self.__dict__[name] = value
+
+    else:
+        address: Any
+
+    def serve(self, request: int) -> None:
+        """Answer a kernel's `ask_host`."""
+        raise NotImplementedError
+
+    @classmethod
+    def blank_array(cls, length: int) -> "StructArray":
+        """Room for a kernel to fill with `length` records."""
+        return StructArray(np.zeros((length, word_count(cls)), np.int64), [])
+
+    @classmethod
+    def array(cls, records: list[Self]) -> "StructArray":
+        """Copies of the records, side by side."""
+        words = np.frombuffer(bytearray().join(r.__dict__["_words"] for r in records), np.int64)
+        return StructArray(words.reshape(len(records), word_count(cls)), records)
+
+
+class StructArray(NamedTuple):
+    """The value of a `list[SomeStruct]` field, and the records that own the arrays it points to."""
+
+    words: np.ndarray
+    owners: list[Any]
+
+
+SERVERS: weakref.WeakValueDictionary[int, Struct] = weakref.WeakValueDictionary()
+
+
+@functools.cache
+def layout(cls: type[Struct]) -> dict[str, Field]:
+    """The fields of a struct class, by name."""
+    fields, slot = {}, 0
+    for name, kind in typing.get_type_hints(cls, include_extras=True).items():
+        fields[name] = Field(slot, kind)
+        slot += 2 if element_of(kind) else 1
+    return fields
+
+
+@functools.cache
+def word_count(cls: type[Struct]) -> int:
+    """The size of a record, in words."""
+    return sum(2 if element_of(field.kind) else 1 for field in layout(cls).values())
