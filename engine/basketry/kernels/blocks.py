@@ -1,0 +1,67 @@
+"""From a shard's baskets to the blocks that the search starts from."""
+
+from basketry.kernels.memory import Buffer, ints_in
+from basketry.kernels.node import END, Block
+from basketry.kernels.rows import copy_row, count_occurrences, list_occurrences
+from basketry.kernels.sorting import sort_distinct
+from basketry.kernels.words import merge_words, rows_to_words
+from basketry.native.kernel import kernel
+from basketry.native.language import INT_LANES, Ints, Longs
+
+
+@kernel
+def rank_baskets(
+    offsets: Ints, items: Ints, codes: Ints, shortest: int, scratch: Buffer, rows: Ints
+) -> int:
+    """Write each basket as a sorted row of its items' nonzero codes; return the size written."""
+    size = 0
+    for basket in range(len(offsets) - 1):
+        kept, length = ints_in(scratch, offsets[basket + 1] - offsets[basket]), 0
+        for at in range(offsets[basket], offsets[basket + 1]):
+            code = codes[items[at]]
+            kept[length] = code
+            length += code != 0
+        if length >= shortest:
+            sort_distinct(kept, rows[size:], length, INT_LANES)
+            rows[size + length] = END
+            size += length + 1
+    return size
+
+
+@kernel
+def size_occurrences(block: Block, size: int, codes: int) -> int:
+    return count_occurrences(block, size, codes)
+
+
+@kernel
+def fill_occurrences(block: Block, size: int, codes: int) -> None:
+    list_occurrences(block, size, codes)
+
+
+@kernel
+def encode_words(rows: Ints, seen: Buffer, words: Longs, weights: Ints, block: Block) -> int:
+    """Fill the block with the rows as merged words; return how many."""
+    size = rows_to_words(rows, words, weights)
+    return merge_words(words[:size], weights, -1, -1, seen, block)
+
+
+@kernel
+def cut_rows(rows: Ints, size: int, group_of: Ints, whole: bool, ends: Longs, pieces: Ints) -> None:
+    """Copy each row once to each group that it has a leader in, as far as that group needs it.
+
+    Group g is written from `ends[g]`, which advances. With no room in `pieces`, only that happens.
+    Codes of no group have the group -1.
+    """
+    start = 0
+    while start < size:
+        end = start
+        while rows[end] != END:
+            end += 1
+        for at in range(start if whole else start + 1, end):
+            group = group_of[rows[at]]
+            if group >= 0 and group != group_of[rows[at + 1]]:
+                until = end if whole else at + 1
+                if len(pieces):
+                    copy_row(rows, start, rows[until], pieces, ends[group])
+                ends[group] += until - start + 1
+        start = end + 1

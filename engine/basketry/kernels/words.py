@@ -1,0 +1,143 @@
+"""The form for dense data: each basket is the word V = Σ 2^x, and equal words share a weight."""
+
+from basketry.kernels.memory import Buffer, ints_in, longs_in, take_ints, take_longs
+from basketry.kernels.node import CLOSED, END, Block, Node, Search, pick, position_of, reach
+from basketry.native.language import (
+    INT_LANES,
+    Ints,
+    Longs,
+    add_where,
+    drop_lowest,
+    extract_bits,
+    highest_bit,
+    lowest_bit,
+    shift_down,
+    store,
+    zeros,
+)
+
+GOLDEN = -0x61C8864680B583EB  # 2**64 / φ as a signed word, for multiplicative hashing
+
+
+def count_in_words(search: Search, node: Node, chosen: int) -> int:
+    """Gather the words that hold a candidate, and find the candidates frequent among them."""
+    size = 0
+    for index in range(len(node.blocks)):
+        size = gather_words(search, node.blocks[index], node.bits[chosen], size)
+    search.gathered_size = size
+    wanted, found = reach(search, node, chosen), 0
+    sums = ints_in(search.sums, 64)
+    words, weights = longs_in(search.gathered, 0)[:size], ints_in(search.gathered_weights, 0)
+    for first_bit in range(0, node.candidates, 2 * INT_LANES):
+        sum_bits(words, weights, first_bit, sums)
+    for position in range(wanted):
+        count = sums[lowest_bit(node.bits[position])]
+        search.found[found] = pick(count, position)
+        found += count >= search.out.min_count
+    return found
+
+
+def gather_words(search: Search, block: Block, bit: int, size: int) -> int:
+    room = size + len(block.words)
+    words, weights = longs_in(search.gathered, room), ints_in(search.gathered_weights, room)
+    for at in range(len(block.words)):
+        word = block.words[at]
+        words[size], weights[size] = word, block.weights[at]
+        size += word & bit != 0
+    return size
+
+
+def sum_bits(words: Longs, weights: Ints, first_bit: int, sums: Ints) -> None:
+    """The total weight under each of 32 bits."""
+    low = high = zeros(sums)
+    for at in range(len(words)):
+        word = words[at] >> first_bit
+        low = add_where(low, word, weights[at])
+        high = add_where(high, word >> INT_LANES, weights[at])
+    store(sums, first_bit, low)
+    store(sums, first_bit + INT_LANES, high)
+
+
+def rows_to_words(rows: Ints, words: Longs, weights: Ints) -> int:
+    """Bit i of a word is code i + 1. Both targets need one element to spare."""
+    word = size = 0
+    for at in range(len(rows)):
+        code = rows[at]
+        words[size], weights[size] = word, 1
+        size += code == END
+        word = (word | 1 << (code - 1 & 63)) & -(code != END)
+    return size
+
+
+def gather_words_from_rows(search: Search, rows: int) -> None:
+    codes = ints_in(search.gathered, 0)[: search.gathered_size]
+    words = longs_in(search.spare, rows)
+    search.gathered_size = rows_to_words(codes, words, ints_in(search.gathered_weights, rows))
+    search.gathered, search.spare = search.spare, search.gathered
+
+
+def number_bits(search: Search, child: Node) -> None:
+    """For gathered words in which bit i is the child's candidate i."""
+    child.bits = take_longs(search.arena, child.candidates)
+    for position in range(child.candidates):
+        child.bits[position] = 1 << position
+
+
+def inherit_bits(search: Search, node: Node, child: Node) -> None:
+    """For gathered words that still use the parent's bits."""
+    child.bits = take_longs(search.arena, child.candidates)
+    for position in range(child.candidates):
+        child.bits[position] = node.bits[position_of(search.picks[position])]
+
+
+def bits_of_first(node: Node, candidates: int) -> int:
+    mask = 0
+    for position in range(candidates):
+        mask |= node.bits[position]
+    return mask
+
+
+def keep_as_words(search: Search, child: Node) -> None:
+    """Squeeze the bits that are no candidate's out of the gathered words, and merge equal words."""
+    size, block = search.gathered_size, child.blocks[0]
+    used = bits_of_first(child, child.candidates)
+    for position in range(child.candidates):
+        child.bits[position] = extract_bits(child.bits[position], used)
+    # Closedness asks only whether all rows hold an item, and the AND of merged rows tells that.
+    key = bits_of_first(child, child.open) if search.kind == CLOSED else -1
+    block.words, block.weights = take_longs(search.arena, size), take_ints(search.arena, size)
+    words, weights = longs_in(search.gathered, 0)[:size], ints_in(search.gathered_weights, 0)
+    block.words = block.words[: merge_words(words, weights, used, key, search.merge_slots, block)]
+
+
+def merge_words(words: Longs, weights: Ints, used: int, key: int, seen: Buffer, to: Block) -> int:
+    """Merge words that agree under `key`, and drop those without a pair; return how many are left.
+
+    The hash table is neither cleared nor probed: a missed merge costs time, not correctness.
+    """
+    shift = 62 - highest_bit(len(words) | 1)
+    slots, size = ints_in(seen, 1 << 64 - shift), 0
+    for at in range(len(words)):
+        word = extract_bits(words[at], used)
+        slot = shift_down((word & key) * GOLDEN, shift)
+        to.words[size], to.weights[size] = word, 0
+        place = min(slots[slot], size)
+        place = place if (to.words[place] ^ word) & key == 0 else size
+        to.words[place] &= word
+        to.weights[place] += weights[at]
+        slots[slot] = place
+        size += (place == size) & (drop_lowest(word) != 0)
+    return size
+
+
+def frequent_run_in_words(search: Search, node: Node) -> int:
+    """How many candidates, from the first on, are frequent all together."""
+    block, mask = node.blocks[0], node.bits[0]
+    for run in range(1, node.open):
+        mask |= node.bits[run]
+        count = 0
+        for at in range(len(block.words)):
+            count += block.weights[at] * (block.words[at] & mask == mask)
+        if count < search.out.min_count:
+            return run
+    return node.open
