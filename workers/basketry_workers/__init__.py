@@ -1,0 +1,5 @@
+"""Where tasks run: inline, on threads or on Ray. This package knows nothing of itemsets."""
+
+from basketry_workers.pool import Context, Handle, Outcome, Pool, WorkerError
+
+__all__ = ["Context", "Handle", "Outcome", "Pool", "WorkerError"]

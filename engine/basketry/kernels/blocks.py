@@ -11,7 +11,14 @@ from basketry.native.language import INT_LANES, Ints, Longs
 
 @kernel
 def rank_baskets(
-    offsets: Ints, items: Ints, codes: Ints, shortest: int, scratch: Buffer, rows: Ints
+    offsets: Ints,
+    items: Ints,
+    codes: Ints,
+    shortest: int,
+    whole: bool,
+    scratch: Buffer,
+    rows: Ints,
+    volumes: Longs,
 ) -> int:
     """Write each basket as a sorted row of its items' nonzero codes; return the size written."""
     size = 0
@@ -23,6 +30,8 @@ def rank_baskets(
             length += code != 0
         if length >= shortest:
             sort_distinct(kept, rows[size:], length, INT_LANES)
+            for at in range(length):
+                volumes[rows[size + at]] += 1 + (length if whole else at)
             rows[size + length] = END
             size += length + 1
     return size

@@ -1,5 +1,6 @@
 """The form for dense data: each basket is the word V = Σ 2^x, and equal words share a weight."""
 
+from basketry.kernels.hashing import GOLDEN
 from basketry.kernels.memory import Buffer, ints_in, longs_in, take_ints, take_longs
 from basketry.kernels.node import CLOSED, END, Block, Node, Search, pick, position_of, reach
 from basketry.native.language import (
@@ -15,8 +16,6 @@ from basketry.native.language import (
     store,
     zeros,
 )
-
-GOLDEN = -0x61C8864680B583EB  # 2**64 / φ as a signed word, for multiplicative hashing
 
 
 def count_in_words(search: Search, node: Node, chosen: int) -> int:

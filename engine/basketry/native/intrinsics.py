@@ -161,6 +161,18 @@ def _and(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     return builder.and_(values[0], _splat(builder, *values))
 
 
+@define(operator.and_, VectorType, VectorType, returns=_first_type)
+def _and_lanes(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    return builder.and_(*values)
+
+
+@define(language.lane_sum, VectorType, returns=types.int64)
+def _lane_sum(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    vector = values[0].type
+    name = f"llvm.vector.reduce.add.v{vector.count}{vector.element}"
+    return builder.sext(_call(builder, name, vector.element, values[0]), WORD)
+
+
 @define(language.popcounts, VectorType, returns=_first_type)
 def _popcounts(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     vector = values[0].type

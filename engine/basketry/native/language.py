@@ -26,7 +26,7 @@ class Vector(Protocol):
     """64 bytes of an array in registers. LLVM splits it where the processor's are narrower."""
 
     def __add__(self, other: "Vector") -> "Vector": ...
-    def __and__(self, word: int) -> "Vector": ...
+    def __and__(self, other: "int | Vector") -> "Vector": ...
 
 
 def reinterpret(array: np.ndarray, element: type[np.generic]) -> np.ndarray:
@@ -96,6 +96,11 @@ def zeros(array: np.ndarray) -> Vector:
 
 def popcounts(vector: Vector) -> Vector:
     """`popcount` of each lane."""
+    raise NotImplementedError
+
+
+def lane_sum(vector: Vector) -> int:
+    """The sum of all lanes."""
     raise NotImplementedError
 
 

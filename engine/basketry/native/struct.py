@@ -76,15 +76,12 @@ class Struct:
         raise NotImplementedError
 
     @classmethod
-    def blank_array(cls, length: int) -> "StructArray":
-        """Room for a kernel to fill with `length` records."""
-        return StructArray(np.zeros((length, word_count(cls)), np.int64), [])
-
-    @classmethod
-    def array(cls, records: list[Self]) -> "StructArray":
-        """Copies of the records, side by side."""
-        words = np.frombuffer(bytearray().join(r.__dict__["_words"] for r in records), np.int64)
-        return StructArray(words.reshape(len(records), word_count(cls)), records)
+    def array(cls, records: list[Self], length: int = 0) -> "StructArray":
+        """Copies of the records, side by side, and then blank ones up to `length`."""
+        words = np.zeros((max(length, len(records)), word_count(cls)), np.int64)
+        for row, record in zip(words, records, strict=False):
+            row[:] = record.__dict__["_words"]
+        return StructArray(words, records)
 
 
 class StructArray(NamedTuple):

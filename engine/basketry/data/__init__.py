@@ -1,0 +1,1 @@
+"""Baskets as the miners take them: labels, shards and their summary."""

@@ -1,0 +1,92 @@
+"""Loaded baskets: handles to the shards, and the little that the driver knows about them."""
+
+import bisect
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data import labels as label_rules
+from basketry.data.shard import Shard
+from basketry.errors import BasketryError
+from basketry.options import Mining
+from basketry_workers import Handle
+
+MOST_BASKETS = 2**31 - 2
+MOST_ITEMS = 2**30
+MOST_BASKET_ITEMS = 10_000_000
+
+
+class Summary(NamedTuple):
+    """What a task tells the driver about a shard."""
+
+    keys: pa.Array
+    counts: np.ndarray
+    lengths: dict[int, int]
+
+    @classmethod
+    def of(cls, shard: Shard) -> "Summary":
+        used = shard.counts > 0
+        histogram = np.bincount(shard.lengths)
+        lengths = {int(length): int(histogram[length]) for length in np.flatnonzero(histogram)}
+        return cls(arrays.take(shard.labels, used), shard.counts[used], lengths)
+
+
+@dataclass
+class Dataset:
+    """An item has a key, by which shards know it, and a label to show, usually the same."""
+
+    shards: list[Handle] = field(default_factory=list)
+    keys: pa.Array = field(default_factory=lambda: label_rules.from_python([]))
+    labels: pa.Array = None
+    counts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    lengths: Counter[int] = field(default_factory=Counter)
+    sizes: list[int] = field(default_factory=list)  # baskets in each shard
+    description: str = ""
+    ignores_case: bool = False
+    _unmerged: list[Summary] = field(default_factory=list)
+
+    @property
+    def baskets(self) -> int:
+        return self.lengths.total()
+
+    @property
+    def entries(self) -> int:
+        return sum(length * baskets for length, baskets in self.lengths.items())
+
+    @property
+    def longest(self) -> int:
+        return max(self.lengths, default=0)
+
+    def add(self, shard: Handle, summary: Summary) -> None:
+        self.shards.append(shard)
+        self.sizes.append(sum(summary.lengths.values()))
+        self.lengths.update(summary.lengths)
+        self._unmerged.append(summary)
+        # Merging only once the new keys outnumber the known ones keeps the total work linear.
+        if sum(len(waiting.keys) for waiting in self._unmerged) > 4 * len(self.keys) + 100_000:
+            self.merge_counts()
+
+    def merge_counts(self) -> None:
+        parts = [Summary(self.keys, self.counts, {}), *self._unmerged]
+        positions, self.keys = arrays.encode(label_rules.joined([part.keys for part in parts]))
+        weights = np.concatenate([part.counts for part in parts])
+        self.counts = np.bincount(positions, weights, len(self.keys)).astype(np.int64)
+        self.labels, self._unmerged = self.keys, []
+        for what, found, most in (
+            ("baskets", self.baskets, MOST_BASKETS),
+            ("distinct items", len(self.keys), MOST_ITEMS),
+            ("items in one basket", self.longest, MOST_BASKET_ITEMS),
+        ):
+            if found > most:
+                raise BasketryError(f"The data has {found:,} {what}; the limit is {most:,}.")
+
+    def least_count(self, options: Mining) -> int:
+        """The lowest count that meets both thresholds, by the one division that defines support."""
+        baskets, support = self.baskets, options.min_support or 0
+        counts = range(baskets + 1) if baskets else range(0)
+        by_support = bisect.bisect_left(counts, support, key=lambda count: count / baskets)
+        return max(1, by_support, min(options.min_count or 1, baskets + 1))

@@ -1,0 +1,104 @@
+"""What makes two items the same, and in which order items stand.
+
+Labels are an int64 array or a text array. Text is trimmed, so a leading space is free to mark the
+integers in a mix of both.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.errors import BasketryError
+from basketry.options import Label
+
+INTEGER_MARK = " "
+LARGEST_EXACT_FLOAT = 2.0**53
+
+
+def as_labels(values: pa.Array) -> pa.Array:
+    """Values of any type as labels, missing where a value is blank or NaN."""
+    kind = values.type
+    if pa.types.is_floating(kind):
+        numbers = arrays.to_numpy(values.cast(pa.float64()), np.nan)
+        values = pc.if_else(arrays.from_numpy(np.isnan(numbers)), pa.nulls(len(values), kind), values)
+        numbers = numbers[~np.isnan(numbers)]
+        if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) <= LARGEST_EXACT_FLOAT)):
+            return values.cast(pa.int64())
+    try:
+        if pa.types.is_integer(kind) or pa.types.is_null(kind):
+            return values.cast(pa.int64())
+        return clean(values.cast(pa.string()))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise BasketryError(f"Items must be text or 64-bit integers, not {kind}: {error}") from None
+
+
+def clean(text: pa.Array) -> pa.Array:
+    text = pc.utf8_trim_whitespace(text)
+    if arrays.text_parts(text)[1].max(initial=0) >= 0x80:
+        text = arrays.texts([unicodedata.normalize("NFC", t or "") for t in text.to_pylist()])
+    is_blank = arrays.to_numpy(pc.binary_length(text)) == 0
+    return blank_out(text, is_blank)
+
+
+def blank_out(values: pa.Array, where: np.ndarray) -> pa.Array:
+    if not where.any():
+        return values
+    return pc.if_else(arrays.from_numpy(where), pa.nulls(len(values), values.type), values)
+
+
+def from_python(labels: Sequence[Label]) -> pa.Array:
+    """Labels that are clean already."""
+    if all(isinstance(label, int) for label in labels):
+        return arrays.from_numpy(np.array(labels, np.int64))
+    return arrays.texts([n if isinstance(n, str) else f"{INTEGER_MARK}{n}" for n in labels])
+
+
+def to_python(labels: pa.Array) -> list[Label]:
+    values = labels.to_pylist()
+    return [int(v) if isinstance(v, str) and v.startswith(INTEGER_MARK) else v for v in values]
+
+
+def as_integers_if_all_are(text: pa.Array) -> pa.Array:
+    """For text from a file that has no types. Only what reads back the same is an integer."""
+    try:
+        numbers = text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return text
+    return numbers if numbers.cast(pa.string()).equals(text) else text
+
+
+def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Shards of a file hold integers where they can; the whole holds text if any shard does."""
+    return labels if labels.type == kind else labels.cast(kind)
+
+
+def joined(parts: Sequence[pa.Array]) -> pa.Array:
+    is_text = any(pa.types.is_string(part.type) and len(part) for part in parts)
+    return pa.concat_arrays([as_type(p, pa.string() if is_text else pa.int64()) for p in parts])
+
+
+def marked_integers(labels: pa.Array) -> np.ndarray:
+    if pa.types.is_integer(labels.type):
+        return np.zeros(len(labels), bool)
+    return arrays.to_numpy(pc.starts_with(labels, INTEGER_MARK))
+
+
+def label_order(labels: pa.Array) -> np.ndarray:
+    """The positions that sort the labels, integers before text."""
+    if marked_integers(labels).any():
+        keys = [(isinstance(label, str), label) for label in to_python(labels)]
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
+    return arrays.to_numpy(pc.sort_indices(labels)).view(np.int64)
+
+
+def for_results(labels: pa.Array) -> tuple[pa.Array, list[int]]:
+    """Labels as results store them, and which of the texts stand for integers."""
+    marked = marked_integers(labels)
+    if not marked.any():
+        return labels, []
+    integers = arrays.take(labels, marked).to_pylist()
+    return pc.utf8_ltrim(labels, INTEGER_MARK), list(map(int, integers))

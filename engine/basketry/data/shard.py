@@ -1,0 +1,91 @@
+"""A shard: some whole baskets, with every item, in codes of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data import labels as label_rules
+from basketry.kernels import shards as kernels
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Basket i holds the labels at `items[offsets[i]:offsets[i + 1]]`, each once."""
+
+    labels: pa.Array
+    counts: np.ndarray  # by label: how many baskets hold it; may be zero
+    offsets: np.ndarray
+    items: np.ndarray
+    keys: pa.Array | None = None  # by basket, where the source names its baskets
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def nbytes(self) -> int:
+        parts = self.labels, self.counts, self.offsets, self.items, self.keys
+        return sum(part.nbytes for part in parts if part is not None)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @classmethod
+    def build(
+        cls, labels: pa.Array, offsets: np.ndarray, codes: np.ndarray, keys: pa.Array | None = None
+    ) -> "Shard":
+        """From codes into labels that may repeat or be missing, in baskets that may repeat codes."""
+        mapping, distinct = arrays.encode(labels)
+        counts = np.zeros(len(distinct) + 1, np.int64)
+        ends = np.zeros(len(offsets), np.int32)
+        items = np.empty(offsets[-1] - offsets[0] + 1, np.int32)
+        seen = np.zeros(len(counts), np.int32)
+        size = kernels.tidy_baskets(offsets, codes, mapping, seen, counts, ends[1:], items)
+        return cls(distinct, counts[1:], ends, items[:size], keys)
+
+    @classmethod
+    def from_pairs(
+        cls, labels: pa.Array, baskets: np.ndarray, codes: np.ndarray, size: int
+    ) -> "Shard":
+        """From the basket number and the code of each item, in any order."""
+        offsets = arrays.offsets_of(np.bincount(baskets, minlength=size))
+        grouped = np.empty(len(codes), np.int32)
+        kernels.group_by_basket(baskets.astype(np.int32, copy=False), codes, offsets.copy(), grouped)
+        return cls.build(labels, offsets, grouped)
+
+    @classmethod
+    def merged(cls, shards: Sequence["Shard"]) -> "Shard":
+        """Join the baskets that share a key."""
+        numbers, keys = arrays.encode(label_rules.joined([shard.keys for shard in shards]))
+        baskets = np.repeat(numbers, np.concatenate([shard.lengths for shard in shards]))
+        bases = arrays.offsets_of(np.array([len(shard.labels) for shard in shards]))
+        codes = np.concatenate([s.items + base for s, base in zip(shards, bases, strict=False)])
+        labels = label_rules.joined([shard.labels for shard in shards])
+        return replace(cls.from_pairs(labels, baskets, codes, len(keys)), keys=keys)
+
+    def take(self, chosen: np.ndarray) -> "Shard":
+        """Some baskets, by number, with only the labels they use."""
+        offsets = arrays.offsets_of(self.offsets[chosen + 1] - self.offsets[chosen])
+        items = np.empty(offsets[-1], np.int32)
+        kernels.take_baskets(self.offsets, self.items, chosen, items)
+        counts = np.bincount(items, minlength=len(self.labels))
+        used = counts > 0
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[items]
+        keys = None if self.keys is None else arrays.take(self.keys, chosen)
+        return Shard(arrays.take(self.labels, used), counts[used], offsets, renumbered, keys)
+
+    def positions_among(self, labels: pa.Array) -> np.ndarray:
+        """Where each of the shard's labels stands among some of the whole data's, or -1."""
+        return arrays.positions_in(label_rules.as_type(self.labels, labels.type), labels)
+
+    def holding(self, required: pa.Array) -> "Shard":
+        """The baskets that hold all of some labels."""
+        if not len(required):
+            return self
+        marked = (self.positions_among(required) >= 0).view(np.uint8)
+        held = np.empty(len(self), np.int32)
+        kernels.count_marked(self.offsets, self.items, marked, held)
+        return self.take(np.flatnonzero(held == len(required)))

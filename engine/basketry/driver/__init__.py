@@ -1,0 +1,1 @@
+"""Plans each question as tasks, and puts their outcomes together."""

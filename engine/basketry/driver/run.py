@@ -1,0 +1,116 @@
+"""One run: its pool, its memory budget, its progress and its statistics."""
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any
+
+from basketry.driver.progress import Progress
+from basketry.errors import BasketryError
+from basketry.options import Running
+from basketry_workers import Outcome, Pool, WorkerError, machine
+from basketry_workers.local import ThreadPool
+from basketry_workers.pool import Task
+from basketry_workers.store import Store
+
+DEFAULT_SHARE = 0.8  # of the usable memory; the rest is for the page cache and other programs
+LIBRARY_BYTES = 60_000_000  # what Arrow, LLVM and the allocators add once work starts
+LEAST_ROOM = 32_000_000  # below this, pieces get too small to be worth their handles
+# How the room is divided; the remainder covers the driver and what the allocators keep.
+STORE_SHARE, TASKS_SHARE = 0.35, 0.45
+
+
+class Run:
+    def __init__(self, pool: Pool, store: Store, room: int, options: Running) -> None:
+        self.pool = pool
+        self.store = store
+        self.room = room  # bytes that the run may add to this process
+        self.options = options
+        self.task_bytes = pool.task_bytes or int(room * TASKS_SHARE) // pool.workers
+        self.figures: Counter[str] = Counter()
+        self.details: dict[str, Any] = {}
+        self.progress = Progress()
+        self._seconds: dict[str, float] = {}
+        self._phases = ["plan"]
+        self._since = time.perf_counter()
+
+    @contextlib.contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        """Charge the driver's time, waiting included, to a phase."""
+        self._charge()
+        self._phases.append(name)
+        try:
+            yield
+        finally:
+            self._charge()
+            self._phases.pop()
+
+    def map(
+        self, phase: str, task: Task, calls: Iterable[tuple[Any, ...]], window: int | None = None
+    ) -> Iterator[Outcome]:
+        """`Pool.map`, timed, and shown as progress if the number of calls is known."""
+        outcomes, done = self.pool.map(task, calls, window), 0
+        while True:
+            if isinstance(calls, Sized):
+                self.progress.update(phase, done, len(calls))
+            with self.phase(phase):
+                outcome = next(outcomes, None)
+            if outcome is None:
+                return
+            done += 1
+            yield outcome
+
+    def stats(self) -> dict[str, Any]:
+        self._charge()
+        records = self.pool.records
+        return {
+            "algorithm": self.options.algorithm,
+            "seconds": {**self._seconds, "total": sum(self._seconds.values())},
+            "passes": 0,
+            "bytes_read": 0,
+            **self.figures,
+            **self.details,
+            "bytes_spilled": self.store.spilled_bytes,
+            "peak_memory": machine.peak_memory(),
+            "workers": self.pool.workers,
+            "processes": len({record.process for record in records}),
+            "tasks": len(records),
+            "retried_tasks": sum(record.attempt > 0 for record in records),
+        }
+
+    def _charge(self) -> None:
+        now, phase = time.perf_counter(), self._phases[-1]
+        self._seconds[phase] = self._seconds.get(phase, 0) + now - self._since
+        self._since = now
+
+
+def room_within(memory: int | None) -> int:
+    budget = memory or int(machine.usable_memory() * DEFAULT_SHARE)
+    return max(LEAST_ROOM, budget - machine.resident_memory() - LIBRARY_BYTES)
+
+
+def open_pool(options: Running, store: Store) -> Pool:
+    if options.cluster is None:
+        return ThreadPool(store, options.workers or machine.usable_cores())
+    from basketry_workers.ray_pool import RayPool
+
+    return RayPool(options.cluster, options.workers, options.memory, ("basketry",))
+
+
+@contextlib.contextmanager
+def start(options: Running) -> Iterator[Run]:
+    room = room_within(options.memory)
+    store = Store(int(room * STORE_SHARE))
+    try:
+        with contextlib.closing(open_pool(options, store)) as pool:
+            run = Run(pool, store, room, options)
+            with contextlib.closing(run.progress):
+                yield run
+    except WorkerError as error:
+        raise BasketryError(str(error)) from error.__cause__
+    except MemoryError:
+        raise BasketryError(
+            "The system refused more memory. Give a memory budget below its limit, "
+            "or raise the threshold."
+        ) from None

@@ -1,0 +1,138 @@
+"""The count index: one flat hash table of itemsets for each leader.
+
+A set is known by 96 bits, the XOR of its items' random words. Building fails if two sets of a
+leader share them, so looking up a subset of a frequent set is exact. An absent set, which only the
+test for generators asks for, is mistaken for a given present one with probability 2**-96.
+"""
+
+from basketry.kernels.hashing import GOLDEN, scramble
+from basketry.native.kernel import kernel
+from basketry.native.language import Bytes, Ints, Longs, low_bits, prefetch, shift_down
+from basketry.native.struct import Struct
+
+COUNT_BITS = 32
+PREFETCH_AHEAD = 8
+
+
+class Sets(Struct):
+    """Set i is the item ids `items[offsets[i]:offsets[i + 1]]`, rising."""
+
+    offsets: Ints
+    items: Longs
+    counts: Longs
+
+
+class Table(Struct):
+    slots: Longs  # pairs: 64 bits of the key; then 32 more above the count, or zero if empty
+
+
+class Index(Struct):
+    precedence: Ints  # by item id; a set's leader is its item of highest precedence
+    words: Longs  # two by item id
+    tables: list[Table]  # by precedence
+
+
+@kernel
+def draw_words(words: Longs) -> None:
+    for at in range(len(words)):
+        words[at] = scramble((at + 1) * GOLDEN) & ~low_bits(COUNT_BITS * (at & 1))
+
+
+def identify(index: Index, ids: Longs, skipped: int) -> tuple[int, int, int]:
+    """The leader and key of a set without the positions whose bits are in `skipped`."""
+    leader = key = check = 0
+    for at in range(len(ids)):
+        present = (skipped & 1) - 1
+        leader = max(leader, index.precedence[ids[at]] & present)
+        key ^= index.words[2 * ids[at]] & present
+        check ^= index.words[2 * ids[at] + 1] & present
+        skipped = shift_down(skipped, 1)
+    return leader, key, check
+
+
+def home_of(slots: Longs, key: int) -> int:
+    return 2 * shift_down(shift_down(key, 32) * (len(slots) >> 1), 32)
+
+
+def find(slots: Longs, key: int, check: int) -> int:
+    """Where a key is, or the empty slot where it would go."""
+    at = home_of(slots, key)
+    while slots[at + 1] and (slots[at] != key or (slots[at + 1] ^ check) >> COUNT_BITS):
+        at = at + 2 if at + 2 < len(slots) else 0
+    return at
+
+
+def count_by_key(index: Index, leader: int, key: int, check: int) -> int:
+    slots = index.tables[leader].slots
+    return slots[find(slots, key, check) + 1] & low_bits(COUNT_BITS)
+
+
+def count_without(index: Index, ids: Longs, skipped: int) -> int:
+    """The count of a subset, or zero if the index does not hold it."""
+    leader, key, check = identify(index, ids, skipped)
+    return count_by_key(index, leader, key, check)
+
+
+def members(sets: Sets, row: int) -> Longs:
+    return sets.items[sets.offsets[row] : sets.offsets[row + 1]]
+
+
+@kernel
+def identify_sets(index: Index, sets: Sets, leaders: Ints, entries: Longs) -> None:
+    for row in range(len(sets.counts)):
+        leaders[row], entries[2 * row], check = identify(index, members(sets, row), 0)
+        entries[2 * row + 1] = check | sets.counts[row]
+
+
+@kernel
+def insert_entries(leaders: Ints, entries: Longs, first: int, starts: Longs, slots: Longs) -> int:
+    """Fill the tables of the leaders from `first` on; return how many keys were taken already."""
+    clashes = 0
+    for row in range(len(leaders)):
+        ahead = min(row + PREFETCH_AHEAD, len(leaders) - 1)
+        table = table_of(leaders[ahead] - first, starts, slots)
+        prefetch(table, home_of(table, entries[2 * ahead]))
+        table = table_of(leaders[row] - first, starts, slots)
+        if len(table):
+            at = find(table, entries[2 * row], entries[2 * row + 1])
+            clashes += table[at + 1] != 0
+            table[at], table[at + 1] = entries[2 * row], entries[2 * row + 1]
+    return clashes
+
+
+def table_of(place: int, starts: Longs, slots: Longs) -> Longs:
+    return slots[starts[place] : starts[place + 1]] if 0 <= place < len(starts) - 1 else slots[:0]
+
+
+@kernel
+def mark_generators(index: Index, sets: Sets, baskets: int, verdicts: Bytes) -> None:
+    """The index holds every generator, and each subset of a generator is one."""
+    for row in range(len(sets.counts)):
+        ids, count = members(sets, row), sets.counts[row]
+        is_generator, at = count < baskets, 0
+        while is_generator and 1 < len(ids) > at:
+            is_generator = count_without(index, ids, 1 << at) > count
+            at += 1
+        verdicts[row] = is_generator
+
+
+@kernel
+def strike_subsets(index: Index, sets: Sets, only_equal: bool) -> None:
+    """Set to 1 the flag of each set one item smaller; those never struck are maximal or closed.
+
+    The flag is the top bit of the count, which no count needs.
+    """
+    for row in range(len(sets.counts)):
+        ids = members(sets, row)
+        for at in range(len(ids) if len(ids) > 1 else 0):
+            leader, key, check = identify(index, ids, 1 << at)
+            slots = index.tables[leader].slots
+            place = find(slots, key, check) + 1
+            if not only_equal or slots[place] & low_bits(COUNT_BITS - 1) == sets.counts[row]:
+                slots[place] |= 1 << COUNT_BITS - 1
+
+
+@kernel
+def mark_unstruck(index: Index, sets: Sets, verdicts: Bytes) -> None:
+    for row in range(len(sets.counts)):
+        verdicts[row] = count_without(index, members(sets, row), 0) == sets.counts[row]

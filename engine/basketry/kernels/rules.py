@@ -1,0 +1,194 @@
+"""Splitting frequent sets into rules, by lookups in the count index.
+
+Within a set, a side is a mask of positions. Moving an item to the consequent never raises
+confidence, so a consequent that fails is never grown.
+"""
+
+from basketry.kernels.fisher import log_p_value
+from basketry.kernels.index import Index, Sets, count_by_key, count_without, identify, members
+from basketry.kernels.memory import Buffer, Stop, ints_in, longs_in, poll
+from basketry.kernels.ratios import confidence, lift
+from basketry.native.kernel import kernel
+from basketry.native.language import (
+    Bytes,
+    Floats,
+    Longs,
+    drop_lowest,
+    highest_bit,
+    low_bits,
+    lowest_bit,
+    popcount,
+)
+from basketry.native.struct import Struct
+
+ANTECEDENT, CONSEQUENT = 1, 2
+# Rows in one batch: enough to hide Python's overhead, few enough to stay in the cache.
+BATCH_ROWS = 1 << 16
+
+
+class Side(Struct):
+    """One side of the rules of a batch."""
+
+    offsets: Buffer
+    items: Buffer
+    counts: Buffer
+    size: int
+
+
+class RuleSearch(Struct):
+    index: Index
+    stop: Stop
+    baskets: int
+    item_counts: Longs  # by item id
+    values: Longs  # by item id: what to write for it
+    sides: Bytes  # by item id: where it may stand
+    min_confidence: float
+    min_lift: float
+    max_antecedent: int
+    max_consequent: int
+    non_redundant: bool
+    log_levels: Floats  # by rule length: the log of the largest significant p; empty for no test
+    only_count: bool
+
+    rows: int
+    counts: Buffer
+    antecedents: Side
+    consequents: Side
+    best: Floats  # the highest confidence tried, and the highest lift of a confident rule
+
+
+@kernel
+def find_rules(search: RuleSearch, sets: Sets, row: int) -> int:
+    """Fill a batch with the rules of the sets from `row` on; return the next row."""
+    while row < len(sets.counts) and search.rows < BATCH_ROWS:
+        poll(search.stop)
+        ids = members(sets, row)
+        if len(ids) > 1:
+            split_set(search, ids, sets.counts[row])
+        row += 1
+    return row
+
+
+def split_set(search: RuleSearch, ids: Longs, count: int) -> None:
+    forced = movable = 0
+    for at in range(len(ids)):
+        forced |= (search.sides[ids[at]] == CONSEQUENT) << at
+        movable |= (search.sides[ids[at]] == ANTECEDENT | CONSEQUENT) << at
+    if popcount(forced) > search.max_consequent:
+        return
+    if forced and not try_consequent(search, ids, count, forced):
+        return
+    if not forced:
+        movable = try_single_consequents(search, ids, count, movable)
+    if search.max_consequent > max(1, popcount(forced)):
+        grow_consequents(search, ids, count, forced, movable)
+
+
+def try_single_consequents(search: RuleSearch, ids: Longs, count: int, movable: int) -> int:
+    """Return the positions that make a confident consequent alone; only they can be combined."""
+    index, confident = search.index, 0
+    leader, key, check = identify(index, ids, 0)
+    while movable:
+        item, bit = ids[lowest_bit(movable)], movable & -movable
+        if len(ids) == 2 or index.precedence[item] == leader:
+            left = count_of_side(search, ids, low_bits(len(ids)) ^ bit)
+        else:
+            words = index.words[2 * item :]
+            left = count_by_key(index, leader, key ^ words[0], check ^ words[1])
+        confident |= bit * judge(search, ids, count, bit, left)
+        movable = drop_lowest(movable)
+    return confident
+
+
+def grow_consequents(search: RuleSearch, ids: Longs, count: int, forced: int, movable: int) -> None:
+    """Depth first over subsets of `movable`; `rest` holds the positions that may come next."""
+    chosen, rest = 0, movable
+    while rest or chosen:
+        if rest:
+            bit = rest & -rest
+            rest ^= bit
+            right = forced | chosen | bit
+            is_confident = right == bit or try_consequent(search, ids, count, right)
+            if is_confident and popcount(right) < search.max_consequent:
+                chosen |= bit
+        else:
+            top = highest_bit(chosen)
+            chosen ^= 1 << top
+            rest = movable & ~low_bits(top + 1)
+
+
+def count_of_side(search: RuleSearch, ids: Longs, side: int) -> int:
+    if drop_lowest(side) == 0:
+        return search.item_counts[ids[lowest_bit(side)]]
+    return count_without(search.index, ids, ~side)
+
+
+def try_consequent(search: RuleSearch, ids: Longs, count: int, right: int) -> bool:
+    side = low_bits(len(ids)) ^ right
+    return side != 0 and judge(search, ids, count, right, count_of_side(search, ids, side))
+
+
+def judge(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
+    """Write the rule if it passes every test; return whether it is confident."""
+    left = low_bits(len(ids)) ^ right
+    is_short = popcount(left) <= search.max_antecedent
+    search.best[0] = max(search.best[0], is_short * confidence(count, left_count))
+    if confidence(count, left_count) < search.min_confidence:
+        return False
+    if not is_short:
+        return True
+    right_count = count_of_side(search, ids, right)
+    if search.min_lift:
+        rule_lift = lift(count, left_count, right_count, search.baskets)
+        search.best[1] = max(search.best[1], rule_lift)
+        if rule_lift < search.min_lift:
+            return True
+    if len(search.log_levels) and not is_productive(search, ids, count, left, left_count):
+        return True
+    if search.non_redundant and is_redundant(search, ids, count, left, left_count):
+        return True
+    if not search.only_count:
+        longs_in(search.counts, search.rows + 1)[search.rows] = count
+        write_side(search, search.antecedents, ids, left, left_count)
+        write_side(search, search.consequents, ids, right, right_count)
+    search.rows += 1
+    return True
+
+
+def is_productive(search: RuleSearch, ids: Longs, count: int, left: int, left_count: int) -> bool:
+    """Whether a rule beats chance, and each rule with one antecedent item fewer, significantly."""
+    level, everything = search.log_levels[len(ids)], low_bits(len(ids))
+    right_count = count_of_side(search, ids, everything ^ left)
+    if log_p_value(count, left_count, right_count, search.baskets) > level:
+        return False
+    rest = left if drop_lowest(left) else 0
+    while rest:
+        bit = rest & -rest
+        parent_both = count_of_side(search, ids, everything ^ bit)
+        if log_p_value(count, left_count, parent_both, count_of_side(search, ids, left ^ bit)) > level:
+            return False
+        rest ^= bit
+    return True
+
+
+def is_redundant(search: RuleSearch, ids: Longs, count: int, left: int, left_count: int) -> bool:
+    """Whether part of the antecedent gives the consequent with at least the same confidence."""
+    right, part = low_bits(len(ids)) ^ left, left - 1 & left
+    while part:
+        both, alone = count_of_side(search, ids, part | right), count_of_side(search, ids, part)
+        if both * left_count >= count * alone:
+            return True
+        part = part - 1 & left
+    return False
+
+
+def write_side(search: RuleSearch, side: Side, ids: Longs, positions: int, count: int) -> None:
+    size = side.size
+    items = longs_in(side.items, size + len(ids))
+    while positions:
+        items[size] = search.values[ids[lowest_bit(positions)]]
+        size += 1
+        positions = drop_lowest(positions)
+    side.size = size
+    ints_in(side.offsets, search.rows + 2)[search.rows + 1] = size
+    longs_in(side.counts, search.rows + 1)[search.rows] = count

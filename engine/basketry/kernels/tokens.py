@@ -1,0 +1,149 @@
+"""Cutting text with one basket a line into codes, and a dictionary of what each code spelled."""
+
+from basketry.kernels.hashing import hash_bytes
+from basketry.kernels.memory import Buffer, bytes_in, ints_in, longs_in
+from basketry.native.kernel import kernel
+from basketry.native.language import (
+    VECTOR_BYTES,
+    Bytes,
+    Ints,
+    drop_lowest,
+    lanes_equal,
+    load,
+    load_word,
+    low_bits,
+    lowest_bit,
+    shift_down,
+)
+from basketry.native.struct import Struct
+
+NEWLINE, RETURN, QUOTE, SPACE, TAB = b'\n\r" \t'
+FIRST_SLOTS = 1 << 12
+
+
+class Dictionary(Struct):
+    """Distinct texts: text i is `text[offsets[i]:offsets[i + 1]]`."""
+
+    size: int
+    text: Buffer
+    offsets: Buffer
+    hashes: Buffer
+    slots: Buffer  # open addressing: a code plus one
+    capacity: int
+
+
+class Tokens(Struct):
+    """Line i is `codes[offsets[i]:offsets[i + 1]]`. Empty fields and lines are left out."""
+
+    dictionary: Dictionary
+    codes: Ints
+    offsets: Buffer
+    size: int
+    lines: int
+    empty_lines: int
+
+
+@kernel
+def tokenize(text: Bytes, size: int, separator: int, out: Tokens) -> int:
+    """Returns -1, or where a quote opens that is not closed. The text must end in a line break.
+
+    As in CSV, a field that starts with a quote runs to the closing one, and keeps its quotes here.
+    """
+    other = TAB if separator == SPACE else separator
+    start = base = 0
+    while base < size:
+        vector = load(text, base)
+        breaks = lanes_equal(vector, NEWLINE) | lanes_equal(vector, RETURN)
+        quotes = lanes_equal(vector, QUOTE)
+        marks = breaks | quotes | lanes_equal(vector, separator) | lanes_equal(vector, other)
+        marks &= low_bits(size - base)
+        window, base = base, base + VECTOR_BYTES
+        while marks:
+            bit, at = marks & -marks, window + lowest_bit(marks)
+            marks = drop_lowest(marks)
+            if quotes & bit:
+                if is_blank(text, start, at):
+                    base = past_closing_quote(text, at, size)
+                    if base < 0:
+                        return at
+                    marks = 0
+                continue
+            if at > start:
+                out.codes[out.size] = intern(out.dictionary, text, start, at)
+                out.size += 1
+            start = at + 1
+            if breaks & bit and not (text[at] == RETURN and text[start] == NEWLINE):
+                end_line(out)
+    return -1
+
+
+def is_blank(text: Bytes, start: int, end: int) -> bool:
+    while start < end and text[start] == SPACE:
+        start += 1
+    return start == end
+
+
+def past_closing_quote(text: Bytes, at: int, size: int) -> int:
+    at += 1
+    while at < size and (text[at] != QUOTE or text[at + 1] == QUOTE):
+        at += 1 + (text[at] == QUOTE)
+    return at + 1 if at < size else -1
+
+
+def end_line(out: Tokens) -> None:
+    offsets = ints_in(out.offsets, out.lines + 2)
+    is_empty = offsets[out.lines] == out.size
+    offsets[out.lines + 1] = out.size
+    out.lines += 1 - is_empty
+    out.empty_lines += is_empty
+
+
+def intern(dictionary: Dictionary, text: Bytes, start: int, end: int) -> int:
+    """The code of a text, new if it has none yet."""
+    if 2 * dictionary.size >= dictionary.capacity:
+        rehash(dictionary)
+    digest = hash_bytes(text, start, end)
+    slots, hashes = ints_in(dictionary.slots, 0), longs_in(dictionary.hashes, 0)
+    slot = shift_down(digest, 32) & dictionary.capacity - 1
+    while slots[slot]:
+        code = slots[slot] - 1
+        if hashes[code] == digest and spells(dictionary, code, text[start:], end - start):
+            return code
+        slot = slot + 1 & dictionary.capacity - 1
+    slots[slot] = dictionary.size + 1
+    return add_text(dictionary, text[start:end], digest)
+
+
+def spells(dictionary: Dictionary, code: int, text: Bytes, length: int) -> bool:
+    """Given equal hashes, which settle the last eight bytes once all before them agree."""
+    offsets = ints_in(dictionary.offsets, 0)
+    if offsets[code + 1] - offsets[code] != length:
+        return False
+    known, at = dictionary.text.data[offsets[code] :], 0
+    while at + 8 < length and load_word(known, at) == load_word(text, at):
+        at += 8
+    return at + 8 >= length
+
+
+def add_text(dictionary: Dictionary, text: Bytes, digest: int) -> int:
+    code = dictionary.size
+    dictionary.size += 1
+    longs_in(dictionary.hashes, code + 1)[code] = digest
+    offsets = ints_in(dictionary.offsets, code + 2)
+    offsets[code + 1] = offsets[code] + len(text)
+    known = bytes_in(dictionary.text, offsets[code + 1])[offsets[code] :]
+    for at in range(len(text)):
+        known[at] = text[at]
+    return code
+
+
+def rehash(dictionary: Dictionary) -> None:
+    dictionary.capacity = capacity = max(FIRST_SLOTS, 4 * dictionary.capacity)
+    slots, hashes = ints_in(dictionary.slots, capacity), longs_in(dictionary.hashes, 0)
+    for slot in range(capacity):
+        slots[slot] = 0
+    for code in range(dictionary.size):
+        slot = shift_down(hashes[code], 32) & capacity - 1
+        while slots[slot]:
+            slot = slot + 1 & capacity - 1
+        slots[slot] = code + 1

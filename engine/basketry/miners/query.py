@@ -1,0 +1,141 @@
+"""What the driver asks of a miner, and what a mining task answers."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from basketry.data.alphabet import Alphabet
+from basketry.errors import TooManyResults
+from basketry.kernels.families import COUNT, LIST, MOST_OPTIONAL, Collector, Families
+from basketry.kernels.memory import Buffer
+from basketry.kernels.node import ALL, CLOSED, MAXIMAL
+from basketry.wording import named, typed
+from basketry_workers import Context, Handle, Outcome
+
+UNLIMITED = 2**62
+
+
+def no_ids() -> np.ndarray:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Query:
+    min_count: int
+    kind: int = ALL
+    min_length: int = 1
+    max_length: int = UNLIMITED
+    mode: int = LIST
+    limit: int = UNLIMITED  # LIST: the most sets
+    best: int = 0  # BEST: how many counts
+    # Item ids. Only `auto` looks at these.
+    required: np.ndarray = field(default_factory=no_ids)  # each set holds all of them
+    focus: np.ndarray = field(default_factory=no_ids)  # if any, each set holds one of them
+    barred: np.ndarray = field(default_factory=no_ids)  # in no set, but closedness counts them
+
+    @property
+    def whole(self) -> bool:
+        """Whether tasks need whole baskets."""
+        return self.kind in (CLOSED, MAXIMAL)
+
+    @property
+    def most_optional(self) -> int:
+        return UNLIMITED if self.mode == COUNT else MOST_OPTIONAL
+
+
+class Extent(NamedTuple):
+    """The size of a chunk of families, and the ids of its first and last leaders."""
+
+    rows: int
+    entries: int
+    first_leader: int
+    last_leader: int
+
+
+class Chunk(NamedTuple):
+    handle: Handle
+    extent: Extent
+
+
+class Found(NamedTuple):
+    """A mining task's value; it keeps one chunk for each extent."""
+
+    extents: list[Extent]
+    by_length: Counter[int]
+    best: np.ndarray
+
+
+class Miner(Protocol):
+    """Made from a run, a dataset, an alphabet and a query."""
+
+    alphabet: Alphabet
+    query: Query
+    precedence: np.ndarray  # by id. A set's leader is its highest item; leaders come in this order
+
+    def mine(self) -> Iterator[Outcome]: ...
+
+
+class Report:
+    """The Python side of a task's `Collector`."""
+
+    def __init__(self, context: Context, query: Query, longest: int) -> None:
+        self.context, self.query = context, query
+        self.extents: list[Extent] = []
+        self.rows = 0
+        self.collector = Collector(
+            mode=query.mode,
+            min_count=query.min_count,
+            min_length=min(query.min_length, UNLIMITED),
+            max_length=min(query.max_length, UNLIMITED),
+            records=Buffer(1 << 16),
+            spectrum=Buffer(),
+            spectrum_width=longest + 1,
+            best=np.zeros(query.best, np.int64),
+            deliver=self._deliver,
+        )
+
+    def _deliver(self, families: Families) -> None:
+        self.rows += families.rows
+        if self.rows > self.query.limit:
+            raise too_many("itemsets", self.query.limit)
+        self.extents.append(Extent(*families[2:]))
+        self.context.keep(families)
+
+    def finish(self) -> Found:
+        self.collector.serve(0)
+        del self.collector.__dict__["deliver"]  # frees the buffers now, not at the next collection
+        return Found(self.extents, self._by_length(), self.collector.best)
+
+    def _by_length(self) -> Counter[int]:
+        """Multiply the families out, in Python's integers, which never overflow."""
+        spectrum = self.collector.spectrum
+        cells = spectrum.view(np.int64, len(spectrum.data) // 8)
+        by_length: Counter[int] = Counter()
+        used = np.flatnonzero(cells)
+        for cell, families in zip(used.tolist(), cells[used].tolist(), strict=True):
+            fixed, optional = divmod(cell, self.collector.spectrum_width)
+            first = max(0, self.query.min_length - fixed)
+            sets = families * math.comb(optional, first)
+            for chosen in range(first, min(optional, self.query.max_length - fixed) + 1):
+                by_length[fixed + chosen] += sets
+                sets = sets * (optional - chosen) // (chosen + 1)
+        return by_length
+
+
+def ways_to_shrink(what: str) -> str:
+    other = typed(kind="closed") if what == "itemsets" else typed(max_consequent=1)
+    return (
+        f"Raise {named('min_support')}, or ask for less with {typed(max_length=3)}, {other} "
+        f"or {typed(top=1000)}."
+    )
+
+
+def too_many(what: str, limit: int, asked: str | None = None) -> TooManyResults:
+    return TooManyResults(
+        f"There are more than {limit:,} {what}. {ways_to_shrink(asked or what)} "
+        f"To go on all the same, raise {named('limit')}."
+    )

@@ -1,0 +1,1 @@
+"""Where results go: memory, files, a terminal or a page."""

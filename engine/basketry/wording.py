@@ -1,0 +1,83 @@
+"""Messages that name options as their reader types them: as keywords, or as flags."""
+
+import difflib
+import logging
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+log = logging.getLogger("basketry")
+
+# Unicode non-characters, which set both spellings apart inside a message.
+_BOTH = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2", re.DOTALL)
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+LISTED = 12
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def either(python: str, command: str) -> str:
+    return f"\ufdd0{python}\ufdd1{command}\ufdd2"
+
+
+def named(option: str) -> str:
+    """An option's name."""
+    return either(option, flag(option))
+
+
+def typed(**options: Any) -> str:
+    """Options with values, ready to paste."""
+    words = []
+    for name, value in options.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        else:
+            values = value if isinstance(value, list) else [value]
+            words += [f"{flag(name)} {shlex.quote(str(each))}" for each in values]
+    keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
+    return either(keywords, printable(" ".join(words)))
+
+
+def for_python(message: str) -> str:
+    return _BOTH.sub(r"\1", message)
+
+
+def for_command(message: str) -> str:
+    return _BOTH.sub(r"\2", message)
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that no terminal obeys them."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def note(message: str) -> None:
+    """Tell the user. Notes reach standard error unless the `basketry` logger is configured."""
+    log.warning(for_python(message), extra={"for_command": for_command(message)})
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(values: Iterable[Any]) -> str:
+    shown = [repr(value) for value in values]
+    more = f" and {len(shown) - LISTED:,} more" if len(shown) > LISTED else ""
+    return ", ".join(shown[:LISTED]) + more
+
+
+def suggestion(wrong: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence with the nearest choices, or nothing."""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(wrong.casefold(), folded, 3, cutoff)
+    return f" Did you mean {' or '.join(repr(folded[n]) for n in nearest)}?" if nearest else ""
+
+
+def size_in_words(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.1f} {unit}"
+    return f"{size:.0f} bytes"

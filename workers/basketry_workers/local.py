@@ -1,0 +1,53 @@
+"""Pools inside this process."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from basketry_workers.pool import Context, Handle, Outcome, Pool, Task, run_timed
+from basketry_workers.store import Held, Store
+
+
+class InlinePool(Pool):
+    """Runs each task at once, in the caller's thread."""
+
+    workers = 1
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self.store = store
+        self._stop_flag = bytearray(8)
+
+    def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
+        outcome = self._run(task, arguments, self._stop_flag)
+        return lambda: outcome
+
+    def share(self, payload: Any) -> Handle:
+        return Held(payload, 0)
+
+    def cancel(self) -> None:
+        self._stop_flag[0] = 1
+        self._stop_flag = bytearray(8)
+
+    def _run(self, task: Task, arguments: tuple[Any, ...], stop_flag: bytearray) -> Outcome:
+        kept: list[Handle] = []
+        context = Context(lambda payload: kept.append(self.store.put(payload)), stop_flag)
+        context.raise_if_stopped()
+        value, record = run_timed(task, context, arguments)
+        return Outcome(value, kept, record)
+
+
+class ThreadPool(InlinePool):
+    """Runs tasks on threads, which leaves the caller's free to notice Ctrl-C."""
+
+    def __init__(self, store: Store, workers: int) -> None:
+        super().__init__(store)
+        self.workers = workers
+        self._executor = ThreadPoolExecutor(workers, "basketry")
+
+    def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
+        return self._executor.submit(self._run, task, arguments, self._stop_flag).result
+
+    def close(self) -> None:
+        self.cancel()
+        self._executor.shutdown(wait=False, cancel_futures=True)

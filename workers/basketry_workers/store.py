@@ -1,0 +1,122 @@
+"""Payloads held in memory up to a budget, and past it in temporary files.
+
+The files have no names, so the system removes them however the process ends.
+"""
+
+import mmap
+import pickle
+import tempfile
+import threading
+import weakref
+from typing import Any
+
+import numpy as np
+
+from basketry_workers.pool import Handle, WorkerError
+
+ALIGNMENT = 64
+# A file goes when its last payload does. Files grow with the total, so few are ever open.
+SMALLEST_FILE = 1 << 28
+FILES_PER_DOUBLING = 16
+
+
+class Held:
+    """A payload in memory."""
+
+    def __init__(self, payload: Any, nbytes: int) -> None:
+        self.payload = payload
+        self.nbytes = nbytes
+
+    def get(self) -> Any:
+        return self.payload
+
+
+class SpillFile:
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile(prefix="basketry-", buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        self.lock = threading.Lock()
+        self.size = 0
+
+    def append(self, data: memoryview) -> slice:
+        with self.lock:
+            start = self.file.seek(self.size + -self.size % ALIGNMENT)
+            self.size = start + len(data)
+            while data:
+                data = data[self.file.write(data) :]
+            return slice(start, self.size)
+
+    def read(self, span: slice) -> np.ndarray:
+        content = rest = np.empty(span.stop - span.start, np.uint8)
+        with self.lock:
+            self.file.seek(span.start)
+            while len(rest):
+                rest = rest[self.file.readinto(rest.data) :]
+        return content
+
+
+class Spilled:
+    """A payload on disk. Only its arrays are there; the rest of its pickle stays in memory."""
+
+    def __init__(self, payload: Any, file: SpillFile) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        self.outline = pickle.dumps(payload, protocol=5, buffer_callback=buffers.append)
+        self.file = file
+        self.spans = [file.append(buffer.raw()) for buffer in buffers]
+        self.nbytes = sum(span.stop - span.start for span in self.spans)
+
+    def get(self) -> Any:
+        return pickle.loads(self.outline, buffers=map(self.file.read, self.spans))
+
+    def mapped(self) -> Any:
+        """The payload, with its arrays paged in as they are touched."""
+        pages = memoryview(mmap.mmap(self.file.file.fileno(), 0, access=mmap.ACCESS_READ))
+        return pickle.loads(self.outline, buffers=[pages[span] for span in self.spans])
+
+
+class Store:
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.held_bytes = self.spilled_bytes = 0
+        self._lock = threading.RLock()  # a handle may be collected while this is held
+        self._writing = threading.local()
+
+    @property
+    def room(self) -> int:
+        return max(0, self.budget - self.held_bytes)
+
+    def put(self, payload: Any) -> Handle:
+        size = payload.nbytes
+        with self._lock:
+            if size <= self.room:
+                self._account(size)
+                held = Held(payload, size)
+                weakref.finalize(held, self._account, -size).atexit = False
+                return held
+        try:
+            spilled = Spilled(payload, self._file())
+        except OSError as error:
+            raise WorkerError(
+                f"Data past the memory budget could not be written to {tempfile.gettempdir()} "
+                f"({error.strerror}). Free space there, set TMPDIR to a larger disk, "
+                "or allow more memory."
+            ) from error
+        with self._lock:
+            self.spilled_bytes += spilled.nbytes
+        return spilled
+
+    def _account(self, change: int) -> None:
+        with self._lock:
+            self.held_bytes += change
+
+    def _file(self) -> SpillFile:
+        """Each thread appends to a file of its own."""
+        file: SpillFile | None = getattr(self._writing, "file", None)
+        if file is None or file.size > max(SMALLEST_FILE, self.spilled_bytes // FILES_PER_DOUBLING):
+            file = self._writing.file = SpillFile()
+        return file
+
+
+def random_access(handle: Handle) -> Any:
+    """A payload of which only a little will be read."""
+    return handle.mapped() if isinstance(handle, Spilled) else handle.get()
