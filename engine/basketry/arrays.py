@@ -100,3 +100,9 @@ def positions_in(values: pa.Array, among: pa.Array) -> np.ndarray:
 def as_sortable_bytes(offsets: np.ndarray, numbers: np.ndarray) -> pa.Array:
     """Lists of small whole numbers as byte strings that compare as the lists do."""
     return text_array(4 * offsets.astype(np.int64), numbers.astype(">u4"), pa.large_binary())
+
+
+def from_sortable_bytes(lists: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    offsets = np.frombuffer(lists.buffers()[1], np.int64, len(lists) + 1) // 4
+    numbers = np.frombuffer(lists.buffers()[2] or b"", ">u4", offsets[-1])
+    return offsets.astype(np.int32), numbers.astype(np.int64)

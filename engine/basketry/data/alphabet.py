@@ -1,5 +1,6 @@
 """The items that one search works with. An item's id is its place in label order."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ class Alphabet:
         labels, _ = label_rules.for_results(arrays.take(data.labels, places))
         return cls(places, arrays.take(data.keys, places), labels, data.counts[places], data.baskets)
 
-    @property
+    @functools.cached_property
     def ids(self) -> np.ndarray:
         return np.arange(len(self))
 

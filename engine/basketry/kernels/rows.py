@@ -55,16 +55,15 @@ def room_for_row(search: Search, size: int) -> Ints:
 
 def copy_row(rows: Ints, at: int, until: int, target: Ints, size: int) -> int:
     """Append a row up to the code `until`, and return the new size."""
-    while True:
-        vector = load(rows, at)
-        store(target, size, vector)
+    done = stops = 0
+    while not stops:
+        vector = load(rows, at + done)
+        store(target, size + done, vector)
         stops = lanes_equal(vector, until)
-        if stops:
-            size += lowest_bit(stops)
-            target[size] = END
-            return size + 1
-        at += INT_LANES
-        size += INT_LANES
+        done += INT_LANES
+    end = size + done - INT_LANES + lowest_bit(stops)
+    target[end] = END
+    return end + 1
 
 
 def pick_by_scanning(search: Search, codes: int, wanted: int) -> int:

@@ -1,6 +1,5 @@
 """The `auto` miner's plan: rank the items, group the leaders, and search each group."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -11,7 +10,7 @@ from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.driver.run import Run
-from basketry.kernels.families import BEST, COUNT
+from basketry.kernels.families import COUNT
 from basketry.miners.auto_tasks import Branch, count_within, open_branch, rank_shard, search_group
 from basketry.miners.groups import Group, plan_groups, shuffle
 from basketry.miners.query import Query
@@ -51,6 +50,13 @@ class Auto:
             yield from self._descend(Branch(root.items[others], nothing, items, counts, leaders, longest))
         else:
             yield from self._search(root)
+
+    def counts_within(self, items: np.ndarray, required: np.ndarray) -> np.ndarray:
+        """The items' counts in the baskets that hold all the required ones."""
+        coding, counts = self._coding(items, required), np.zeros(len(items), np.int64)
+        for outcome in self.run.map("rank", count_within, [(s, coding) for s in self.data.shards]):
+            counts += outcome.value
+        return counts
 
     def _coding(self, items: np.ndarray, required: np.ndarray) -> Handle:
         keys = self.alphabet.keys
@@ -97,9 +103,7 @@ class Auto:
     def _descend(self, branch: Branch) -> Iterator[Outcome]:
         """Split the branch's last leader by its second item: its children become the leaders."""
         leader = branch.leaders[-1]
-        coding = self._coding(branch.items, np.append(branch.path, branch.items[leader]))
-        calls = [(shard, coding) for shard in self.data.shards]
-        tally = sum(outcome.value for outcome in self.run.map("rank", count_within, calls))
+        tally = self.counts_within(branch.items, np.append(branch.path, branch.items[leader]))
         counts = branch.counts.copy()
         counts[leader] = tally[leader]
         if counts[leader] < self.query.min_count:
@@ -121,8 +125,3 @@ class Auto:
         depths = np.minimum(np.searchsorted(needed, branch.counts, "right"), before)
         depths = np.minimum(depths, min(self.query.max_length, DEEPEST_ESTIMATE) - 1)
         return NODE_COST * 2.0**depths * np.minimum(before, branch.counts)
-
-    def raise_threshold(self, min_count: int) -> None:
-        """For the tasks not yet started, in a search for the best counts."""
-        assert self.query.mode == BEST
-        self.query = dataclasses.replace(self.query, min_count=max(min_count, self.query.min_count))

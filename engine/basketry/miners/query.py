@@ -17,6 +17,7 @@ from basketry.wording import named, typed
 from basketry_workers import Context, Handle, Outcome
 
 UNLIMITED = 2**62
+MOST_INDEXED = 100_000_000  # sets behind an answer, unless `limit` allows more
 
 
 def no_ids() -> np.ndarray:
@@ -108,7 +109,8 @@ class Report:
     def finish(self) -> Found:
         self.collector.serve(0)
         del self.collector.__dict__["deliver"]  # frees the buffers now, not at the next collection
-        return Found(self.extents, self._by_length(), self.collector.best)
+        best = self.collector.best
+        return Found(self.extents, self._by_length(), best[best > 0])
 
     def _by_length(self) -> Counter[int]:
         """Multiply the families out, in Python's integers, which never overflow."""

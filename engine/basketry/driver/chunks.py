@@ -1,0 +1,82 @@
+"""Chunks of families on their way from a miner to the stage that needs them as sets."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from basketry.kernels.expand import Expansion, expand_families
+from basketry.kernels.families import Families
+from basketry.kernels.index import Sets
+from basketry.kernels.memory import Buffer
+from basketry.miners.query import UNLIMITED, Chunk, Miner, too_many
+
+
+class PlainSets(NamedTuple):
+    offsets: np.ndarray
+    items: np.ndarray
+    counts: np.ndarray
+
+    def for_kernel(self) -> Sets:
+        return Sets(**self._asdict())
+
+    def only(self, kept: np.ndarray) -> "PlainSets":
+        if kept.all():
+            return self
+        lengths = np.diff(self.offsets)
+        offsets = np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.int32)
+        return PlainSets(offsets, self.items[np.repeat(kept, lengths)], self.counts[kept])
+
+    def holding(self, marked: np.ndarray) -> np.ndarray:
+        """How many marked items each set holds."""
+        return np.diff(np.concatenate([[0], np.cumsum(marked[self.items])])[self.offsets])
+
+
+def expand(
+    families: Families, values: np.ndarray, min_length: int = 1, max_length: int = UNLIMITED
+) -> PlainSets:
+    """The length limits must be those that the chunk was mined with."""
+    offsets, counts = np.empty(families.rows + 1, np.int32), np.empty(families.rows, np.int64)
+    items = np.empty(families.entries + 1, np.int64)
+    out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
+    out.min_length, out.max_length = min(min_length, UNLIMITED), min(max_length, UNLIMITED)
+    out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()
+    expand_families(families.records, families.size, out)
+    return PlainSets(offsets, items[:-1], counts)
+
+
+def chunks_of(miner: Miner) -> Iterator[Chunk]:
+    """A miner's chunks, refused as soon as they pass the query's limit."""
+    rows = 0
+    for outcome in miner.mine():
+        rows += sum(extent.rows for extent in outcome.value.extents)
+        if rows > miner.query.limit:
+            raise too_many("itemsets", miner.query.limit)
+        yield from map(Chunk, outcome.kept, outcome.value.extents)
+
+
+def read_ahead(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:
+    """Let the search run `size` bytes ahead, so that a refusal comes before the slow writing."""
+    waiting: deque[Chunk] = deque()
+    for chunk in chunks:
+        waiting.append(chunk)
+        size -= chunk.handle.nbytes
+        while size < 0:
+            size += waiting[0].handle.nbytes
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
+
+
+def bundles(chunks: Iterable[Chunk], rows: int) -> Iterator[list[Chunk]]:
+    """Runs of chunks with about enough rows for a task."""
+    bundle, held = [], 0
+    for chunk in chunks:
+        bundle.append(chunk)
+        held += chunk.extent.rows
+        if held >= rows // 2:
+            yield bundle
+            bundle, held = [], 0
+    if bundle:
+        yield bundle

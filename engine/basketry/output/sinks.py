@@ -1,0 +1,101 @@
+"""A sink takes a result in two steps: tasks encode batches, and the driver accepts them in order."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.errors import TooManyResults
+from basketry.output.ordering import best_rows
+from basketry.wording import named, size_in_words, typed
+
+Batches = Iterator[pa.RecordBatch]
+Encoder = Callable[[Batches], Iterator[Any]]
+
+
+class Sink:
+    encoder: Encoder = staticmethod(iter)  # runs in tasks, so it must pickle
+    retains = False  # whether the whole result stays in memory
+    rows_per_task = 1 << 16
+
+    def start(self, schema: pa.Schema, room: int) -> None:
+        self.schema, self.room = schema, room
+
+    def accept(self, payload: Any) -> None:
+        raise NotImplementedError
+
+    def pour(self, table: pa.Table) -> None:
+        """Take rows that the driver holds."""
+        for batch in table.to_batches(self.rows_per_task):
+            for payload in self.encoder(iter([batch])):
+                self.accept(payload)
+
+
+class Memory(Sink):
+    retains = True
+
+    def __init__(self) -> None:
+        self.batches: list[pa.RecordBatch] = []
+        self.size = 0
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        self.size += payload.get_total_buffer_size()
+        if self.size > self.room:
+            raise too_large(self.room)
+        self.batches.append(payload)
+
+    def table(self) -> pa.Table:
+        return pa.Table.from_batches(self.batches, self.schema)
+
+
+class Best(Memory):
+    """Keeps only the best rows."""
+
+    retains = False
+
+    def __init__(self, by: str, top: int) -> None:
+        super().__init__()
+        self.by, self.top, self.held = by, top, 0
+        self.encoder = functools.partial(_best_of_each, by, top)
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        self.batches.append(payload)
+        self.held += len(payload)
+        if self.held > 2 * self.top + self.rows_per_task:
+            self.batches, self.held = self.table().to_batches(), self.top
+
+    def table(self) -> pa.Table:
+        return best_rows(super().table(), self.by, self.top)
+
+
+class Lengths(Sink):
+    """Counts itemsets by length."""
+
+    def __init__(self) -> None:
+        self.by_length: Counter[int] = Counter()
+        self.encoder = _lengths_of_each
+
+    def accept(self, payload: np.ndarray) -> None:
+        self.by_length += Counter(dict(enumerate(payload.tolist())))
+
+
+def _best_of_each(by: str, top: int, batches: Batches) -> Batches:
+    for batch in batches:
+        yield from best_rows(pa.Table.from_batches([batch]), by, top).to_batches()
+
+
+def _lengths_of_each(batches: Batches) -> Iterator[np.ndarray]:
+    return (np.bincount(arrays.to_numpy(pc.list_value_length(b["items"]))) for b in batches)
+
+
+def too_large(room: int) -> TooManyResults:
+    return TooManyResults(
+        f"The result would not fit in the {size_in_words(room)} of memory that is free for it. "
+        f"Stream it to a file with {typed(output='result.parquet')}, raise {named('min_support')}, "
+        f"or ask for less with {named('max_length')} or {named('top')}."
+    )
