@@ -36,10 +36,14 @@ def as_labels(values: pa.Array) -> pa.Array:
         raise BasketryError(f"Items must be text or 64-bit integers, not {kind}: {error}") from None
 
 
+def clean_text(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def clean(text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
     if arrays.text_parts(text)[1].max(initial=0) >= 0x80:
-        text = arrays.texts([unicodedata.normalize("NFC", t or "") for t in text.to_pylist()])
+        text = arrays.texts([clean_text(t or "") for t in text.to_pylist()])
     is_blank = arrays.to_numpy(pc.binary_length(text)) == 0
     return blank_out(text, is_blank)
 
@@ -77,7 +81,7 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def joined(parts: Sequence[pa.Array]) -> pa.Array:
-    is_text = any(pa.types.is_string(part.type) and len(part) for part in parts)
+    is_text = any(pa.types.is_string(part.type) and len(part) > part.null_count for part in parts)
     return pa.concat_arrays([as_type(p, pa.string() if is_text else pa.int64()) for p in parts])
 
 

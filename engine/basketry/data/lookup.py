@@ -1,7 +1,6 @@
 """Finding the items that a user names."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data.dataset import Dataset
+from basketry.data.labels import clean_text
 from basketry.errors import BasketryError
 from basketry.options import Label
 from basketry.wording import named, suggestion
@@ -18,7 +18,7 @@ SUGGEST_AMONG = 20_000  # the commonest labels; comparing with more would take s
 
 
 def spelled(label: Label) -> str:
-    return unicodedata.normalize("NFC", str(label).strip())
+    return clean_text(str(label))
 
 
 def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarray:

@@ -51,14 +51,13 @@ class Shard:
         cls, labels: pa.Array, baskets: np.ndarray, codes: np.ndarray, size: int
     ) -> "Shard":
         """From the basket number and the code of each item, in any order."""
-        offsets = arrays.offsets_of(np.bincount(baskets, minlength=size))
-        grouped = np.empty(len(codes), np.int32)
-        kernels.group_by_basket(baskets.astype(np.int32, copy=False), codes, offsets.copy(), grouped)
-        return cls.build(labels, offsets, grouped)
+        return cls.build(labels, *group_pairs(baskets, codes, size))
 
     @classmethod
     def merged(cls, shards: Sequence["Shard"]) -> "Shard":
         """Join the baskets that share a key."""
+        if len(shards) == 1:
+            return shards[0]
         numbers, keys = arrays.encode(label_rules.joined([shard.keys for shard in shards]))
         baskets = np.repeat(numbers, np.concatenate([shard.lengths for shard in shards]))
         bases = arrays.offsets_of(np.array([len(shard.labels) for shard in shards]))
@@ -89,3 +88,11 @@ class Shard:
         held = np.empty(len(self), np.int32)
         kernels.count_marked(self.offsets, self.items, marked, held)
         return self.take(np.flatnonzero(held == len(required)))
+
+
+def group_pairs(baskets: np.ndarray, codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets by basket, and the codes in that order."""
+    offsets = arrays.offsets_of(np.bincount(baskets, minlength=size))
+    grouped = np.empty(len(codes), np.int32)
+    kernels.group_by_basket(baskets.astype(np.int32, copy=False), codes, offsets.copy(), grouped)
+    return offsets, grouped

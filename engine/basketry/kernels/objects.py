@@ -2,7 +2,7 @@
 
 from basketry.kernels.memory import Buffer, bytes_in, ints_in, longs_in
 from basketry.native.kernel import kernel_with_gil
-from basketry.native.language import Ints, Longs, call_address, memory_at, peek
+from basketry.native.language import Longs, call_address, memory_at, peek
 from basketry.native.struct import Struct
 
 MOST_TEXT = (1 << 31) - 1
@@ -37,7 +37,7 @@ class Flattened(Struct):
 
 
 @kernel_with_gil
-def flatten_baskets(python: Interpreter, baskets: int, offsets: Ints, out: Flattened) -> int:
+def flatten_baskets(python: Interpreter, baskets: int, offsets: Longs, out: Flattened) -> int:
     """Returns 0 at the first object of another type than expected."""
     for row in range(len(offsets) - 1):
         basket = call_address(python.list_item, baskets, row)

@@ -44,13 +44,13 @@ class Tokens(Struct):
 
 
 @kernel
-def tokenize(text: Bytes, size: int, separator: int, out: Tokens) -> int:
-    """Returns -1, or where a quote opens that is not closed. The text must end in a line break.
-
-    As in CSV, a field that starts with a quote runs to the closing one, and keeps its quotes here.
+def tokenize(text: Bytes, size: int, separator: int, dropped: int, out: Tokens) -> None:
+    """The text ends in a line break and closes its quotes. `dropped` has a bit for each column
+    to leave out. A field that starts with a quote runs to the closing one, and keeps both here.
     """
     other = TAB if separator == SPACE else separator
     start = base = 0
+    skipping = dropped
     while base < size:
         vector = load(text, base)
         breaks = lanes_equal(vector, NEWLINE) | lanes_equal(vector, RETURN)
@@ -62,32 +62,72 @@ def tokenize(text: Bytes, size: int, separator: int, out: Tokens) -> int:
             bit, at = marks & -marks, window + lowest_bit(marks)
             marks = drop_lowest(marks)
             if quotes & bit:
-                if is_blank(text, start, at):
-                    base = past_closing_quote(text, at, size)
-                    if base < 0:
-                        return at
-                    marks = 0
+                if opens_field(text, at, separator):
+                    base, marks = closing_quote(text, at, size) + 1, 0
                 continue
-            if at > start:
+            if at > start and not skipping & 1:
                 out.codes[out.size] = intern(out.dictionary, text, start, at)
                 out.size += 1
+            skipping >>= (at > start) | (separator != SPACE)
             start = at + 1
             if breaks & bit and not (text[at] == RETURN and text[start] == NEWLINE):
                 end_line(out)
+                skipping = dropped
+
+
+@kernel
+def unclosed_quote(text: Bytes, size: int, separator: int) -> int:
+    """Where a quoted field opens that is not closed, or -1.
+
+    A quote on a later line that does not end a field is taken for another stray one.
+    """
+    at = next_quote(text, 0, size)
+    while at < size:
+        if opens_field(text, at, separator):
+            end = closing_quote(text, at, size)
+            if end == size or (not ends_field(text, end, separator) and has_break(text, at, end)):
+                return at
+            at = end
+        at = next_quote(text, at + 1, size)
     return -1
 
 
-def is_blank(text: Bytes, start: int, end: int) -> bool:
-    while start < end and text[start] == SPACE:
+def next_quote(text: Bytes, at: int, size: int) -> int:
+    while at < size:
+        quotes = lanes_equal(load(text, at), QUOTE)
+        if quotes:
+            return min(size, at + lowest_bit(quotes))
+        at += VECTOR_BYTES
+    return size
+
+
+def closing_quote(text: Bytes, opening: int, size: int) -> int:
+    at = next_quote(text, opening + 1, size)
+    while at < size and text[at + 1] == QUOTE:
+        at = next_quote(text, at + 2, size)
+    return at
+
+
+def is_edge(character: int, separator: int) -> bool:
+    return character == separator or character == NEWLINE or character == RETURN
+
+
+def opens_field(text: Bytes, at: int, separator: int) -> bool:
+    while at > 0 and text[at - 1] == SPACE != separator:
+        at -= 1
+    return at == 0 or is_edge(text[at - 1], separator)
+
+
+def ends_field(text: Bytes, at: int, separator: int) -> bool:
+    while text[at + 1] == SPACE != separator:
+        at += 1
+    return is_edge(text[at + 1], separator)
+
+
+def has_break(text: Bytes, start: int, end: int) -> bool:
+    while start < end and not is_edge(text[start], NEWLINE):
         start += 1
-    return start == end
-
-
-def past_closing_quote(text: Bytes, at: int, size: int) -> int:
-    at += 1
-    while at < size and (text[at] != QUOTE or text[at + 1] == QUOTE):
-        at += 1 + (text[at] == QUOTE)
-    return at + 1 if at < size else -1
+    return start < end
 
 
 def end_line(out: Tokens) -> None:

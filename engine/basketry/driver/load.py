@@ -1,0 +1,145 @@
+"""Running a reader's plan: parts become shards, and rows of one basket are brought together."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data.dataset import Dataset, Summary
+from basketry.data.shard import Shard
+from basketry.data.spellings import Spellings
+from basketry.driver.run import Run
+from basketry.errors import BasketryError
+from basketry.kernels.memory import SLACK
+from basketry.kernels.shards import hash_texts
+from basketry.miners.groups import batched_by_size
+from basketry.options import Reading
+from basketry.readers.plan import Ledger, Part, Plan, Planning, Replan
+from basketry.readers.sources import Files, plan_reading
+from basketry.wording import counted, note
+from basketry_workers import Context, Handle
+
+Sizes = tuple[int, float]  # the fewest and most items of a basket that is kept
+
+
+def load(run: Run, source: Any, options: Reading) -> Dataset:
+    planning = Planning(run, options)
+    while True:
+        try:
+            return _Loading(planning, plan_reading(source, planning)).finish(source)
+        except Replan as replan:
+            fact, value = replan.args
+            if fact in planning.facts:
+                raise BasketryError(f"{value} changed or vanished while it was being read.") from None
+            planning.facts[fact] = value
+            run.pool.cancel()
+
+
+class _Loading:
+    def __init__(self, planning: Planning, plan: Plan) -> None:
+        self.planning, self.plan, options = planning, plan, planning.options
+        self.sizes = options.min_basket_size or 0, options.max_basket_size or math.inf
+        self.data = Dataset(ignores_case=options.ignore_case)
+        self.skipped: Counter[str] = Counter()
+        self.left_out = 0
+        self.spellings = Spellings()
+
+    def finish(self, source: Any) -> Dataset:
+        data, plan = self.data, self.plan
+        for handle, (summary, left_out) in self._shards():
+            data.add(handle, summary)
+            self.left_out += left_out
+        data.merge_counts()
+        if len(self.spellings.counts):
+            data.labels = self.spellings.labels_for(data.keys)
+        name = source.name if isinstance(source, Files) else "the data"
+        if isinstance(source, Files) and not (data.baskets or self.planning.options.where or self.left_out):
+            raise BasketryError(f"{name} holds no baskets, read as {plan.how}.")
+        reasons = ", ".join(f"{rows:,} {why}" for why, rows in self.skipped.items() if rows)
+        facts = [counted(data.baskets, "basket"), counted(len(data.keys), "item")]
+        facts.append(f"{counted(self.skipped.total(), 'row')} skipped{f' ({reasons})' if reasons else ''}")
+        remarks = [f"{counted(self.left_out, 'basket')} left out for their size"] if self.left_out else []
+        if plan.how or remarks:
+            told = "; ".join([", ".join(facts), *plan.remarks, *remarks])
+            data.description = f"Read {name} as {plan.how or 'lists'}: {told}."
+            note(data.description)
+        return data
+
+    def _shards(self) -> Iterator[tuple[Handle, Any]]:
+        plan, scattered, doubts = self.plan, [], {}
+        for spelling in plan.spellings:
+            self.spellings.add(*spelling)
+        calls = ((part, None if plan.is_scattered else self.sizes) for part in plan.parts)
+        for outcome, ledger in self.planning.scan(read_part, calls):
+            self.skipped.update(ledger.skipped)
+            for spelling in ledger.spellings:
+                self.spellings.add(*spelling)
+            for column, doubt in ledger.doubts.items():
+                doubts[column] = doubt and doubts.get(column, doubt)
+            if plan.is_scattered:
+                scattered += outcome.kept
+            else:
+                yield from zip(outcome.kept, outcome.value[1], strict=True)
+        for doubt in filter(None, doubts.values()):
+            raise BasketryError(doubt)
+        if scattered:
+            yield from self._regrouped(scattered)
+
+    def _regrouped(self, shards: list[Handle]) -> Iterator[tuple[Handle, Any]]:
+        run, size = self.planning.run, sum(shard.nbytes for shard in shards)
+        step = max(1 << 22, self.planning.part_bytes(size))
+        buckets = [shards]
+        if size > step:
+            buckets = [[] for _ in range(-(-size // step))]
+            calls = [(some, len(buckets)) for some in batched_by_size(shards, step)]
+            shards.clear()
+            for outcome in run.map("regroup", scatter_by_key, calls):
+                for bucket, piece in zip(buckets, outcome.kept, strict=True):
+                    bucket.append(piece)
+            del calls
+        merges = ((buckets.pop(0), self.sizes) for _ in range(len(buckets)))
+        for outcome in run.map("regroup", merge_by_key, merges):
+            yield outcome.kept[0], outcome.value
+
+
+def _keep_final(context: Context, shard: Shard, sizes: Sizes) -> tuple[Summary, int]:
+    baskets = len(shard)
+    if sizes != (0, math.inf):
+        shard = shard.take(np.flatnonzero((shard.lengths >= sizes[0]) & (shard.lengths <= sizes[1])))
+    context.keep(shard)
+    return Summary.of(shard), baskets - len(shard)
+
+
+def read_part(context: Context, part: Part, sizes: Sizes | None) -> tuple[Ledger, list[Any]]:
+    """Without `sizes`, the shards are not final: they may hold only part of a basket."""
+    ledger, summaries = Ledger(), []
+    for shard in part.shards(ledger):
+        context.raise_if_stopped()
+        if sizes:
+            summaries.append(_keep_final(context, shard, sizes))
+        else:
+            context.keep(shard)
+    return ledger, summaries
+
+
+def key_hashes(keys: pa.Array) -> np.ndarray:
+    offsets, text = arrays.text_parts(keys.cast(pa.string()))
+    hashes = np.empty(len(keys), np.int64)
+    hash_texts(offsets, np.concatenate([text, np.zeros(SLACK, np.uint8)]), hashes)
+    return hashes
+
+
+def scatter_by_key(context: Context, shards: list[Handle], buckets: int) -> None:
+    shard = Shard.merged([shard.get() for shard in shards])
+    targets = (key_hashes(shard.keys) % buckets).astype(np.min_scalar_type(buckets))
+    order = np.argsort(targets, kind="stable")
+    for chosen in np.split(order, np.cumsum(np.bincount(targets, minlength=buckets))[:-1]):
+        context.keep(shard.take(chosen))
+
+
+def merge_by_key(context: Context, shards: list[Handle], sizes: Sizes) -> tuple[Summary, int]:
+    return _keep_final(context, Shard.merged([shard.get() for shard in shards]), sizes)

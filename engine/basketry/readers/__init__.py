@@ -1,0 +1,1 @@
+"""From files, frames and lists to shards. `sources.py` chooses the reader."""

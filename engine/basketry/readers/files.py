@@ -1,0 +1,182 @@
+"""Finding the files that a user names, and opening them wherever they are."""
+
+import contextlib
+import glob
+import lzma
+import mmap
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from basketry.errors import BasketryError
+from basketry.readers.plan import Replan
+from basketry.wording import suggestion
+
+COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh91AY": "bz2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\xfd7zXZ\x00": "xz",
+    b"PK\x03\x04": "zip",
+}
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip")
+UNSEEN = ("unseen",)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # as the user would know it
+    path: str
+    size: int
+    filesystem: Any = None  # of a URI
+    modified: int = 0
+    content: pa.Buffer | None = None  # of a pipe, which cannot be read twice
+    root: str = ""  # the folder that was named, if the file was found in one
+
+    @property
+    def ending(self) -> str:
+        """The extension, without a compression's."""
+        endings = PurePosixPath(self.name.lower()).suffixes
+        return next((e for e in reversed(endings) if e not in COMPRESSED_ENDINGS), "")
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[Any]:
+        """The bytes as stored. Errors of reading them are reported with the file's name."""
+        try:
+            with self._open() as stored:
+                yield stored
+        except (OSError, EOFError, pa.ArrowInvalid, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+            hint = "" if getattr(error, "errno", None) else " If it is cut off or damaged, copy it again."
+            raise BasketryError(f"{self.name} cannot be read: {str(error).rstrip('.')}.{hint}") from None
+
+    def _open(self) -> Any:
+        if self.content is not None:
+            return pa.BufferReader(self.content)
+        if self.filesystem is not None:
+            return self.filesystem.open_input_file(self.path)
+        if not os.path.exists(self.path) or os.stat(self.path).st_mtime_ns != self.modified:
+            raise Replan(UNSEEN, self.name)  # a worker on another machine
+        return pa.OSFile(self.path)
+
+    def magic(self) -> bytes:
+        with self.open() as stored:
+            return bytes(stored.read(8))
+
+    def compression(self) -> str | None:
+        magic = re.sub(rb"^BZh\d", b"BZh9", self.magic())
+        return next((name for start, name in COMPRESSIONS.items() if magic.startswith(start)), None)
+
+    @contextlib.contextmanager
+    def stream(self) -> Iterator[Any]:
+        """The bytes, decompressed."""
+        compression = self.compression()
+        with self.open() as stored:
+            if compression == "zip":
+                yield self._only_member(zipfile.ZipFile(stored))
+            elif compression == "xz":
+                yield lzma.LZMAFile(stored)
+            else:
+                yield pa.CompressedInputStream(stored, compression) if compression else stored
+
+    def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes]:
+        members = [m for m in archive.infolist() if not m.is_dir() and _is_data(m.filename)]
+        if len(members) != 1:
+            raise BasketryError(f"{self.name} holds {len(members)} files; unpack it and name them.")
+        return archive.open(members[0])
+
+    def holding(self, content: bytes) -> "File":
+        return replace(self, content=pa.py_buffer(content), size=len(content))
+
+
+def is_uri(name: str) -> bool:
+    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", name) is not None
+
+
+def without_secrets(uri: str) -> str:
+    return re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", uri) if is_uri(uri) else uri
+
+
+def filesystem_of(uri: str) -> tuple[Any, str]:
+    import pyarrow.fs
+
+    try:
+        filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
+    except (OSError, pa.ArrowException) as error:
+        cause = str(error).replace(uri, without_secrets(uri))
+        raise BasketryError(f"{without_secrets(uri)} cannot be opened: {cause}") from None
+    return filesystem, path
+
+
+def find_files(name: str) -> list[File]:
+    """The files behind a path, folder, pattern or URI, or `-` for standard input."""
+    try:
+        found = _remote(name) if is_uri(name) else _local(os.path.expanduser(name))
+    except OSError as error:
+        raise BasketryError(f"{without_secrets(name)} cannot be read: {error.strerror or error}.") from None
+    if not found:
+        folder, base = os.path.split(name)
+        nearby = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+        problem = "holds no files" if os.path.isdir(name) else "does not exist"
+        hint = "" if os.path.isdir(name) else suggestion(base, nearby)
+        raise BasketryError(f"{without_secrets(name)} {problem}.{hint}")
+    return found
+
+
+def spooled(name: str, pipe: IO[bytes]) -> File:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        content = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
+    return File(name, "", len(content), content=pa.py_buffer(content))
+
+
+def _is_data(relative: str) -> bool:
+    """Data sets keep their bookkeeping in names that start with a dot or an underscore."""
+    return not any(part.startswith((".", "_")) for part in PurePosixPath(relative).parts)
+
+
+def _local(name: str) -> list[File]:
+    if name == "-":
+        return [spooled("standard input", sys.stdin.buffer)]
+    if not os.path.exists(name):
+        matches = sorted(glob.glob(name, recursive=True))
+        return [file for match in matches if os.path.exists(match) for file in _local(match)]
+    if os.path.isdir(name):
+        inside = sorted(p for p in Path(name).rglob("*") if p.is_file())
+        own = [str(path) for path in inside if _is_data(path.relative_to(name).as_posix())]
+        return [replace(_regular(path), root=os.path.abspath(name)) for path in own]
+    if os.path.isfile(name):
+        return [_regular(name)]
+    with open(name, "rb") as pipe:
+        return [spooled(name, pipe)]
+
+
+def _regular(name: str) -> File:
+    status = os.stat(name)
+    return File(name, os.path.abspath(name), status.st_size, modified=status.st_mtime_ns)
+
+
+def _remote(uri: str) -> list[File]:
+    import pyarrow.fs
+
+    filesystem, path = filesystem_of(uri)
+    root = re.sub(r"/[^/]*[*\[].*", "", path)
+    entries = [filesystem.get_file_info(root)]
+    if entries[0].type == pyarrow.fs.FileType.Directory:
+        entries = filesystem.get_file_info(pyarrow.fs.FileSelector(root, recursive=True))
+        entries = [entry for entry in entries if _is_data(entry.path.removeprefix(root))]
+        entries = [e for e in entries if root == path or PurePosixPath(e.path).match(path)]
+    scheme = uri.partition("://")[0]
+    files = sorted((entry.path, entry.size) for entry in entries if entry.is_file)
+    return [File(f"{scheme}://{p}", p, size, filesystem, root=root) for p, size in files]

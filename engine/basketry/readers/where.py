@@ -1,0 +1,129 @@
+"""SQL conditions on rows, run by DuckDB with no way to reach a file or the network."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.errors import BasketryError
+from basketry.readers import notation
+from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.notation import NOTATIONS, TEXT
+from basketry.readers.plan import Ledger, Planning, Replan
+from basketry.readers.tables import Tables
+from basketry.wording import listed, named, suggestion
+
+SEALED = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+    "threads": 1,
+    "lock_configuration": True,
+}
+
+
+class _Once:
+    """Only the stream interface: given a table, DuckDB imports Arrow's datasets and pandas."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.__arrow_c_stream__ = table.__arrow_c_stream__
+
+
+def rows_where(table: pa.Table, condition: str, option: str = "where") -> np.ndarray:
+    """A mask of the rows for which a condition is true."""
+    import duckdb
+
+    try:
+        with duckdb.connect(config=SEALED) as connection:  # type: ignore[arg-type]
+            test = duckdb.SQLExpression(condition)
+            answer = connection.from_arrow(_Once(table)).select(test).to_arrow_table()
+    except duckdb.Error as error:
+        problem = str(error).split("\n\n")[0].replace("\n", " ")
+        raise BasketryError(f"{named(option)} {condition!r} cannot be used. {problem}") from None
+    if answer.shape != (len(table), 1) or not pa.types.is_boolean(answer.schema[0].type):
+        raise BasketryError(f"{named(option)} must be true or false for each row; {condition!r} is not.")
+    return arrays.to_numpy(answer.column(0), False)
+
+
+@dataclass(frozen=True)
+class Where:
+    condition: str
+    notations: dict[str, str | None]  # by column used: how its text is read; None if it has a type
+    labelling: Labelling
+
+    def apply(self, table: pa.Table, ledger: Ledger) -> pa.Table:
+        columns = [self._typed(table[name], name, ledger) for name in self.notations]
+        kept = rows_where(pa.Table.from_arrays(columns, list(self.notations)), self.condition)
+        ledger.skipped[f"by {named('where')}"] += len(table) - int(kept.sum())
+        return table.filter(arrays.from_numpy(kept))
+
+    def _typed(self, column: pa.ChunkedArray, name: str, ledger: Ledger) -> pa.Array:
+        written = self.notations[name]
+        if written is None:
+            return column
+        codes, raw = arrays.encode(column)
+        values = text = as_text(self.labelling.values(raw))
+        if written != TEXT:
+            values = NOTATIONS[written](text)
+            if (value := notation.misfit(text, values)) is not None:
+                raise Replan(("misfit", name, written), value)
+            has_rival, value = notation.doubt(text, written)
+            if not has_rival:
+                ledger.doubts[name] = None
+            elif value:
+                ledger.doubts.setdefault(name, notation.in_doubt(name, value, written))
+        return arrays.take(pa.concat_arrays([values, pa.nulls(1, values.type)]), codes % (len(raw) + 1))
+
+
+def plan_where(source: Tables, labelling: Labelling, planning: Planning) -> Where:
+    """Give each untyped column the type of its first rows, or leave it text if the condition needs."""
+    condition, notations, misfits = str(planning.options.where), {}, {}
+    unquoted = re.sub(r"'[^']*'", "''", condition)
+    used = [n for n in source.columns if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", unquoted, re.I)]
+    for name in used or source.columns[:1]:
+        notations[name] = None
+        if source.is_untyped:
+            ruled_out = {n: v for n in NOTATIONS if (v := planning.facts.get(("misfit", name, n)))}
+            text = as_text(labelling.values(arrays.whole(source.sample[name]).unique()))
+            notations[name] = next(notation.fitting(text, [n for n in NOTATIONS if n not in ruled_out]), TEXT)
+            if notations[name] == TEXT and len(text):
+                misfits[name] = [*ruled_out.values(), notation.misfit(text, NOTATIONS["numbers"](text))][0]
+    where = Where(condition, notations, labelling)
+    typed_names = [name for name, written in notations.items() if written not in (None, TEXT)]
+    errors = []
+    for as_written in ([], *([name] for name in typed_names), typed_names):
+        attempt = replace(where, notations=notations | dict.fromkeys(as_written, TEXT))
+        try:
+            attempt.apply(source.sample, Ledger())
+        except BasketryError as error:
+            errors.append(error.args[0])
+        else:
+            _refuse_ordering_text(attempt, misfits)
+            return attempt
+    raise BasketryError(_explained(errors[0], source, misfits))
+
+
+def _refuse_ordering_text(where: Where, misfits: dict[str, str | None]) -> None:
+    """Comparing text with a date goes by spelling, which would select the wrong rows."""
+    for name, value in misfits.items():
+        pattern = rf"""{re.escape(name)}"?\s*([<>]=?|between)\s*'\d{{4}}-\d\d"""
+        if re.search(pattern, where.condition, re.I):
+            raise BasketryError(
+                f"{named('where')} compares {name!r} with a date, but it holds {value!r}. "
+                f"Correct that, name it with {named('missing')}, or use strptime in the condition."
+            )
+
+
+def _explained(error: str, source: Tables, misfits: dict[str, str | None]) -> str:
+    if unknown := re.search(r'Referenced column "(.*?)"', error):
+        return (
+            f"{named('where')}: no column is named {unknown[1]!r} in {source.name}."
+            f"{suggestion(unknown[1], source.columns)} Its columns are {listed(source.columns)}. "
+            "Put text in 'single quotes', and names with spaces in \"double quotes\"."
+        )
+    texts = [f" {name!r} is text, because it holds {value!r}." for name, value in misfits.items()]
+    return error + "".join(texts if "VARCHAR" in error else [])
