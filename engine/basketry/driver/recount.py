@@ -3,13 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from basketry import arrays
 from basketry.data.dataset import Dataset
 from basketry.driver.run import Run
 from basketry.kernels.memory import Buffer, Stop
 from basketry.kernels.recount import Recount, recount_sets
+from basketry.measures import Counts, columns_for
 from basketry.miners.rows import Coding, Rows
+from basketry.output.schema import SIDES, origin_of, rule_batch, with_origin
+from basketry.readers.labelling import as_text
 from basketry_workers import Context, Handle
 
 
@@ -18,6 +22,20 @@ class Wanted(NamedTuple):
     leaders: np.ndarray
     offsets: np.ndarray
     codes: np.ndarray
+
+
+def recount_rules(run: Run, data: Dataset, rules: pa.Table) -> pa.Table:
+    sides = [arrays.list_parts(rules[side]) for side in SIDES]
+    places = [arrays.positions_in(as_text(labels), as_text(data.labels)) for _, labels in sides]
+    owners = [np.repeat(np.arange(len(rules)), np.diff(offsets)) for offsets, _ in sides]
+    together = np.concatenate(places)[np.argsort(np.concatenate(owners), kind="stable")]
+    lengths = [np.diff(offsets) for offsets in (sides[0][0] + sides[1][0], sides[0][0], sides[1][0])]
+    offsets = arrays.offsets_of(np.concatenate(lengths), np.int64)
+    both, left, right = np.split(count_sets(run, data, offsets, np.concatenate([together, *places])), 3)
+    sets = [arrays.whole(rules[side]) for side in SIDES]
+    batch = rule_batch(sets, Counts(both, left, right, data.baskets), columns_for(rules.column_names))
+    origin = origin_of(rules.schema) | {"recounted_on": data.description}
+    return pa.Table.from_batches([batch], with_origin(batch.schema, data.baskets, origin))
 
 
 def count_sets(run: Run, data: Dataset, offsets: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -29,6 +29,9 @@ class Sink:
     def accept(self, payload: Any) -> None:
         raise NotImplementedError
 
+    def close(self, is_complete: bool) -> None:
+        """Finish the file, if there is one."""
+
     def pour(self, table: pa.Table) -> None:
         """Take rows that the driver holds."""
         for batch in table.to_batches(self.rows_per_task):

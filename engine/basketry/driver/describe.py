@@ -1,0 +1,68 @@
+"""What a dataset is like, for choosing a threshold and for the record kept with each result."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.data import labels as label_rules
+from basketry.data.dataset import Dataset
+from basketry.wording import counted, listed, typed
+
+NEARLY_ALL = 0.9
+GIANTS_SHARE, GIANTS_PAIRS = 0.03, 0.5  # so few baskets, with so many of all pairs, are giants
+
+
+def commonest(data: Dataset, top: int) -> list[tuple[Any, int]]:
+    """Labels with their counts; ties in label order."""
+    least = np.partition(data.counts, -top)[-top] if top < len(data.counts) else 0
+    near = np.flatnonzero(data.counts >= least)
+    near = near[label_rules.label_order(arrays.take(data.labels, near))]
+    near = near[np.argsort(-data.counts[near], kind="stable")[:top]]
+    return list(zip(label_rules.to_python(arrays.take(data.labels, near)), data.counts[near].tolist(), strict=True))
+
+
+def length_histogram(data: Dataset) -> dict[str, int]:
+    """Lengths up to 4 alone, then in doubling ranges."""
+    bars: Counter[str] = Counter()
+    for length, baskets in sorted(data.lengths.items()):
+        high = 1 << (length - 1).bit_length()
+        bars[str(length) if length <= 4 else f"{high // 2 + 1}-{high}"] += baskets
+    return dict(bars)
+
+
+def warnings_about(data: Dataset) -> list[str]:
+    warnings = []
+    everywhere = [label for label, count in commonest(data, 50) if count >= NEARLY_ALL * data.baskets]
+    if everywhere and data.baskets >= 10:
+        warnings.append(
+            f"Nearly every basket has {listed(everywhere)}, and each such item doubles the itemsets "
+            f"while saying little. Consider {typed(exclude=everywhere[0])}."
+        )
+    if pa.types.is_string(data.labels.type):
+        codes, _ = arrays.encode(pc.utf8_lower(data.labels))
+        if len(twins := np.flatnonzero(np.bincount(codes) > 1)):
+            example = arrays.take(data.labels, codes == twins[0]).to_pylist()
+            warnings.append(
+                f"{counted(len(twins), 'item')} with spellings that differ only in case, such as "
+                f"{listed(sorted(example))}. Consider {typed(ignore_case=True)}."
+            )
+    return warnings + _giants(data)
+
+
+def _giants(data: Dataset) -> list[str]:
+    pairs = {length: baskets * math.comb(length, 2) for length, baskets in data.lengths.items()}
+    giants = [0, 0]
+    for length in sorted(pairs, reverse=True):
+        if giants[0] + data.lengths[length] > GIANTS_SHARE * data.baskets:
+            share = giants[1] / max(1, sum(pairs.values()))
+            return [
+                f"{counted(giants[0], 'basket')} of over {length:,} items hold {share:.0%} of all "
+                f"pairs, and dominate low thresholds. Consider {typed(max_basket_size=length)}."
+            ] * (share > GIANTS_PAIRS)
+        giants = [giants[0] + data.lengths[length], giants[1] + pairs[length]]
+    return []

@@ -1,0 +1,158 @@
+"""Recommending with rules, and testing how well that works on other baskets."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.data import labels as label_rules
+from basketry.data.dataset import Dataset
+from basketry.data.shard import Shard
+from basketry.driver.load import key_hashes
+from basketry.driver.run import Run
+from basketry.kernels.recommend import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
+from basketry.output.schema import SIDES
+from basketry.readers.labelling import as_text
+from basketry_workers import Context, Handle
+
+
+@dataclass
+class Recommender:
+    """Prefers rules by confidence, then lift, then count, then a short antecedent."""
+
+    rules: pa.Table  # those with lift above 1, in order of preference
+    labels: pa.Array  # by item, the rarest in antecedents first
+    fields: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, rules: pa.Table) -> "Recommender":
+        numbers = [arrays.to_numpy(rules[name]) for name in ("count", "lift", "confidence")]
+        sizes = arrays.to_numpy(pc.list_value_length(rules["antecedent"]))
+        order = np.lexsort((sizes, *(-column for column in numbers)))
+        rules = arrays.take(rules, order[numbers[1][order] > 1]).combine_chunks()
+        (left_offsets, left), (right_offsets, right) = (arrays.list_parts(rules[side]) for side in SIDES)
+        codes, labels = arrays.encode(pa.concat_arrays([left, right]))
+        rarity = np.lexsort((arrays.to_numpy(pc.rank(labels)), np.bincount(codes[: len(left)], minlength=len(labels))))
+        codes = np.argsort(rarity).astype(np.int32)[codes]
+        owners = np.repeat(np.arange(len(rules)), np.diff(left_offsets))
+        left_codes = (np.sort(owners << ITEM_BITS | codes[: len(left)]) & (1 << ITEM_BITS) - 1).astype(np.int32)
+        by_antecedent = pc.sort_indices(arrays.as_sortable_bytes(left_offsets, left_codes))
+        fields = {"priorities": arrays.to_numpy(by_antecedent).view(np.int64)}
+        for side, offsets, own in zip(SIDES, (left_offsets, right_offsets), (left_codes, codes[len(left) :]), strict=True):
+            offsets, items = arrays.list_parts(arrays.list_array(offsets, arrays.from_numpy(own)).take(by_antecedent))
+            fields |= {f"{side}_offsets": offsets, f"{side}s": arrays.to_numpy(items)}
+        commonest = np.argsort(-np.bincount(fields["consequents"], minlength=len(labels)))[:63]
+        fields["signs"] = np.full(len(labels), OTHER)
+        fields["signs"][commonest] = 1 << np.arange(len(commonest))
+        fields |= {name: np.empty(len(left) + 1, np.int32) for name in ("items", "past", "first_rule")}
+        fields |= {name: np.empty(len(left), np.int64) for name in ("best", "gives")}
+        fields["roots"] = np.full(len(labels), -1, np.int32)
+        build_trie(Trie(**fields), np.empty(sizes.max(initial=0), np.int32))
+        return cls(rules, arrays.take(labels, rarity), fields)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"rules": None, "labels": self.labels, "fields": self.fields}
+
+    @functools.cached_property
+    def trie(self) -> Trie:
+        return Trie(**self.fields)
+
+    @functools.cached_property
+    def item_of(self) -> dict[str, int]:
+        return {str(label): item for item, label in enumerate(self.labels.to_pylist())}
+
+    def choose(self, offsets: np.ndarray, items: np.ndarray, top: int) -> tuple[np.ndarray, ...]:
+        """For each recommendation: its basket, its rank from 0, its item and its rule."""
+        top = max(1, min(top, len(self.labels)))
+        out = np.empty((len(offsets) - 1) * top, np.int64)
+        recommend_for(self.trie, offsets, items, np.zeros(len(self.labels) + 1, np.uint8), top, out)
+        found = np.flatnonzero(out != NONE)
+        return *np.divmod(found, top), out[found] & (1 << ITEM_BITS) - 1, out[found] >> ITEM_BITS
+
+    def table(self, ranks: np.ndarray, items: np.ndarray, rules: np.ndarray) -> pa.Table:
+        behind = arrays.take(self.rules, rules).replace_schema_metadata()
+        return behind.add_column(0, "item", arrays.take(self.labels, items)).add_column(0, "rank", arrays.from_numpy(ranks + 1))
+
+    def for_basket(self, basket: Iterable[Any], top: int) -> pa.Table:
+        items = np.array([self.item_of.get(str(label), -1) for label in basket], np.int32)
+        return self.table(*self.choose(np.array([0, len(items)], np.int32), items, top)[1:])
+
+
+class Advising(NamedTuple):
+    """A recommender, and the dataset's keys for its items."""
+
+    recommender: Recommender
+    keys: pa.Array
+    items: np.ndarray  # by key; then -1
+    top: int
+
+    @classmethod
+    def of(cls, recommender: Recommender, data: Dataset, top: int) -> "Advising":
+        items = arrays.positions_in(as_text(data.labels), as_text(recommender.labels))
+        return cls(recommender, data.keys, np.append(items, np.int32(-1)), top)
+
+
+def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -> pa.Table:
+    shared = run.pool.share(Advising.of(recommender, data, top))
+    calls = [(shard, shared, first) for shard, first in zip(data.shards, np.cumsum([0, *data.sizes]), strict=False)]
+    found = [outcome.value for outcome in run.map("recommend", recommend_shard, calls)]
+    keys = label_rules.joined([label_rules.from_python([]), *(keys for keys, _ in found)])
+    if pa.types.is_string(keys.type):
+        keys = label_rules.as_integers_if_all_are(pc.replace_substring(as_text(keys), "\x1f", " | "))
+    chosen = np.concatenate([np.zeros((3, 0), np.int64), *(chosen for _, chosen in found)], axis=1)
+    order = pc.sort_indices(keys)
+    return recommender.table(*chosen[:, arrays.to_numpy(order)]).add_column(0, "basket", keys.take(order))
+
+
+def _keys_of(shard: Shard, first: int) -> pa.Array:
+    return arrays.from_numpy(first + np.arange(len(shard))) if shard.keys is None else shard.keys
+
+
+def recommend_shard(_context: Context, handle: Handle, shared: Handle, first: int) -> tuple[pa.Array, np.ndarray]:
+    shard, (recommender, keys, items, top) = handle.get(), shared.get()
+    baskets, *chosen = recommender.choose(shard.offsets, items[shard.positions_among(keys)][shard.items], top)
+    return arrays.take(_keys_of(shard, first), baskets), np.array(chosen)
+
+
+def evaluate(run: Run, data: Dataset, recommender: Recommender, bestsellers: list[str], top: int, seed: int) -> dict[str, Any]:
+    shared = run.pool.share(Advising.of(recommender, data, top))
+    places = arrays.positions_in(arrays.texts(bestsellers), as_text(data.labels))
+    firsts, totals = np.cumsum([0, *data.sizes]), Counter[str]()
+    calls = [(shard, shared, first, places, seed) for shard, first in zip(data.shards, firsts, strict=False)]
+    for outcome in run.map("evaluate", evaluate_shard, calls):
+        totals.update(outcome.value)
+    shares = {name: totals[name] / max(1, totals["baskets"]) for name in ("hit_rate", "coverage", "bestseller_hit_rate")}
+    return {"baskets": totals["baskets"], "top": top, **shares}
+
+
+def evaluate_shard(
+    _context: Context, handle: Handle, shared: Handle, first: int, bestsellers: np.ndarray, seed: int
+) -> dict[str, int]:
+    """The hidden item depends on the seed, the basket's key and the labels, not on the sharding."""
+    shard, (recommender, keys, items, top) = handle.get(), shared.get()
+    places = shard.positions_among(keys)[shard.items]
+    tested, owners = shard.lengths > 1, np.repeat(np.arange(len(shard)), shard.lengths)
+    salts = key_hashes(_keys_of(shard, first)) + key_hashes(arrays.texts([str(seed)]))
+    draws = (key_hashes(shard.labels)[shard.items] ^ salts[owners]) * (salts[owners] | 1)
+    hidden_at = np.lexsort((draws, owners))[shard.offsets[:-1][tested]]
+    hidden = np.full(len(shard), -1)
+    hidden[tested] = places[hidden_at]
+    visible = items[places]
+    visible[hidden_at] = -1
+    baskets, _, chosen, _ = recommender.choose(shard.offsets, visible, top)
+    # The baseline offers the bestsellers that the basket does not show.
+    rank = np.full(len(keys) + 1, np.iinfo(np.int32).max)
+    rank[bestsellers[bestsellers >= 0]] = np.flatnonzero(bestsellers >= 0)
+    ahead = np.bincount(owners, rank[places] < rank[hidden][owners], len(shard))
+    return {
+        "baskets": int(tested.sum()),
+        "hit_rate": int((chosen == items[hidden[baskets]]).sum()),
+        "coverage": int(tested[np.unique(baskets)].sum()),
+        "bestseller_hit_rate": int((tested & (rank[hidden] - ahead < top)).sum()),
+    }

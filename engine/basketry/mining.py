@@ -1,0 +1,104 @@
+"""One mining job from checked options to its result; the API and the command both come here."""
+
+import contextlib
+import os
+from typing import Any
+
+from basketry import __version__
+from basketry.baskets import Baskets, as_baskets
+from basketry.data import labels as label_rules
+from basketry.data.dataset import Dataset
+from basketry.driver import advice, describe
+from basketry.driver.itemsets import ItemsetQuestion
+from basketry.driver.rules import BOUNDED_BY_SUPPORT, RuleQuestion
+from basketry.driver.run import Run, start
+from basketry.errors import BasketryError
+from basketry.options import ItemsetOptions, Reading, RuleOptions, Running
+from basketry.output import files
+from basketry.output.schema import with_origin
+from basketry.output.sinks import Memory, Sink
+from basketry.results import Itemsets, Rules
+from basketry.wording import note, typed
+
+RECORDED_ITEMS = 200
+Asked = ItemsetOptions | RuleOptions
+
+
+def mine(data: Any, reading: Reading, asked: Asked, running: Running, output: str | None) -> Any:
+    with files.opened(output) if output else contextlib.nullcontext(Memory()) as sink:
+        size, stats = mine_into(sink, data, reading, asked, running, output)
+    rows = sink.table() if isinstance(sink, Memory) else str(output)
+    return (Rules if isinstance(asked, RuleOptions) else Itemsets)(rows, size, stats)
+
+
+def mine_into(
+    sink: Sink, data: Any, reading: Reading, asked: Asked, running: Running, output: str | None = None
+) -> tuple[int, dict[str, Any]]:
+    """Returns the number of rows, and the run's statistics."""
+    with start(running) as run:
+        baskets = as_baskets(data, reading, run)
+        refuse_overwriting(baskets, output)
+        dataset = _dataset_for(run, baskets, asked)
+        question = RuleQuestion(run, dataset, asked) if isinstance(asked, RuleOptions) else ItemsetQuestion(run, dataset, asked)
+        origin = _origin(baskets, dataset, asked, running, question.floor)
+        sink.start(with_origin(question.schema, dataset.baskets, origin), run.room)
+        size, stats = question.answer(sink), run.stats()
+        if not size:
+            note(advice.why_no_rules(question) if isinstance(question, RuleQuestion) else advice.why_no_itemsets(question))
+        return size, stats
+
+
+def count(data: Any, reading: Reading, asked: ItemsetOptions, running: Running) -> tuple[dict[int, int], dict[str, Any]]:
+    with start(running) as run:
+        question = ItemsetQuestion(run, _dataset_for(run, as_baskets(data, reading, run), asked), asked)
+        by_length, stats = question.count(), run.stats()
+        if not by_length:
+            note(advice.why_no_itemsets(question))
+        return by_length, stats
+
+
+def refuse_overwriting(baskets: Baskets, output: str | None) -> None:
+    target = os.path.realpath(os.path.expanduser(output)) if output else None
+    for file in baskets.files if target else []:
+        if file.path and target in (os.path.realpath(file.path), os.path.realpath(os.path.dirname(file.path))):
+            raise BasketryError(f"{output} is the input; choose another name for the output.")
+
+
+def needs_threshold(asked: Asked) -> str | None:
+    """If a threshold is missing, what needs it, which may be nothing in particular."""
+    if asked.has_threshold:
+        return None
+    if isinstance(asked, ItemsetOptions) and asked.kind == "maximal":
+        return typed(kind="maximal")
+    if isinstance(asked, RuleOptions) and asked.top and asked.by not in BOUNDED_BY_SUPPORT:
+        return f"Ranking with {typed(by=asked.by)}"
+    return None if asked.top else ""
+
+
+def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
+    dataset = baskets.dataset(run)
+    if (needed_by := needs_threshold(asked)) is not None:
+        raise advice.no_threshold(run, dataset, needed_by)
+    return dataset
+
+
+def _origin(baskets: Baskets, data: Dataset, asked: Asked, running: Running, floor: int) -> dict[str, Any]:
+    labels, integers = label_rules.for_results(data.labels)
+    if integers and len(labels.unique()) < len(labels):
+        clash = next(n for n in integers if str(n) in label_rules.to_python(data.labels))
+        raise BasketryError(f"The items hold both the integer {clash} and the text '{clash}'. Convert one to the other.")
+    reading = baskets.options.given()
+    if not isinstance(reading.get("names", ""), str | os.PathLike):
+        reading["names"] = "a table"
+    return {
+        "version": __version__,
+        "source": os.path.basename(baskets.files.name) if baskets.files else None,
+        "reading": reading,
+        "options": asked.given(),
+        "algorithm": running.algorithm,
+        "least_count": floor,
+        "items": len(data.keys),
+        "entries": data.entries,
+        "top_items": describe.commonest(data, RECORDED_ITEMS),
+        "integer_labels": integers,
+    }

@@ -1,0 +1,142 @@
+"""The sink for each kind of output file."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+import pyarrow as pa
+
+from basketry.errors import BasketryError
+from basketry.output.atomic import replacing
+from basketry.output.sinks import Memory, Sink
+from basketry.output.text import as_csv, as_json_lines
+from basketry.readers.files import without_secrets
+from basketry.wording import named
+
+
+class FileSink(Sink):
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+
+    def accept(self, payload: Any) -> None:
+        self.file.write(payload)
+
+
+class Csv(FileSink):
+    encoder = staticmethod(as_csv)
+
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.file.write(f"{','.join(schema.names)}\n".encode())
+
+
+class JsonLines(FileSink):
+    encoder = staticmethod(as_json_lines)
+
+
+class Parquet(FileSink):
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.writer = parquet_writer(self.file, schema)
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        self.writer.write_batch(payload)
+
+    def close(self, is_complete: bool) -> None:
+        if hasattr(self, "writer"):
+            with contextlib.suppress(*(() if is_complete else (OSError,))):
+                self.writer.close()
+
+
+class Arrow(Parquet):
+    def start(self, schema: pa.Schema, room: int) -> None:
+        Sink.start(self, schema, room)
+        self.writer = pa.ipc.new_file(self.file, schema)
+
+
+class Document(Memory):
+    """A page or a workbook, which is made from the whole result."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__()
+        self.file = file
+
+
+class Page(Document):
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            from basketry.report.page import render_page
+
+            self.file.write(render_page(self.table()).encode())
+
+
+class Workbook(Document):
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.rows = 0
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        from basketry.output.workbook import check_rows
+
+        self.rows += len(payload)
+        check_rows(self.rows)
+        super().accept(payload)
+
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            from basketry.output.workbook import write_workbook
+
+            write_workbook(self.table(), self.file)
+
+
+def parquet_writer(file: Any, schema: pa.Schema) -> Any:
+    import pyarrow.parquet
+
+    return pyarrow.parquet.ParquetWriter(file, schema, write_statistics=["count"])
+
+
+SINKS: dict[str, type[FileSink | Document]] = {
+    ".csv": Csv,
+    ".jsonl": JsonLines,
+    ".ndjson": JsonLines,
+    ".parquet": Parquet,
+    ".arrow": Arrow,
+    ".html": Page,
+    ".xlsx": Workbook,
+}
+
+
+def ending_of(target: str) -> str:
+    return os.path.splitext(without_secrets(target))[1].lower()
+
+
+def is_folder(target: str) -> bool:
+    return without_secrets(target).endswith(("/", os.sep))
+
+
+def check_format(target: str) -> None:
+    if not is_folder(target) and ending_of(target) not in SINKS:
+        raise BasketryError(
+            f"{named('output')} must end in {', '.join(SINKS)}, or in / for a folder of Parquet "
+            f"files; {without_secrets(target)!r} does not."
+        )
+
+
+@contextlib.contextmanager
+def opened(target: str) -> Iterator[Sink]:
+    """A sink whose file appears when the block ends well."""
+    check_format(target)
+    with contextlib.ExitStack() as stack:
+        if is_folder(target):
+            from basketry.output.folder import staging
+
+            yield stack.enter_context(staging(target))
+            return
+        sink = SINKS[ending_of(target)](stack.enter_context(replacing(target)))
+        try:
+            yield sink
+        except BaseException:
+            sink.close(is_complete=False)
+            raise
+        sink.close(is_complete=True)

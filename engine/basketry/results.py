@@ -1,0 +1,197 @@
+"""Itemsets and rules as objects."""
+
+import functools
+import importlib
+import os
+from collections.abc import Iterator
+from typing import Any, Self
+
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.baskets import Baskets, as_baskets
+from basketry.driver.run import start
+from basketry.errors import BasketryError
+from basketry.miners.query import UNLIMITED
+from basketry.options import Mining, Reading, Running, sort_into
+from basketry.output import display, files
+from basketry.output.ordering import best_rows
+from basketry.output.saved import read_saved
+from basketry.output.schema import SIDES, baskets_of, origin_of, set_columns
+from basketry.readers.python import label_of
+from basketry.wording import counted, listed, suggestion
+
+SHOWN_ROWS = 10
+Path = str | os.PathLike[str]
+
+
+class Result:
+    """Rows in Arrow, in memory or in the file that they were streamed to."""
+
+    noun: str
+    ranked_by: str
+
+    def __init__(self, rows: pa.Table | str, size: int | None = None, stats: dict[str, Any] | None = None) -> None:
+        self._rows = rows
+        self._size = len(rows) if size is None else size
+        self.stats = stats or {}
+
+    def __len__(self) -> int:
+        return self._size
+
+    def to_arrow(self) -> pa.Table:
+        if isinstance(self._rows, str):
+            self._rows = read_saved(self._rows)
+        return self._rows
+
+    @property
+    def baskets(self) -> int:
+        """The number of baskets that the rows were counted in."""
+        return baskets_of(self.to_arrow().schema)
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """How the result was made: basketry's version, the source and the options."""
+        return origin_of(self.to_arrow().schema)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each row as a dictionary."""
+        table = self.to_arrow()
+        integers = {str(number): number for number in self.origin.get("integer_labels", [])}
+        for batch in table.to_batches(1024):
+            for row in batch.to_pylist():
+                for name in set_columns(table.schema) if integers else []:
+                    row[name] = [integers.get(label, label) for label in row[name]]
+                yield row
+
+    def to_pandas(self) -> Any:
+        """Sets are Arrow-backed lists, or plain lists where integers and text are mixed."""
+        pandas, table = _optional("pandas"), self.to_arrow()
+        if self.origin.get("integer_labels"):
+            return pandas.DataFrame(list(self), columns=table.column_names)
+        return table.to_pandas(types_mapper=lambda kind: pandas.ArrowDtype(kind) if pa.types.is_list(kind) else None)
+
+    def to_polars(self) -> Any:
+        return _optional("polars").from_arrow(self.to_arrow())
+
+    def write(self, output: Path) -> None:
+        """Save to a .parquet, .csv, .jsonl, .arrow, .xlsx or .html file, or to a folder/."""
+        table = self.to_arrow()
+        with files.opened(os.fspath(output)) as sink:
+            sink.start(table.schema, UNLIMITED)
+            sink.pour(table)
+
+    def filter(self, where: str) -> Self:
+        """The rows that meet a SQL condition, such as `lift > 2 and 'tea' in antecedent`."""
+        from basketry.readers.where import rows_where
+
+        table = self.to_arrow()
+        return type(self)(arrays.take(table, rows_where(table, where, "filter")))
+
+    def sort(self, by: str | None = None, *, reverse: bool = False) -> Self:
+        """The best rows first; by default itemsets by count and rules by leverage."""
+        return type(self)(best_rows(self.to_arrow(), self._measure(by), None, reverse))
+
+    def top(self, rows: int = SHOWN_ROWS, by: str | None = None) -> Self:
+        """The first rows of `sort`."""
+        return type(self)(best_rows(self.to_arrow(), self._measure(by), Mining(top=rows).top))
+
+    def head(self, rows: int = SHOWN_ROWS) -> Self:
+        return type(self)(self.to_arrow()[:rows])
+
+    def _measure(self, by: str | None) -> str:
+        table = self.to_arrow()
+        names = [name for name in table.column_names if name not in set_columns(table.schema)]
+        if by is not None and by not in names:
+            raise BasketryError(f"There is no column {by!r}.{suggestion(by, names)} Sort by one of {listed(names)}.")
+        return by or self.ranked_by
+
+    def plot(self) -> Any:
+        """The report's charts, for a notebook."""
+        from basketry.report.page import plot_result
+
+        return plot_result(self.to_arrow())
+
+    def _preview(self) -> tuple[str, pa.Table]:
+        """Rows that were put in an order keep it; else the best are shown."""
+        table, is_mined = self.to_arrow(), bool(self.stats) and not self.origin.get("options", {}).get("top")
+        summary = f"{counted(len(self), self.noun)} in {counted(self.baskets, 'basket')}"
+        if len(self) > SHOWN_ROWS:
+            summary += f"; the {'best' if is_mined else 'first'} {SHOWN_ROWS}" + f" by {self.ranked_by}" * is_mined
+        return summary, best_rows(table, self.ranked_by, SHOWN_ROWS) if is_mined else table[:SHOWN_ROWS]
+
+    def __repr__(self) -> str:
+        if isinstance(self._rows, str):
+            return f"<{counted(len(self), self.noun)} in {files.without_secrets(self._rows)}>"
+        summary, table = self._preview()
+        return f"{summary}\n{display.plain_table(table)}"
+
+    def _repr_html_(self) -> str | None:
+        return None if isinstance(self._rows, str) else display.html_table(*self._preview())
+
+
+class Itemsets(Result):
+    """Columns: items, count, support."""
+
+    noun, ranked_by = "itemset", "count"
+
+
+class Rules(Result):
+    """Columns: antecedent, consequent, three counts, then the measures."""
+
+    noun, ranked_by = "rule", "leverage"
+
+    @functools.cached_property
+    def _recommender(self) -> Any:
+        from basketry.driver.recommend import Recommender
+
+        return Recommender.of(self.to_arrow())
+
+    def recommend(self, basket: Any, top: int = 5, **running: Any) -> pa.Table:
+        """Items to add to a basket, best first, each with the rule behind it.
+
+        Only rules with lift above 1 count. Given `Baskets`, each row also has its basket's key.
+        """
+        top = Mining(top=top).top or 5
+        if not isinstance(basket, Baskets):
+            items = [basket] if isinstance(basket, str | int) else basket
+            return self._recommender.for_basket(map(label_of, items), top)
+        from basketry.driver.recommend import recommend_all
+
+        with start(*sort_into(running, Running)) as run:
+            return recommend_all(run, basket.dataset(run), self._recommender, top)
+
+    def recount(self, data: Any, **options: Any) -> "Rules":
+        """The same rules, in the same order, with their counts and measures in other baskets."""
+        from basketry.driver.recount import recount_rules
+
+        reading, running = sort_into(options, Reading, Running)
+        with start(running) as run:
+            table = recount_rules(run, as_baskets(data, reading, run).dataset(run), self.to_arrow())
+        return Rules(table)
+
+    def evaluate(self, data: Any, top: int = 5, seed: int = 0, **options: Any) -> dict[str, Any]:
+        """Hide one item of each basket of two or more, and see how often it is recommended.
+
+        Returns `baskets` tested, `hit_rate`, `coverage` (the share that got any recommendation),
+        and `bestseller_hit_rate`, from offering the commonest items of the mined data instead.
+        """
+        from basketry.driver.recommend import evaluate
+
+        reading, running = sort_into(options, Reading, Running)
+        with start(running) as run:
+            dataset = as_baskets(data, reading, run).dataset(run)
+            return evaluate(run, dataset, self._recommender, self._bestsellers(), Mining(top=top).top or 5, seed)
+
+    def _bestsellers(self) -> list[str]:
+        counts = dict(self.origin.get("top_items", []))
+        if not counts:  # a CSV file keeps only what its rules tell
+            counts = {r[side][0]: r[f"{side}_count"] for r in self for side in SIDES if len(r[side]) == 1}
+        return [str(label) for label in sorted(counts, key=lambda label: -counts[label])]
+
+
+def _optional(library: str) -> Any:
+    try:
+        return importlib.import_module(library)
+    except ImportError:
+        raise BasketryError(f"This needs {library}: pip install {library}") from None
