@@ -10,7 +10,7 @@ from basketry.kernels.expand import Expansion, expand_families
 from basketry.kernels.families import Families
 from basketry.kernels.index import Sets
 from basketry.kernels.memory import Buffer
-from basketry.miners.query import UNLIMITED, Chunk, Miner, too_many
+from basketry.miners.query import Chunk, Miner, too_many
 
 
 class PlainSets(NamedTuple):
@@ -33,14 +33,12 @@ class PlainSets(NamedTuple):
         return np.diff(np.concatenate([[0], np.cumsum(marked[self.items])])[self.offsets])
 
 
-def expand(
-    families: Families, values: np.ndarray, min_length: int = 1, max_length: int = UNLIMITED
-) -> PlainSets:
-    """The length limits must be those that the chunk was mined with."""
+def expand(families: Families, values: np.ndarray) -> PlainSets:
+    """The sets of a chunk, with `values[id]` for each item."""
     offsets, counts = np.empty(families.rows + 1, np.int32), np.empty(families.rows, np.int64)
     items = np.empty(families.entries + 1, np.int64)
     out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
-    out.min_length, out.max_length = min(min_length, UNLIMITED), min(max_length, UNLIMITED)
+    out.min_length, out.max_length = families.min_length, families.max_length
     out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()
     expand_families(families.records, families.size, out)
     return PlainSets(offsets, items[:-1], counts)

@@ -34,7 +34,6 @@ class Writing(NamedTuple):
     """What a task needs to turn chunks into rows."""
 
     alphabet: Alphabet
-    query: Query
     sieve: Sieve | None
     encoder: Encoder
 
@@ -160,7 +159,7 @@ class ItemsetQuestion:
             sieve = Sieve(self.kind, index, self.data.baskets, lengths, wanted, barred)
         elif sink.retains:
             chunks = list(_within(sink.room, alphabet, chunks_of(miner)))
-        writing, rows = run.pool.share(Writing(alphabet, query, sieve, sink.encoder)), 0
+        writing, rows = run.pool.share(Writing(alphabet, sieve, sink.encoder)), 0
         calls = ((writing, [c.handle for c in some]) for some in bundles(chunks, sink.rows_per_task))
         for outcome in run.map("write", write_itemsets, calls):
             rows += outcome.value
@@ -194,13 +193,13 @@ def _within(room: int, alphabet: Alphabet, chunks: Iterable[Chunk]) -> Iterator[
 
 
 def write_itemsets(context: Context, shared: Handle, chunks: list[Handle]) -> int:
-    alphabet, query, sieve, encoder = shared.get()
+    alphabet, sieve, encoder = shared.get()
     rows = []
 
     def batches() -> Iterator[pa.RecordBatch]:
         for chunk in chunks:
             values = alphabet.ids if sieve else alphabet.values
-            sets = expand(chunk.get(), values, query.min_length, query.max_length)
+            sets = expand(chunk.get(), values)
             if sieve:
                 sets = sieve.apply(sets)
                 sets = sets._replace(items=alphabet.values[sets.items])

@@ -25,7 +25,6 @@ class RulePlan(NamedTuple):
     alphabet: Alphabet
     index: CountIndex
     options: RuleOptions
-    max_length: int
     sides: np.ndarray
     log_levels: np.ndarray
     measures: list[str]
@@ -43,7 +42,7 @@ def write_rules(
 
     def batches() -> Iterator[pa.RecordBatch]:
         for chunk in chunks:
-            sets = expand(chunk.get(), plan.alphabet.ids, 1, plan.max_length).for_kernel()
+            sets = expand(chunk.get(), plan.alphabet.ids).for_kernel()
             row = 0
             while row < len(sets.counts):
                 search.rows = search.antecedents.size = search.consequents.size = 0
@@ -94,11 +93,11 @@ def _take_batch(search: RuleSearch, plan: RulePlan) -> pa.RecordBatch:
     return rule_batch(sets, Counts(both, left, right, search.baskets), plan.measures)
 
 
-def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray, longest: int) -> PlainSets:
+def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> PlainSets:
     """What is left of the sets with one item of the focus, without that item."""
     lengths, items = [], []
     for chunk in chunks:
-        sets = expand(chunk.get(), np.arange(len(focus)), 1, longest)
+        sets = expand(chunk.get(), np.arange(len(focus)))
         sets = sets.only((sets.holding(focus) == 1) & (np.diff(sets.offsets) > 1))
         lengths.append(np.diff(sets.offsets) - 1)
         items.append(sets.items[~focus[sets.items]])

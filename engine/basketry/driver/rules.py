@@ -109,7 +109,7 @@ class RuleQuestion:
         levels = log_levels(options, self.sides[self.data.counts >= self.floor])
         sides = self.sides[alphabet.places]
         plan = RulePlan(
-            alphabet, index, options, self.max_length, sides, levels, self.measures, limit, sink.encoder
+            alphabet, index, options, sides, levels, self.measures, limit, sink.encoder
         )
         shared = run.pool.share(plan)
         tasks = [[c.handle for c in some] for some in bundles(chunks, self._sets_per_task(sink))]
@@ -143,7 +143,7 @@ class RuleQuestion:
         """The index part for the sets without a focus item, which a focused search never meets."""
         focus = np.zeros(len(miner.alphabet), bool)
         focus[miner.query.focus] = True
-        calls = [([c.handle for c in some], focus, self.max_length) for some in bundles(chunks, SETS_PER_TASK)]
+        calls = [([c.handle for c in some], focus) for some in bundles(chunks, SETS_PER_TASK)]
         found = [arrays.as_sortable_bytes(*done.value[:2]) for done in self.run.map("index", remainders, calls)]
         offsets, ids = arrays.from_sortable_bytes(pa.concat_arrays(found).unique())
         counts = count_sets(self.run, self.data, offsets, miner.alphabet.places[ids])

@@ -28,6 +28,8 @@ class Families(NamedTuple):
 
     records: np.ndarray
     size: int
+    min_length: int
+    max_length: int
     rows: int
     entries: int
     first_leader: int
@@ -57,14 +59,17 @@ class Collector(Struct):
     # BEST: a heap of the highest counts, the lowest on top, and zero where not yet filled
     best: Longs
 
-    deliver: Callable[[Families], None]
+    def __init__(self, deliver: Callable[[Families], None], **fields: object) -> None:
+        super().__init__(**fields)
+        self.deliver = deliver
 
     def serve(self, request: int) -> None:
         """Hand over the records written so far."""
         if self.size:
             records = self.records.view(np.int32, self.size + INT_LANES).copy()
             leaders = int(records[HEADER]), self.last_leader
-            self.deliver(Families(records, self.size, self.rows, self.entries, *leaders))
+            limits = self.min_length, self.max_length
+            self.deliver(Families(records, self.size, *limits, self.rows, self.entries, *leaders))
         self.size = self.rows = self.entries = 0
 
 

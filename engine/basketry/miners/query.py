@@ -103,12 +103,12 @@ class Report:
         self.rows += families.rows
         if self.rows > self.query.limit:
             raise too_many("itemsets", self.query.limit)
-        self.extents.append(Extent(*families[2:]))
+        self.extents.append(Extent(*families[-len(Extent._fields) :]))
         self.context.keep(families)
 
     def finish(self) -> Found:
         self.collector.serve(0)
-        del self.collector.__dict__["deliver"]  # frees the buffers now, not at the next collection
+        del self.collector.deliver  # frees the buffers now, not at the next collection
         best = self.collector.best
         return Found(self.extents, self._by_length(), best[best > 0])
 
