@@ -3,7 +3,7 @@
 import functools
 import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import pyarrow as pa
@@ -160,6 +160,13 @@ class Rules(Result):
 
         with start(*sort_into(running, Running)) as run:
             return recommend_all(run, basket.dataset(run), self._recommender, top)
+
+    def why_no_recommendation(self, items: Iterable[Any]) -> str:
+        known = self._recommender.item_of
+        unknown = [str(item) for item in items if str(label_of(item)) not in known]
+        if not unknown:
+            return "No rule with lift above 1 adds to this basket."
+        return f"No rule with lift above 1 mentions {listed(unknown)}.{suggestion(unknown[0], known)}"
 
     def recount(self, data: Any, **options: Any) -> "Rules":
         """The same rules, in the same order, with their counts and measures in other baskets."""

@@ -123,6 +123,10 @@ def check_format(target: str) -> None:
         )
 
 
+def piped(file: IO[bytes]) -> contextlib.AbstractContextManager[Sink]:
+    return contextlib.nullcontext(Csv(file))
+
+
 @contextlib.contextmanager
 def opened(target: str) -> Iterator[Sink]:
     """A sink whose file appears when the block ends well."""

@@ -1,0 +1,82 @@
+"""Flags made from the option groups."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from basketry.options import Options
+from basketry.wording import flag
+
+NUMERIC = ("N", "K", "X", "FRACTION", "LEVEL")
+
+
+class Flag(click.Option):
+    section = "Options"
+
+
+class Command(click.Command):
+    """Shows its flags under the names of their groups."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", Flag.section), []).append(record)
+        for name, records in sections.items():
+            with formatter.section(name):
+                formatter.write_dl(records)
+
+
+def number(text: str) -> Any:
+    """A number if the text is one; the option's own check says what is wrong with anything else."""
+    for parse in (int, float, lambda percent: float(f"{percent[:-1]}e-2" if "%" in percent else "")):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _bins(_context: click.Context, _flag: click.Parameter, given: tuple[str, ...]) -> Any:
+    by_column = {}
+    for text in given:
+        column, _, value = text.rpartition("=")
+        if not column and len(given) == 1:
+            return number(value)
+        by_column[column] = list(map(number, value.split(","))) if "," in value else number(value)
+    return by_column or None
+
+
+def _as_flag(field: dataclasses.Field[Any], section: str) -> Flag:
+    shown_as, about = field.metadata["shown_as"], field.metadata["about"]
+    name, settings = flag(field.name), dict[str, Any](metavar=shown_as)
+    if not shown_as:
+        name += f"/{flag('no_' + field.name)}" if field.default is None else ""
+        settings = {"is_flag": True, "default": None}
+    elif field.name == "bins":
+        settings |= {"multiple": True, "callback": _bins}
+    elif field.default == ():
+        settings["multiple"], about = True, f"{about} Repeatable."
+    elif shown_as in NUMERIC:
+        settings["type"] = number
+    made = Flag([name], help=f"{about} [{field.default}]" if field.default else about, **settings)
+    made.section = section
+    return made
+
+
+def flags(*groups: type[Options]) -> Callable[[click.Command], click.Command]:
+    def decorate(command: click.Command) -> click.Command:
+        for group in groups:
+            command.params += [_as_flag(f, str(group.__doc__)) for f in dataclasses.fields(group)]
+        return command
+
+    return decorate
+
+
+files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+output_flag = click.option(
+    "-o", "--output", metavar="OUT", help="A .csv, .parquet, .jsonl, .arrow, .xlsx or .html file, or a folder/."
+)
+stats_flag = click.option("--stats", is_flag=True, help="Print the run's statistics on standard error.")

@@ -1,0 +1,5 @@
+import click
+@click.command()
+def submit(): pass
+@click.group()
+def job(): pass

@@ -1,0 +1,87 @@
+"""The entry point: it turns errors into messages and exit codes, and leaves without delay."""
+
+import atexit
+import contextlib
+import gc
+import logging
+import os
+import signal
+import sys
+
+import click
+
+from basketry import __version__
+from basketry.cli import jobs, mine, use
+from basketry.errors import BasketryError
+from basketry.wording import for_command, log
+
+FAILED, SIGNALLED, BROKEN_PIPE = 1, 128, 141
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def basketry() -> None:
+    """Frequent itemsets and association rules, exactly and fast.
+
+    Start with `basketry info FILE`, or `basketry rules FILE --top 20`.
+    """
+
+
+for command in (
+    *(mine.rules, mine.itemsets, mine.info, use.show, use.recommend, use.recount, use.evaluate),
+    *(mine.encode, mine.generate, jobs.submit, jobs.job),
+):
+    basketry.add_command(command)
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(getattr(record, "for_command", record.getMessage()), file=sys.stderr)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    notes = Notes()
+    log.addHandler(notes)
+    try:
+        with basketry.make_context("basketry", arguments) as context:
+            basketry.invoke(context)
+        sys.stdout.flush()
+        return 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except BrokenPipeError:
+        return BROKEN_PIPE
+    except (BasketryError, OSError) as error:
+        message = error.args[0] if isinstance(error, BasketryError) else str(error)
+        print(f"Error: {for_command(message)}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt as interrupt:
+        print("Stopped.", file=sys.stderr)
+        return SIGNALLED + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
+    finally:
+        log.removeHandler(notes)
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    raise KeyboardInterrupt(number)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and slow to start
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    signal.signal(signal.SIGTERM, _interrupt)
+    log.propagate = False
+    status = run(sys.argv[1:])
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    atexit._run_exitfuncs()
+    os._exit(status)  # without waiting for cancelled tasks, or freeing memory piece by piece

@@ -1,0 +1,125 @@
+"""The commands that read baskets."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from basketry.cli.flags import Command, files_argument, flags, output_flag, stats_flag
+from basketry.errors import BasketryError
+from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
+from basketry.wording import counted, for_command, note
+
+
+@flags(ItemsetOptions, Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@output_flag
+@click.option("--count", is_flag=True, help="Only count them, by length and in all.")
+@stats_flag
+def itemsets(files: tuple[str, ...], output: str | None, count: bool, stats: bool, **options: Any) -> None:
+    """Find the sets of items that are often together.
+
+    \b
+      basketry itemsets baskets.csv --min-support 0.01
+      basketry itemsets baskets.csv --top 20 --min-length 2
+    """
+    groups = sort_into(options, Reading, ItemsetOptions, Running)
+    if not count:
+        _mine(files, groups, output, stats, "itemset", "count")
+        return
+    if output:
+        raise BasketryError("--count stores nothing, so it cannot be combined with -o.")
+    from basketry import mining
+    from basketry.cli.printing import print_stats
+
+    by_length, figures = mining.count(files, *groups)
+    sys.set_int_max_str_digits(0)
+    for length, sets in by_length.items():
+        print(f"length {length}: {sets}")
+    print(sum(by_length.values()))
+    if stats:
+        print_stats(figures)
+
+
+@flags(RuleOptions, Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@output_flag
+@stats_flag
+def rules(files: tuple[str, ...], output: str | None, stats: bool, **options: Any) -> None:
+    """Find rules: baskets with these items also have those.
+
+    \b
+      basketry rules baskets.csv --top 20
+      basketry rules orders.csv --basket order_id --item product --min-support 0.01 -o report.html
+    """
+    groups = sort_into(options, Reading, RuleOptions, Running)
+    _mine(files, groups, output, stats, "rule", groups[1].by)
+
+
+def _mine(files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool, noun: str, by: str) -> None:
+    from basketry import mining
+    from basketry.cli import printing
+
+    reading, asked, running = groups
+    if output:
+        result = mining.mine(files, reading, asked, running, output)
+        figures = result.stats
+        note(f"Wrote {counted(len(result), noun)} to {printing.files.without_secrets(output)}.")
+    else:
+        sink = printing.standard_output(by, asked.top)
+        rows, figures = mining.mine_into(sink, files, reading, asked, running)
+        if isinstance(sink, printing.Best):
+            printing.print_best(sink, rows, noun)
+    if stats:
+        printing.print_stats(figures)
+
+
+@flags(Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@click.option("--json", "as_json", is_flag=True, help="Print the facts as JSON.")
+def info(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Describe baskets, and show what some thresholds would find."""
+    reading, running = sort_into(options, Reading, Running)
+    from basketry.baskets import Baskets
+    from basketry.cli.printing import print_info
+    from basketry.driver.info import info_about
+    from basketry.driver.run import start
+
+    baskets = Baskets(files, reading)
+    with start(running) as run:
+        facts = info_about(run, baskets.dataset(run))
+    if as_json:
+        print(json.dumps(facts | {"warnings": list(map(for_command, facts["warnings"]))}, indent=2))
+    else:
+        print_info(facts)
+
+
+@flags(Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@click.option("-o", "--output", required=True, metavar="STORE", help="The file to write.")
+def encode(files: tuple[str, ...], output: str, **options: Any) -> None:
+    """Parse once, into a store that any command reads at once."""
+    from basketry.storing import encode
+
+    encode(files, output, **options)
+    note(f"Wrote {output}.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("-o", "--output", required=True, metavar="FILE", help="One basket a line; .gz compresses.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+def generate(name: str, output: str, seed: int) -> None:
+    """Write synthetic baskets, as IBM's Quest generator does.
+
+    NAME gives the mean basket size T, the mean pattern size I, the number of baskets D and of
+    items N, and optionally of patterns L, as in T10.I4.D100K.N1000 or T10.I4.D1M.N200.L1000.
+    """
+    from basketry.quest import generate
+
+    generate(name, seed=seed, output=output)

@@ -1,0 +1,81 @@
+"""What the command prints: tables for a person, CSV for a pipe."""
+
+import json
+import sys
+from typing import Any
+
+import pyarrow as pa
+
+from basketry.output import display, files
+from basketry.output.sinks import Best, Sink
+from basketry.wording import counted, for_command, printable, size_in_words
+
+SHOWN_ROWS = 20
+BAR_WIDTH = 30
+NARROW = 100  # columns; in less, a table of rules leaves out its last measure
+
+
+def standard_output(by: str, top: int | None) -> Sink:
+    return Best(by, top or SHOWN_ROWS) if sys.stdout.isatty() else files.Csv(sys.stdout.buffer)
+
+
+def console() -> Any:
+    from rich.console import Console
+
+    return Console(highlight=False, markup=False, emoji=False)
+
+
+def print_table(table: pa.Table, keep: str = "") -> None:
+    screen = console()
+    hidden = (*display.HIDDEN, *(["conviction"] if screen.width < NARROW else []))
+    screen.print(display.rich_table(table, tuple(name for name in hidden if name != keep)))
+
+
+def print_best(best: Best, rows: int, noun: str) -> None:
+    table = best.table()
+    if rows:
+        print_table(table, best.by)
+    shown = f"; these are the best {len(table)} by {best.by}. For all, add -o {noun}s.csv"
+    print(f"\n{counted(rows, noun)}{shown if rows > len(table) else ''}.")
+
+
+def deliver(table: pa.Table, output: str | None) -> None:
+    """Rows that are in order already."""
+    if not output and sys.stdout.isatty():
+        print_table(table[:SHOWN_ROWS])
+        if len(table) > SHOWN_ROWS:
+            print(f"\nThe first {SHOWN_ROWS} of {counted(len(table), 'row')}. For all, add -o OUT.")
+        return
+    with files.opened(output) if output else files.piped(sys.stdout.buffer) as sink:
+        sink.start(table.schema, sys.maxsize)
+        sink.pour(table)
+
+
+def print_stats(stats: dict[str, Any]) -> None:
+    print(json.dumps(stats, indent=2), file=sys.stderr)
+
+
+def print_info(info: dict[str, Any]) -> None:
+    baskets, sizes = info["baskets"], info["encoded_bytes"]
+    print(f"{counted(baskets, 'basket')}, {counted(info['items'], 'item')}")
+    print(f"{info['mean_length']:.1f} items in a basket on average, {info['max_length']:,} at most")
+    print(
+        f"{size_in_words(sizes['plain'])} at 4 bytes an item; bit-encoded, "
+        f"{size_in_words(sizes['formula'])} by the formula and {size_in_words(sizes['stored'])} as stored"
+    )
+    _print_bars("Baskets by length", info["lengths"], baskets)
+    _print_bars("Commonest items", {printable(str(t["item"])): t["count"] for t in info["top_items"]}, baskets)
+    print(f"\n{'--min-support':>15}{'baskets':>13}{'items':>11}{'itemsets':>22}")
+    for row in info["thresholds"]:
+        sets = "not counted" if row["itemsets"] is None else f"{row['itemsets']:,}"
+        print(f"{row['support']:>15g}{row['count']:>13,}{row['items']:>11,} {sets:>21}")
+    for warning in info["warnings"]:
+        print(f"\n{for_command(warning)}")
+
+
+def _print_bars(title: str, bars: dict[str, int], baskets: int) -> None:
+    width, highest = max(map(len, bars), default=0), max(bars.values(), default=1)
+    print(f"\n{title}")
+    for name, count in bars.items():
+        bar = "#" * round(BAR_WIDTH * count / highest)
+        print(f"  {name:<{width}} {count:>11,} {count / baskets:>6.1%} {bar}".rstrip())
