@@ -17,7 +17,7 @@ from basketry.wording import named, size_in_words, typed
 
 # Unicode, and one legacy encoding for each script; more would only be confused with these.
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
 )
 HEAD_BYTES = 1 << 16
@@ -64,7 +64,7 @@ def _encoding_of(sample: bytes) -> str | None:
     import chardet
 
     found = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"]
-    return found and codecs.lookup(found).name
+    return "utf-8" if found == "ascii" else found and codecs.lookup(found).name
 
 
 def _too_long(file: str, line: int) -> Fault:
