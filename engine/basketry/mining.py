@@ -77,6 +77,7 @@ def needs_threshold(asked: Asked) -> str | None:
 
 def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
     dataset = baskets.dataset(run)
+    run.figures["passes"] += dataset.passes
     if (needed_by := needs_threshold(asked)) is not None:
         raise advice.no_threshold(run, dataset, needed_by)
     return dataset

@@ -31,7 +31,7 @@ class InlinePool(Pool):
 
     def _run(self, task: Task, arguments: tuple[Any, ...], stop_flag: bytearray) -> Outcome:
         kept: list[Handle] = []
-        context = Context(lambda payload: kept.append(self.store.put(payload)), stop_flag)
+        context = Context(lambda *payload: kept.append(self.store.put(*payload)), stop_flag)
         context.raise_if_stopped()
         value, record = run_timed(task, context, arguments)
         return Outcome(value, kept, record)

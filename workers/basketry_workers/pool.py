@@ -31,10 +31,13 @@ class Handle(Protocol):
 class Context:
     """A task's first argument."""
 
-    def __init__(self, keep: Callable[[Any], None], stop_flag: bytearray) -> None:
-        # `keep` takes a payload with an `nbytes`; the driver gets a handle to it.
-        self.keep = keep
+    def __init__(self, keep: Callable[[Any, bool], None], stop_flag: bytearray) -> None:
+        self._keep = keep
         self.stop_flag = stop_flag  # one word, so that compiled code can watch it
+
+    def keep(self, payload: Any, *, on_disk: bool = False) -> None:
+        """Store something that has an `nbytes`; the driver gets a handle to it."""
+        self._keep(payload, on_disk)
 
     def raise_if_stopped(self) -> None:
         if any(self.stop_flag):

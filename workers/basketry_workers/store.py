@@ -85,10 +85,10 @@ class Store:
     def room(self) -> int:
         return max(0, self.budget - self.held_bytes)
 
-    def put(self, payload: Any) -> Handle:
+    def put(self, payload: Any, on_disk: bool = False) -> Handle:
         size = payload.nbytes
         with self._lock:
-            if size <= self.room:
+            if size <= self.room and not on_disk:
                 self._account(size)
                 held = Held(payload, size)
                 weakref.finalize(held, self._account, -size).atexit = False

@@ -46,6 +46,7 @@ class Dataset:
     lengths: Counter[int] = field(default_factory=Counter)
     sizes: list[int] = field(default_factory=list)  # baskets in each shard
     description: str = ""
+    passes: int = 0  # over the source, to load it
     ignores_case: bool = False
     _unmerged: list[Summary] = field(default_factory=list)
 

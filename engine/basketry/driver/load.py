@@ -54,6 +54,7 @@ class _Loading:
             data.add(handle, summary)
             self.left_out += left_out
         data.merge_counts()
+        data.passes = self.planning.passes
         if len(self.spellings.counts):
             data.labels = self.spellings.labels_for(data.keys)
         name = source.name if isinstance(source, Files) else "the data"

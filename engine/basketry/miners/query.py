@@ -13,7 +13,7 @@ from basketry.errors import TooManyResults
 from basketry.kernels.families import COUNT, LIST, MOST_OPTIONAL, Collector, Families
 from basketry.kernels.memory import Buffer
 from basketry.kernels.node import ALL, CLOSED, MAXIMAL
-from basketry.wording import named, typed
+from basketry.wording import named, size_in_words, typed
 from basketry_workers import Context, Handle, Outcome
 
 UNLIMITED = 2**62
@@ -133,6 +133,13 @@ def ways_to_shrink(what: str) -> str:
     return (
         f"Raise {named('min_support')}, or ask for less with {typed(max_length=3)}, {other} "
         f"or {typed(top=1000)}."
+    )
+
+
+def outgrown(algorithm: str, room: int) -> TooManyResults:
+    return TooManyResults(
+        f"The candidates of {algorithm} outgrow the {size_in_words(room)} of memory that is free for "
+        f"them. Raise {named('min_support')}, give {named('max_length')}, or use {typed(algorithm='auto')}."
     )
 
 

@@ -51,23 +51,23 @@ class File:
         return next((e for e in reversed(endings) if e not in COMPRESSED_ENDINGS), "")
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Any]:
+    def open(self, mapped: bool = False) -> Iterator[Any]:
         """The bytes as stored. Errors of reading them are reported with the file's name."""
         try:
-            with self._open() as stored:
+            with self._open(mapped) as stored:
                 yield stored
         except (OSError, EOFError, pa.ArrowInvalid, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
             hint = "" if getattr(error, "errno", None) else " If it is cut off or damaged, copy it again."
             raise BasketryError(f"{self.name} cannot be read: {str(error).rstrip('.')}.{hint}") from None
 
-    def _open(self) -> Any:
+    def _open(self, mapped: bool) -> Any:
         if self.content is not None:
             return pa.BufferReader(self.content)
         if self.filesystem is not None:
             return self.filesystem.open_input_file(self.path)
         if not os.path.exists(self.path) or os.stat(self.path).st_mtime_ns != self.modified:
             raise Replan(UNSEEN, self.name)  # a worker on another machine
-        return pa.OSFile(self.path)
+        return pa.memory_map(self.path) if mapped else pa.OSFile(self.path)
 
     def magic(self) -> bytes:
         with self.open() as stored:

@@ -78,6 +78,7 @@ class Planning:
     run: Run
     options: Reading
     facts: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    passes: int = 0
 
     def part_bytes(self, total: int) -> int:
         most = min(MOST_PART_BYTES, self.run.task_bytes // PARSING_FACTOR)
@@ -86,7 +87,7 @@ class Planning:
     def scan(self, task: Any, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, Ledger]]:
         """One pass over the source, by tasks that return a ledger; yields each outcome with it."""
         lines: Counter[str] = Counter()
-        self.run.figures["passes"] += 1
+        self.passes += 1
         try:
             for outcome in self.run.map("read", task, calls, self.run.pool.workers + 1):
                 ledger: Ledger = outcome.value[0]

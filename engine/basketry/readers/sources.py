@@ -13,7 +13,7 @@ from basketry import arrays
 from basketry.data.labels import as_labels
 from basketry.errors import BasketryError
 from basketry.options import Reading
-from basketry.readers import annotated, frames, json_rows, python, workbook
+from basketry.readers import annotated, frames, json_rows, python, store, workbook
 from basketry.readers.columnar import read_columnar
 from basketry.readers.delimited import Delimited
 from basketry.readers.files import File, find_files, spooled
@@ -113,6 +113,8 @@ def _open(data: Any, planning: Planning) -> Tables | Lists:
 
 def _format_of(file: File) -> str:
     magic = file.magic()
+    if magic == store.MAGIC:
+        return "a store"
     if magic.startswith(b"PAR1") or file.ending == ".parquet":
         return "Parquet"
     if magic.startswith(ARROW_MAGIC):
@@ -133,6 +135,9 @@ def _open_files(named_files: Files, labelling: Labelling, planning: Planning) ->
         )
     if kind in ("Parquet", "Arrow"):
         return read_columnar(name, files, kind == "Parquet", planning)
+    if kind == "a store":
+        _refuse_column_options(planning.options, "a store")
+        return store.read_stores(files, dataclasses.replace(labelling, is_untyped=False), planning)
     sheet = ""
     if kind == "a workbook":
         files, sheets = map(list, zip(*(workbook.sheet_as_csv(f, planning.options.sheet) for f in files), strict=True))

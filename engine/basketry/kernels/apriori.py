@@ -1,0 +1,161 @@
+"""Apriori's steps: generating a level's candidates, and counting them in the transactions.
+
+Large items are known by their rank, 0 for the commonest. An itemset lists them falling, so its
+leader is first, and a level is such rows end to end, in rising lexicographic order.
+"""
+
+from basketry.kernels.bit_encoding import Database, end_of, read_transaction
+from basketry.kernels.families import Collector, report
+from basketry.kernels.memory import Buffer, Stop, ints_in, poll
+from basketry.native.kernel import kernel
+from basketry.native.language import Bytes, Ints
+from basketry.native.struct import Struct
+
+
+class Level(Struct):
+    itemsets: Ints
+    counts: Ints
+
+
+class Counting(Struct):
+    rank_of: Ints  # by x; -1 for an item that is in no candidate
+    transaction: Ints
+    counts: Ints
+    stop: Stop
+    # Level 2: the pairs whose leaders are first..last, in a triangular array.
+    first: int
+    last: int
+    # Later levels: the candidates' prefix tree, breadth first. Its first nodes are the ranks.
+    length: int
+    node_items: Ints
+    children: Ints
+    first_leaf: int
+    present: Bytes
+    frontier: Buffer
+
+
+@kernel
+def apriori_gen(large: Ints, k: int, most: int, votes: Ints, stop: Stop, out: Buffer) -> int:
+    """From the large itemsets of length k - 1, write C_k; return its size, or -1 past `most`."""
+    width, size, group = k - 1, 0, 0
+    for row in range(len(large) // width):
+        poll(stop)
+        itemset = large[row * width : (row + 1) * width]
+        if compare(large[group * width :], itemset, width - 1, width):
+            group = row
+        if group < row:
+            size = join_and_prune(large, group, row, width, votes, out, size)
+        if size > most:
+            return -1
+    return size
+
+
+def join_and_prune(large: Ints, group: int, row: int, width: int, votes: Ints, out: Buffer, size: int) -> int:
+    """Join an itemset with the earlier ones that differ only in their last item.
+
+    An item gets a vote from each further subset of the join that is large; prune those that miss one.
+    """
+    itemset = large[row * width : (row + 1) * width]
+    for other in range(group, row):
+        votes[large[(other + 1) * width - 1]] = 0
+    for dropped in range(width - 1):
+        other = first_with_prefix(large, width, itemset, dropped)
+        while other * width < len(large) and not compare(large[other * width :], itemset, width - 1, dropped):
+            votes[large[(other + 1) * width - 1]] += 1
+            other += 1
+    candidates = ints_in(out, (size + row - group) * (width + 1))
+    for other in range(group, row):
+        item = large[(other + 1) * width - 1]
+        if votes[item] == width - 1:
+            for at in range(width):
+                candidates[size * (width + 1) + at] = itemset[at]
+            candidates[size * (width + 1) + width] = item
+            size += 1
+    return size
+
+
+def compare(row: Ints, itemset: Ints, length: int, dropped: int) -> int:
+    """The start of a row against an itemset without one position: negative if it sorts first."""
+    for at in range(length):
+        if row[at] != itemset[at + (at >= dropped)]:
+            return row[at] - itemset[at + (at >= dropped)]
+    return 0
+
+
+def first_with_prefix(large: Ints, width: int, itemset: Ints, dropped: int) -> int:
+    low, high = 0, len(large) // width
+    while low < high:
+        middle = (low + high) >> 1
+        if compare(large[middle * width :], itemset, width - 1, dropped) < 0:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def count_level(database: Database, job: Counting) -> None:
+    """Steps 4 to 6 of the paper: decode each transaction, and count the candidates in it."""
+    cursor, transaction = 0, job.transaction
+    while cursor < end_of(database):
+        poll(job.stop)
+        decoded, cursor = read_transaction(database, cursor, transaction)
+        length = 0
+        for at in range(decoded):
+            transaction[length] = job.rank_of[transaction[at]]
+            length += transaction[length] >= 0
+        if job.length == 2:
+            count_pairs(job, transaction[:length])
+        elif length >= job.length:
+            count_itemsets(job, transaction[:length])
+
+
+def count_pairs(job: Counting, ranks: Ints) -> None:
+    base = job.first * (job.first - 1) >> 1
+    for one in range(len(ranks)):
+        for other in range(one):
+            leader, second = max(ranks[one], ranks[other]), min(ranks[one], ranks[other])
+            if job.first <= leader < job.last:
+                job.counts[(leader * (leader - 1) >> 1) - base + second] += 1
+
+
+def count_itemsets(job: Counting, ranks: Ints) -> None:
+    """Walk down the prefix tree one level at a time, keeping the nodes that the transaction holds."""
+    frontier = ints_in(job.frontier, len(job.node_items) + 1)
+    for at in range(len(ranks)):
+        job.present[ranks[at]], frontier[at] = 1, ranks[at]
+    visited, size = 0, len(ranks)
+    while visited < size and frontier[visited] < job.first_leaf:
+        node = frontier[visited]
+        visited += 1
+        for child in range(job.children[node], job.children[node + 1]):
+            frontier[size] = child
+            size += job.present[job.node_items[child]]
+    for at in range(visited, size):
+        job.counts[frontier[at] - job.first_leaf] += 1
+    for at in range(len(ranks)):
+        job.present[ranks[at]] = 0
+
+
+@kernel
+def report_levels(levels: list[Level], ids: Ints, cursors: Ints, path: Ints, out: Collector) -> None:
+    """Merge the levels depth first: after an itemset come those that it is the start of."""
+    depth = 0
+    while depth >= 0:
+        if depth == len(levels) or not extends(levels[depth], cursors[depth], depth, ids, path):
+            depth -= 1
+            continue
+        row = cursors[depth]
+        cursors[depth] += 1
+        path[depth] = ids[levels[depth].itemsets[row * (depth + 1) + depth]]
+        report(out, levels[depth].counts[row], path, depth + 1, path, 0)
+        depth += 1
+
+
+def extends(level: Level, row: int, depth: int, ids: Ints, path: Ints) -> bool:
+    if row == len(level.counts):
+        return False
+    at = 0
+    while at < depth and ids[level.itemsets[row * (depth + 1) + at]] == path[at]:
+        at += 1
+    return at == depth

@@ -1,0 +1,117 @@
+"""The encoded store: shards as checksummed Arrow sections. docs/formats.md describes the bytes."""
+
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data.shard import Shard
+from basketry.errors import BasketryError
+from basketry.readers.files import UNSEEN, File
+from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.plan import Ledger, Plan, Planning, Spelling
+from basketry.readers.python import Lists
+
+MAGIC = b"\x89BSKTRY\n"
+VERSION = 1
+HEADER = struct.Struct("<8sI")
+TRAILER = struct.Struct("<QI8s")  # the length and checksum of the directory, and the magic again
+ALIGNMENT = 64
+
+Section = list[int]  # start, length, checksum
+
+
+def as_section(columns: dict[str, pa.Array]) -> np.ndarray:
+    batch, content = pa.RecordBatch.from_pydict(columns), pa.BufferOutputStream()
+    with pa.ipc.new_stream(content, batch.schema) as writer:
+        writer.write_batch(batch)
+    return np.frombuffer(content.getvalue(), np.uint8)
+
+
+def shard_sections(shard: Shard) -> list[np.ndarray]:
+    baskets = {"items": arrays.list_array(shard.offsets, arrays.from_numpy(shard.items))}
+    keys = {} if shard.keys is None else {"key": shard.keys}
+    return [as_section({"item": shard.labels}), as_section(baskets | keys)]
+
+
+class StoreWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.size = file, file.write(HEADER.pack(MAGIC, VERSION))
+
+    def add(self, section: np.ndarray) -> Section:
+        self.size += self.file.write(bytes(-self.size % ALIGNMENT))
+        start, self.size = self.size, self.size + self.file.write(section.data)
+        return [start, len(section), zlib.crc32(section.data)]
+
+    def finish(self, directory: dict[str, Any]) -> None:
+        text = json.dumps(directory).encode()
+        self.file.write(text + TRAILER.pack(len(text), zlib.crc32(text), MAGIC))
+
+
+def _damaged(file: File) -> BasketryError:
+    return BasketryError(f"{file.name} is a damaged or incomplete store. Copy it again, or encode it anew.")
+
+
+def _directory(file: File) -> dict[str, Any]:
+    with file.open() as stored:
+        if file.size < HEADER.size + TRAILER.size:
+            raise _damaged(file)
+        _, version = HEADER.unpack(stored.read(HEADER.size))
+        if version != VERSION:
+            raise BasketryError(
+                f"{file.name} is a store of format version {version}, newer than the {VERSION} that "
+                "this basketry reads. Upgrade basketry, or encode the data again."
+            )
+        length, checksum, magic = TRAILER.unpack(stored.read_at(TRAILER.size, file.size - TRAILER.size))
+        start = file.size - TRAILER.size - length
+        if magic != MAGIC or start < 0 or zlib.crc32(text := stored.read_at(length, start)) != checksum:
+            raise _damaged(file)
+    return dict(json.loads(text))
+
+
+def _section(file: File, section: Section) -> pa.RecordBatch:
+    start, length, checksum = section
+    with file.open(mapped=True) as stored:
+        stored.seek(start)
+        content = stored.read_buffer(length)
+        if zlib.crc32(content) != checksum:
+            raise _damaged(file)
+        batch = pa.ipc.open_stream(content).read_next_batch()
+        batch.validate(full=True)
+        return batch
+
+
+class StoredShard(NamedTuple):
+    file: File
+    sections: list[Section]
+    labelling: Labelling
+
+    def lists(self) -> Lists:
+        labels, baskets = (_section(self.file, section) for section in self.sections)
+        offsets, codes = arrays.list_parts(baskets["items"])
+        keys = baskets["key"] if "key" in baskets.schema.names else None
+        if arrays.to_numpy(codes).view(np.uint32).max(initial=0) >= max(1, len(labels)):
+            raise _damaged(self.file)
+        items = pa.DictionaryArray.from_arrays(codes, labels["item"], safe=False)
+        return Lists(offsets, items, True, keys, self.labelling)
+
+    def shards(self, ledger: Ledger) -> Iterator[Shard]:
+        ledger.bytes_read += sum(length for _, length, _ in self.sections)
+        return self.lists().shards(ledger)
+
+
+def read_stores(files: list[File], labelling: Labelling, planning: Planning) -> Plan:
+    parts, spellings, directories = [], [], list(map(_directory, files))
+    for file, directory in zip(files, directories, strict=True):
+        parts += [StoredShard(file, sections, labelling) for sections in directory["shards"]]
+        if directory["labels"]:
+            shown = _section(file, directory["labels"])
+            spellings.append(Spelling(as_text(shown["item"]), shown["label"], np.ones(len(shown))))
+    is_seen = UNSEEN not in planning.facts and all(file.content is None for file in files)
+    is_scattered = len(files) > 1 and all(directory["has_keys"] for directory in directories)
+    return Plan(parts if is_seen else map(StoredShard.lists, parts), "a store", is_scattered, spellings)
