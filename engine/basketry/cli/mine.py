@@ -1,7 +1,6 @@
 """The commands that read baskets."""
 
 import json
-import sys
 from typing import Any
 
 import click
@@ -32,13 +31,10 @@ def itemsets(files: tuple[str, ...], output: str | None, count: bool, stats: boo
     if output:
         raise BasketryError("--count stores nothing, so it cannot be combined with -o.")
     from basketry import mining
-    from basketry.cli.printing import print_stats
+    from basketry.cli.printing import print_counts, print_stats
 
     by_length, figures = mining.count(files, *groups)
-    sys.set_int_max_str_digits(0)
-    for length, sets in by_length.items():
-        print(f"length {length}: {sets}")
-    print(sum(by_length.values()))
+    print_counts(by_length)
     if stats:
         print_stats(figures)
 

@@ -51,6 +51,13 @@ def deliver(table: pa.Table, output: str | None) -> None:
         sink.pour(table)
 
 
+def print_counts(by_length: dict[int, int]) -> None:
+    sys.set_int_max_str_digits(0)
+    for length, sets in by_length.items():
+        print(f"length {length}: {sets}")
+    print(sum(by_length.values()))
+
+
 def print_stats(stats: dict[str, Any]) -> None:
     print(json.dumps(stats, indent=2), file=sys.stderr)
 

@@ -1,0 +1,66 @@
+"""The program that a job runs, and how its ending travels back: as one line of its log."""
+
+import base64
+import json
+import os
+import sys
+from typing import Any
+
+import pyarrow as pa
+
+from basketry import mining
+from basketry.errors import BasketryError
+from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
+from basketry.results import Itemsets, Rules
+from basketry.wording import named, size_in_words
+
+ORDER = "BASKETRY_JOB"
+ENDING = "basketry ending: "
+QUESTIONS = {"rules": RuleOptions, "itemsets": ItemsetOptions, "count": ItemsetOptions}
+MOST_RETURNED = 20_000_000
+
+
+def carry_out(what: str, data: list[str], output: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
+    if what == "count":
+        return {"counts": list(mining.count(data, *groups)[0].items())}
+    result = mining.mine(data, groups[0], groups[1], groups[2], output)
+    ending = {"what": what, "rows": len(result), "stats": result.stats, "output": output}
+    if output:
+        return ending
+    table, packed = result.to_arrow(), pa.BufferOutputStream()
+    with pa.ipc.new_stream(packed, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    if packed.tell() > MOST_RETURNED:
+        raise BasketryError(
+            f"The result is over the {size_in_words(MOST_RETURNED)} that a job can return. "
+            f"Give an {named('output')} that the cluster can write to."
+        )
+    return ending | {"table": base64.b64encode(packed.getvalue()).decode()}
+
+
+def read_ending(logs: str) -> dict[str, Any]:
+    _, found, line = logs.rpartition(f"\n{ENDING}")
+    return dict(json.loads(line.partition("\n")[0])) if found else {}
+
+
+def result_of(ending: dict[str, Any]) -> Itemsets | Rules | dict[int, int]:
+    if "counts" in ending:
+        return dict(ending["counts"])
+    rows = ending["output"] or pa.ipc.open_stream(base64.b64decode(ending["table"])).read_all()
+    return (Rules if ending["what"] == "rules" else Itemsets)(rows, ending["rows"], ending["stats"])
+
+
+def main() -> None:
+    sys.set_int_max_str_digits(0)
+    try:
+        ending = carry_out(**json.loads(base64.b64decode(os.environ[ORDER])))
+    except BasketryError as error:
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        ending = {"error": error.args[0]}
+    print(f"\n{ENDING}{json.dumps(ending)}", flush=True)
+    sys.exit("error" in ending)
+
+
+if __name__ == "__main__":
+    main()

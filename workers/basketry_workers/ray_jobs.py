@@ -1,0 +1,89 @@
+"""A client for Ray's Jobs API that goes where it is told, and gives up in seconds."""
+
+import contextlib
+import logging
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import ray
+import requests
+from ray.job_submission import JobSubmissionClient
+
+from basketry_workers.pool import WorkerError
+from basketry_workers.ray_session import CONNECT_SECONDS, NO_UV, environment, shipped_code
+
+ADDRESS_VARIABLES = ("RAY_API_SERVER_ADDRESS", "RAY_ADDRESS")
+USUAL_ADDRESS = "http://127.0.0.1:8265"  # where `ray dashboard` forwards a cluster's API to
+ANSWER_SECONDS = 120
+OLDEST_RAY = (2, 61)
+
+
+class _Client(JobSubmissionClient):
+    patience = CONNECT_SECONDS
+
+    def _do_request(self, *arguments: Any, **keywords: Any) -> Any:
+        return super()._do_request(*arguments, timeout=(CONNECT_SECONDS, self.patience), **keywords)
+
+
+def address_of(cluster: str | None) -> str:
+    if cluster in (None, "auto"):
+        known = (os.environ.get(name, "") for name in ADDRESS_VARIABLES)
+        return next((address for address in known if address.startswith("http")), USUAL_ADDRESS)
+    return str(cluster) if "://" in str(cluster) else f"http://{cluster}"
+
+
+class Jobs:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        logging.getLogger("ray").setLevel(logging.ERROR)
+        if not address.startswith(("http://", "https://")):
+            raise WorkerError(f"Jobs go to a dashboard's address, such as {USUAL_ADDRESS}, not {address}.")
+        with self._explained(), environment(dict.fromkeys(ADDRESS_VARIABLES)):
+            self._client = _Client(address)
+            version = self._client._do_request("GET", "/api/version").json()["ray_version"]
+        if tuple(map(int, version.split(".")[:2])) < OLDEST_RAY:
+            raise WorkerError(f"The cluster at {address} runs Ray {version}. Upgrade it to {ray.__version__}.")
+        self._client.patience = ANSWER_SECONDS
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except ray.exceptions.AuthenticationError:
+            raise WorkerError(
+                f"The cluster at {self.address} refused the token. Put its token in RAY_AUTH_TOKEN "
+                "or in ~/.ray/auth_token."
+            ) from None
+        except (OSError, requests.RequestException, KeyError):
+            raise WorkerError(
+                f"No Ray cluster answers at {self.address}. Check the address, or forward the "
+                "cluster's dashboard to this machine with: ray dashboard cluster.yaml"
+            ) from None
+        except (RuntimeError, ValueError) as error:
+            raise WorkerError(f"The cluster at {self.address} answered: {error}") from None
+
+    def submit(self, job_id: str, module: str, variables: dict[str, str], folder: str | None) -> None:
+        """Run a module, with the package that holds it and any folder of files shipped along."""
+        settings = shipped_code([module.partition(".")[0]]) | {"env_vars": variables | NO_UV}
+        with self._explained():
+            self._client.submit_job(
+                entrypoint=shlex.join(["python", "-m", module]),
+                submission_id=job_id,
+                runtime_env=settings | ({"working_dir": folder} if folder else {}),
+            )
+
+    def status(self, job_id: str) -> tuple[str, str]:
+        """pending, running, succeeded, failed or stopped; and Ray's own remark."""
+        with self._explained():
+            info = self._client.get_job_info(job_id)
+        return str(info.status.value).lower(), info.message or ""
+
+    def logs(self, job_id: str) -> str:
+        with self._explained():
+            return str(self._client.get_job_logs(job_id))
+
+    def stop(self, job_id: str) -> None:
+        with self._explained():
+            self._client.stop_job(job_id)

@@ -1,0 +1,116 @@
+"""Starting a private Ray, or joining a cluster, for the length of one run."""
+
+import contextlib
+import importlib
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from basketry_workers.pool import WorkerError
+
+CONNECT_SECONDS = 4
+LONGEST_TEMPORARY_PATH = 20  # Ray puts sockets below it, and their paths are limited
+QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+# Ray reads these settings when it is imported, which the user's program may have done already.
+CONSTANTS = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "RAY_ENABLE_UV_RUN_RUNTIME_ENV"}
+NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}  # or Ray uploads the working folder, data and all
+
+
+@contextlib.contextmanager
+def environment(settings: Mapping[str, str | None]) -> Iterator[None]:
+    """Set or unset some variables, and the constants that Ray derives from them, for a while."""
+    from ray._private import ray_constants
+
+    def apply(values: Mapping[str, str | None]) -> None:
+        for name, value in values.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})
+
+    before = {name: os.environ.get(name) for name in settings}
+    constants = {CONSTANTS[n]: getattr(ray_constants, CONSTANTS[n]) for n in settings if n in CONSTANTS}
+    apply(settings)
+    vars(ray_constants).update(dict.fromkeys(constants, False))
+    try:
+        yield
+    finally:
+        apply(before)
+        vars(ray_constants).update(constants)
+
+
+@contextlib.contextmanager
+def private_settings() -> Iterator[dict[str, str | None]]:
+    """Variables under which Ray listens on loopback only, and contacts nothing."""
+    from ray._raylet import AuthenticationTokenLoader
+
+    parent = None if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_PATH else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as home:
+        # Without this file in its home, a head node asks cloud metadata addresses where it is.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            yield NO_UV | {
+                "HOME": home,
+                "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache")),
+                "RAY_TMPDIR": home,
+                "RAY_AUTH_TOKEN": secrets.token_hex(32),
+                "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+                "RAY_USAGE_STATS_ENABLED": "0",
+                "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+            }
+        finally:
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+def shipped_code(packages: Sequence[str]) -> dict[str, Any]:
+    """A runtime environment with this process's own version of some packages."""
+    folders = [importlib.import_module(name).__path__[0] for name in (*packages, __package__)]
+    return {"py_modules": folders, "excludes": ["__pycache__"]}
+
+
+@contextlib.contextmanager
+def connected(cluster: str, cores: int, packages: Sequence[str]) -> Iterator[None]:
+    """A program that has called `ray.init` keeps its Ray, and its own way of shipping code."""
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        if cluster == "local":
+            settings = stack.enter_context(private_settings())
+            stack.enter_context(environment({n: v for n, v in settings.items() if n != "HOME"}))
+            stack.callback(ray.shutdown, wait_for_processes=True)
+            with environment({"HOME": settings["HOME"]}):
+                ray.init("local", num_cpus=cores, include_dashboard=False, **QUIET)
+        else:
+            stack.enter_context(environment(NO_UV))
+            stack.callback(ray.shutdown)
+            _join(cluster, packages)
+        yield
+
+
+def _join(cluster: str, packages: Sequence[str]) -> None:
+    import ray
+    from ray._private import services
+
+    is_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ  # the job has shipped the code already
+    try:
+        if "://" in cluster:
+            raise ConnectionError("this takes a head node's host:port; for a URL, submit a job")
+        address = services.get_ray_address_from_environment(cluster, None)
+        host, _, port = address.rpartition(":")
+        if not port.isdigit():
+            raise ConnectionError("an address is host:port")
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+        ray.init(address, runtime_env=None if is_job else shipped_code(packages), **QUIET)
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise WorkerError(
+            f"The Ray cluster {cluster!r} cannot be joined: {str(error).strip()}\n"
+            "Check that it runs, with the same versions of Ray and Python as here, and that this "
+            "machine is one of its nodes and has its token. From elsewhere, submit a job."
+        ) from None
