@@ -175,8 +175,8 @@ class Parsed(NamedTuple):
             pa.BufferReader(pa.py_buffer(block.data)[: block.size]),
             csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=text.columns),
             csv.ParseOptions(
-                text.separator,
-                self.quote,
+                delimiter=text.separator,
+                quote_char=self.quote,
                 escape_char="\\" if self.quote == "'" else False,
                 newlines_in_values=has_quotes,
                 ignore_empty_lines=False,

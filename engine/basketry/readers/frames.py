@@ -74,21 +74,27 @@ def flag_frame(frame: Any, options: Reading) -> Lists | None:
         return None  # the table reader names the nearest column
     frame = frame.loc[:, [folded(str(n)) not in dropped for n in frame.columns]] if dropped else frame
     labels = labels_from([name[-1] if isinstance(name, tuple) else name for name in frame.columns])
-    lists = sparse_frame(frame, labels) if is_sparse else dense_matrix(frame.to_numpy(), labels)
+    lists = from_sparse_columns(sparse_columns(frame), labels) if is_sparse else dense_matrix(frame.to_numpy(), labels)
     index = frame.index
     return lists._replace(keys=labels_from(index.tolist())) if index.name and index.is_unique else lists
 
 
-def sparse_frame(frame: Any, labels: pa.Array) -> Lists:
-    rows = []
-    for _, series in frame.items():
-        column = series.array
-        if column.fill_value is True or (isinstance(column.fill_value, int | float) and column.fill_value > 0):
-            rows.append(np.flatnonzero(np.asarray(column) > 0))
-        else:
-            rows.append(column.sp_index.indices[column.sp_values > 0])
+def sparse_columns(frame: Any) -> list[Any]:
+    """The frame's own accessor makes a Series of each column, which takes far longer."""
+    if hasattr(frame, "_iter_column_arrays"):
+        return list(frame._iter_column_arrays())
+    return [series.array for _, series in frame.items()]
+
+
+def from_sparse_columns(sparse: list[Any], labels: pa.Array) -> Lists:
+    rows = [
+        np.flatnonzero(np.asarray(column) > 0)
+        if isinstance(column.fill_value, int | float | np.number | np.bool_) and column.fill_value > 0
+        else column.sp_index.indices[column.sp_values > 0]
+        for column in sparse
+    ]
     columns = np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows)))
-    return _from_pairs(np.concatenate(rows), columns, len(frame), labels)
+    return _from_pairs(np.concatenate(rows), columns, len(sparse[0]), labels)
 
 
 def dense_matrix(matrix: np.ndarray, labels: pa.Array | None = None) -> Lists:

@@ -125,8 +125,11 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
     if len(rows) < 2 or len(set(names)) < len(names):
         return False
     below = {cell for row in rows[1:] for cell in row.cells}
-    if any(map(NUMBER.fullmatch, names)):  # unless it numbers the columns
-        return len(names) > 2 and below <= {"0", "1", ""} and not set(names) <= below
+    if all(map(NUMBER.fullmatch, names)):  # they may number the columns
+        numbers = set(filter(NUMBER.fullmatch, below)) - {"0", "1"}
+        return len(names) > 2 and not numbers and len(rows) > 2
+    if any(map(NUMBER.fullmatch, names)) and not below <= {"0", "1", ""}:
+        return False
     return below.isdisjoint(names) and rows[0].width >= max(2, *(row.width for row in rows))
 
 

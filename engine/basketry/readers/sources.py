@@ -89,6 +89,8 @@ def _refuse_column_options(options: Reading, what: str, allowed: str = "") -> No
 
 def _open(data: Any, planning: Planning) -> Tables | Lists:
     options = planning.options
+    if isinstance(data, Lists):
+        return data
     if isinstance(data, pa.Table):
         return frames.from_arrow(data, "Arrow", planning)
     if frames.is_a(data, "pandas", "DataFrame"):

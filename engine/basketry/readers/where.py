@@ -26,13 +26,6 @@ SEALED = {
 }
 
 
-class _Once:
-    """Only the stream interface: given a table, DuckDB imports Arrow's datasets and pandas."""
-
-    def __init__(self, table: pa.Table) -> None:
-        self.__arrow_c_stream__ = table.__arrow_c_stream__
-
-
 def rows_where(table: pa.Table, condition: str, option: str = "where") -> np.ndarray:
     """A mask of the rows for which a condition is true."""
     import duckdb
@@ -40,8 +33,10 @@ def rows_where(table: pa.Table, condition: str, option: str = "where") -> np.nda
     try:
         with duckdb.connect(config=SEALED) as connection:  # type: ignore[arg-type]
             test = duckdb.SQLExpression(condition)
-            answer = connection.from_arrow(_Once(table)).select(test).to_arrow_table()
-    except duckdb.Error as error:
+            # Through bare streams, because for tables DuckDB imports Arrow's datasets and pandas.
+            tested = connection.from_arrow(table.__arrow_c_stream__()).select(test)
+            answer = pa.RecordBatchReader.from_stream(tested).read_all()
+    except (duckdb.Error, OSError) as error:
         problem = str(error).split("\n\n")[0].replace("\n", " ")
         raise BasketryError(f"{named(option)} {condition!r} cannot be used. {problem}") from None
     if answer.shape != (len(table), 1) or not pa.types.is_boolean(answer.schema[0].type):
