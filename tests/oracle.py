@@ -26,7 +26,9 @@ def count(baskets, items):
 
 
 def is_of_kind(kind, items, found, baskets):
-    larger = (n for other, n in found.items() if len(other) > len(items) and set(items) < set(other))
+    larger = (
+        n for other, n in found.items() if len(other) > len(items) and set(items) < set(other)
+    )
     if kind == "closed":
         return found[items] not in larger
     if kind == "maximal":
@@ -38,7 +40,14 @@ def is_of_kind(kind, items, found, baskets):
 
 
 def itemsets(
-    baskets, min_count=1, kind="all", min_length=1, max_length=None, include=(), exclude=(), top=None
+    baskets,
+    min_count=1,
+    kind="all",
+    min_length=1,
+    max_length=None,
+    include=(),
+    exclude=(),
+    top=None,
 ):
     found = frequent(baskets, min_count, max_length if kind == "all" else None)
     rows = [

@@ -21,7 +21,10 @@ def takes(*groups: type[Options]) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         fields = [field for group in groups for field in dataclasses.fields(group)]
-        keywords = [inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default) for f in fields]
+        keywords = [
+            inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default)
+            for f in fields
+        ]
         own = list(signature.parameters.values())[:-1]
         function.__signature__ = signature.replace(parameters=own + keywords)  # type: ignore[attr-defined]
         about = "".join(f"\n{field.name}: {field.metadata['about']}" for field in fields)
@@ -29,6 +32,10 @@ def takes(*groups: type[Options]) -> Callable[[Function], Function]:
         return function
 
     return decorate
+
+
+def _name(output: Path | None) -> str | None:
+    return None if output is None else os.fspath(output)
 
 
 @takes(Reading)
@@ -47,7 +54,7 @@ def count_itemsets(data: Any, **options: Any) -> dict[int, int]:
 def mine_itemsets(data: Any, *, output: Path | None = None, **options: Any) -> Itemsets:
     """The frequent itemsets of `Baskets`, or of anything `read` takes; streamed to any `output`."""
     groups = sort_into(options, Reading, ItemsetOptions, Running)
-    result: Itemsets = mining.mine(data, groups[0], groups[1], groups[2], output and os.fspath(output))
+    result: Itemsets = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
     return result
 
 
@@ -55,7 +62,7 @@ def mine_itemsets(data: Any, *, output: Path | None = None, **options: Any) -> I
 def mine_rules(data: Any, *, output: Path | None = None, **options: Any) -> Rules:
     """The association rules of `Baskets`, or of anything `read` takes; streamed to any `output`."""
     groups = sort_into(options, Reading, RuleOptions, Running)
-    result: Rules = mining.mine(data, groups[0], groups[1], groups[2], output and os.fspath(output))
+    result: Rules = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
     return result
 
 

@@ -71,7 +71,9 @@ def offsets_of(lengths: np.ndarray, dtype: Any = np.int32) -> np.ndarray:
 
 def list_array(offsets: np.ndarray, values: pa.Array) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets)]
-    return pa.Array.from_buffers(pa.list_(values.type), len(offsets) - 1, buffers, children=[values])
+    return pa.Array.from_buffers(
+        pa.list_(values.type), len(offsets) - 1, buffers, children=[values]
+    )
 
 
 def list_parts(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:

@@ -77,26 +77,34 @@ class Baskets:
         return f"{counted(data.baskets, 'basket')} of {counted(len(data.keys), 'item')}, {mean:.1f} in a basket on average"
 
     def __repr__(self) -> str:
-        return f"<Baskets: {self._summary() if self._loaded else self.files.name + ', not read yet'}>"
+        return (
+            f"<Baskets: {self._summary() if self._loaded else self.files.name + ', not read yet'}>"
+        )
 
     def _repr_html_(self) -> str:
         from basketry.output.display import html_table
 
         table = self.item_counts()[:TOP_ITEMS]
         shares = arrays.from_numpy(arrays.to_numpy(table["count"]) / max(1, len(self)))
-        return html_table(f"{self._summary()}. The commonest:", table.append_column("support", shares))
+        return html_table(
+            f"{self._summary()}. The commonest:", table.append_column("support", shares)
+        )
 
     def plot(self) -> Any:
         """Charts of the commonest items and of basket lengths, for a notebook."""
         from basketry.report.page import plot_baskets
 
         data = self._here()
-        return plot_baskets(data.baskets, describe.commonest(data, 20), describe.length_histogram(data))
+        return plot_baskets(
+            data.baskets, describe.commonest(data, 20), describe.length_histogram(data)
+        )
 
 
 def as_baskets(data: Any, options: Reading, run: Run | None = None) -> Baskets:
     if not isinstance(data, Baskets):
         return Baskets(data, options, run)
     for option in options.given():
-        raise BasketryError(f"These baskets are read already; give {named(option)} to basketry.read.")
+        raise BasketryError(
+            f"These baskets are read already; give {named(option)} to basketry.read."
+        )
     return data

@@ -20,7 +20,9 @@ QUESTIONS = {"rules": RuleOptions, "itemsets": ItemsetOptions, "count": ItemsetO
 MOST_RETURNED = 20_000_000
 
 
-def carry_out(what: str, data: list[str], output: str | None, options: dict[str, Any]) -> dict[str, Any]:
+def carry_out(
+    what: str, data: list[str], output: str | None, options: dict[str, Any]
+) -> dict[str, Any]:
     groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
     if what == "count":
         return {"counts": list(mining.count(data, *groups)[0].items())}
@@ -29,7 +31,9 @@ def carry_out(what: str, data: list[str], output: str | None, options: dict[str,
     if output:
         return ending
     table, packed = result.to_arrow(), pa.BufferOutputStream()
-    with pa.ipc.new_stream(packed, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+    with pa.ipc.new_stream(
+        packed, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")
+    ) as writer:
         writer.write_table(table)
     if packed.tell() > MOST_RETURNED:
         raise BasketryError(

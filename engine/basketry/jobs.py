@@ -17,9 +17,9 @@ from basketry.errors import BasketryError
 from basketry.mining import needs_threshold
 from basketry.options import Reading, Running, sort_into
 from basketry.output.files import check_format
-from basketry.readers.files import find_files, is_uri
+from basketry.readers.files import find_files
 from basketry.results import Itemsets, Rules
-from basketry.wording import listed, named
+from basketry.wording import is_uri, listed, named
 from basketry_workers import WorkerError
 
 MOST_UPLOAD = 90_000_000  # Ray's limit is 100 MiB
@@ -85,7 +85,9 @@ class Job:
         return job_main.result_of(ending)
 
 
-def submit(what: str, data: Any, *, output: Any = None, cluster: str | None = None, **options: Any) -> Job:
+def submit(
+    what: str, data: Any, *, output: Any = None, cluster: str | None = None, **options: Any
+) -> Job:
     """Run "rules", "itemsets" or "count" on the cluster whose dashboard is at `cluster`.
 
     `data` names files. Local ones go along if they are small; otherwise the cluster must see them,
@@ -101,7 +103,9 @@ def submit(what: str, data: Any, *, output: Any = None, cluster: str | None = No
         if what == "count":
             raise BasketryError(f"Counting stores nothing, so it takes no {named('output')}.")
     if cluster == "local":
-        raise BasketryError("A job needs a running cluster; for a private one, mine with it directly.")
+        raise BasketryError(
+            "A job needs a running cluster; for a private one, mine with it directly."
+        )
     with tempfile.TemporaryDirectory() as folder:
         given = reading.given() | asked.given() | running.given()
         names = _shipped(data, Path(folder, "data"))
@@ -113,12 +117,18 @@ def submit(what: str, data: Any, *, output: Any = None, cluster: str | None = No
         variables = {job_main.ORDER: base64.b64encode(json.dumps(order).encode()).decode()}
         job = Job(f"basketry-{secrets.token_hex(6)}", cluster)
         with _cluster_errors():
-            job._jobs.submit(job.id, job_main.__name__, variables, folder if os.listdir(folder) else None)
+            job._jobs.submit(
+                job.id, job_main.__name__, variables, folder if os.listdir(folder) else None
+            )
     return job
 
 
 def _absolute(name: str) -> str:
-    return name if is_uri(name) else os.path.abspath(os.path.expanduser(name)) + "/" * name.endswith("/")
+    return (
+        name
+        if is_uri(name)
+        else os.path.abspath(os.path.expanduser(name)) + "/" * name.endswith("/")
+    )
 
 
 def _shipped(data: Any, folder: Path) -> list[str]:
@@ -144,5 +154,7 @@ def _shipped(data: Any, folder: Path) -> list[str]:
             copy = own / os.path.relpath(file.path, common)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file.path, copy)
-        names.append(str((copy if len(files) == 1 and not files[0].root else own).relative_to(folder.parent)))
+        names.append(
+            str((copy if len(files) == 1 and not files[0].root else own).relative_to(folder.parent))
+        )
     return names

@@ -64,7 +64,9 @@ FORMULAS: dict[str, Callable[[Counts], Any]] = {
     "cosine": lambda c: c.both / np.sqrt(c.left * c.right),
     "all_confidence": lambda c: c.both / np.maximum(c.left, c.right),
     "imbalance": lambda c: np.abs(c.left - c.right) / c.either,
-    "odds_ratio": lambda c: c.both * (c.total - c.either) / ((c.left - c.both) * (c.right - c.both)),
+    "odds_ratio": lambda c: (
+        c.both * (c.total - c.either) / ((c.left - c.both) * (c.right - c.both))
+    ),
     "phi": _phi,
     "chi_squared": lambda c: c.total * _phi(c) ** 2,
     "fisher_p": _fisher_p,

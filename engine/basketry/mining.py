@@ -27,30 +27,48 @@ Asked = ItemsetOptions | RuleOptions
 def mine(data: Any, reading: Reading, asked: Asked, running: Running, output: str | None) -> Any:
     with files.opened(output) if output else contextlib.nullcontext(Memory()) as sink:
         size, stats = mine_into(sink, data, reading, asked, running, output)
-    rows = sink.table() if isinstance(sink, Memory) else str(output)
+    rows = sink.table() if isinstance(sink, Memory) and sink.retains else str(output)
     return (Rules if isinstance(asked, RuleOptions) else Itemsets)(rows, size, stats)
 
 
 def mine_into(
-    sink: Sink, data: Any, reading: Reading, asked: Asked, running: Running, output: str | None = None
+    sink: Sink,
+    data: Any,
+    reading: Reading,
+    asked: Asked,
+    running: Running,
+    output: str | None = None,
 ) -> tuple[int, dict[str, Any]]:
     """Returns the number of rows, and the run's statistics."""
     with start(running) as run:
         baskets = as_baskets(data, reading, run)
         refuse_overwriting(baskets, output)
         dataset = _dataset_for(run, baskets, asked)
-        question = RuleQuestion(run, dataset, asked) if isinstance(asked, RuleOptions) else ItemsetQuestion(run, dataset, asked)
+        question = (
+            RuleQuestion(run, dataset, asked)
+            if isinstance(asked, RuleOptions)
+            else ItemsetQuestion(run, dataset, asked)
+        )
         origin = _origin(baskets, dataset, asked, running, question.floor)
         sink.start(with_origin(question.schema, dataset.baskets, origin), run.room)
         size, stats = question.answer(sink), run.stats()
+        sink.rows = size
         if not size:
-            note(advice.why_no_rules(question) if isinstance(question, RuleQuestion) else advice.why_no_itemsets(question))
+            note(
+                advice.why_no_rules(question)
+                if isinstance(question, RuleQuestion)
+                else advice.why_no_itemsets(question)
+            )
         return size, stats
 
 
-def count(data: Any, reading: Reading, asked: ItemsetOptions, running: Running) -> tuple[dict[int, int], dict[str, Any]]:
+def count(
+    data: Any, reading: Reading, asked: ItemsetOptions, running: Running
+) -> tuple[dict[int, int], dict[str, Any]]:
     with start(running) as run:
-        question = ItemsetQuestion(run, _dataset_for(run, as_baskets(data, reading, run), asked), asked)
+        question = ItemsetQuestion(
+            run, _dataset_for(run, as_baskets(data, reading, run), asked), asked
+        )
         by_length, stats = question.count(), run.stats()
         if not by_length:
             note(advice.why_no_itemsets(question))
@@ -60,7 +78,10 @@ def count(data: Any, reading: Reading, asked: ItemsetOptions, running: Running) 
 def refuse_overwriting(baskets: Baskets, output: str | None) -> None:
     target = os.path.realpath(os.path.expanduser(output)) if output else None
     for file in baskets.files if target else []:
-        if file.path and target in (os.path.realpath(file.path), os.path.realpath(os.path.dirname(file.path))):
+        if file.path and target in (
+            os.path.realpath(file.path),
+            os.path.realpath(os.path.dirname(file.path)),
+        ):
             raise BasketryError(f"{output} is the input; choose another name for the output.")
 
 
@@ -83,11 +104,15 @@ def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
     return dataset
 
 
-def _origin(baskets: Baskets, data: Dataset, asked: Asked, running: Running, floor: int) -> dict[str, Any]:
+def _origin(
+    baskets: Baskets, data: Dataset, asked: Asked, running: Running, floor: int
+) -> dict[str, Any]:
     labels, integers = label_rules.for_results(data.labels)
     if integers and len(labels.unique()) < len(labels):
         clash = next(n for n in integers if str(n) in label_rules.to_python(data.labels))
-        raise BasketryError(f"The items hold both the integer {clash} and the text '{clash}'. Convert one to the other.")
+        raise BasketryError(
+            f"The items hold both the integer {clash} and the text '{clash}'. Convert one to the other."
+        )
     reading = baskets.options.given()
     if not isinstance(reading.get("names", ""), str | os.PathLike):
         reading["names"] = "a table"

@@ -119,7 +119,10 @@ class RuleOptions(Mining):
     """Rules"""
 
     min_confidence: float = option(
-        number(0, 1, "a fraction from 0 to 1 (0.8 is 80%)"), "FRACTION", "The least confidence.", 0.5
+        number(0, 1, "a fraction from 0 to 1 (0.8 is 80%)"),
+        "FRACTION",
+        "The least confidence.",
+        0.5,
     )
     min_lift: float | None = option(number(0, 1e300, "a number from 0 up"), "X", "The least lift.")
     antecedent: tuple[Label, ...] = option(several(label), "ITEM", "Allowed on the left.", ())
@@ -127,7 +130,10 @@ class RuleOptions(Mining):
     max_antecedent: int | None = option(whole(1), "N", "The most items on the left.")
     max_consequent: int | None = option(whole(1), "N", "The most items on the right.")
     by: str = option(
-        one_of("count", *USUAL_MEASURES, *EXTRA_MEASURES), "MEASURE", "What ranks rules.", "leverage"
+        one_of("count", *USUAL_MEASURES, *EXTRA_MEASURES),
+        "MEASURE",
+        "What ranks rules.",
+        "leverage",
     )
     non_redundant: bool = option(switch, "", "Drop rules no better than a shorter one.", False)
     significance: float | None = option(

@@ -59,16 +59,22 @@ def generate(name: str, *, seed: int = 0, output: Path | None = None) -> Baskets
 def _parse(name: str) -> dict[str, float]:
     part = r"([TIDNL])(\d+(?:\.\d+)?)([KM]?)\.?"
     found = re.findall(part, str(name).upper())
-    parameters = DEFAULTS | {k: float(n) * {"": 1, "K": 1e3, "M": 1e6}[unit] for k, n, unit in found}
+    parameters = DEFAULTS | {
+        k: float(n) * {"": 1, "K": 1e3, "M": 1e6}[unit] for k, n, unit in found
+    }
     if not re.fullmatch(f"({part})+", str(name).upper()) or len(parameters) < len(MOST):
-        raise BasketryError(f"{name!r} is not a name such as T10.I4.D100K.N1000 (T, I and D are needed).")
+        raise BasketryError(
+            f"{name!r} is not a name such as T10.I4.D100K.N1000 (T, I and D are needed)."
+        )
     for letter, value in parameters.items():
         if not 1 <= value <= MOST[letter]:
             raise BasketryError(f"{letter} in {name!r} must be from 1 to {MOST[letter]:,}.")
     return parameters
 
 
-def _patterns(random: np.random.Generator, size: float, items: int, count: int) -> dict[str, np.ndarray]:
+def _patterns(
+    random: np.random.Generator, size: float, items: int, count: int
+) -> dict[str, np.ndarray]:
     """The potentially large itemsets, with their weights and corruption levels."""
     patterns = [np.zeros(0, np.int64)]
     for length in np.minimum(1 + random.poisson(size - 1, count), items):
@@ -88,16 +94,23 @@ def _patterns(random: np.random.Generator, size: float, items: int, count: int) 
 
 def _write(file: IO[bytes], parameters: dict[str, float], seed: int) -> None:
     size, baskets, items = parameters["T"], round(parameters["D"]), round(parameters["N"])
-    patterns = _patterns(np.random.default_rng(seed), parameters["I"], items, round(parameters["L"]))
+    patterns = _patterns(
+        np.random.default_rng(seed), parameters["I"], items, round(parameters["L"])
+    )
     step = round(ITEMS_PER_TASK / size)
     with start(Running()) as run:
         model = run.pool.share(Model(size, items, patterns))
-        calls = [(model, (seed, first + 1), min(step, baskets - first)) for first in range(0, baskets, step)]
+        calls = [
+            (model, (seed, first + 1), min(step, baskets - first))
+            for first in range(0, baskets, step)
+        ]
         for outcome in run.map("generate", generate_part, calls):
             file.write(outcome.value)
 
 
-def generate_part(_context: Context, shared: Handle, seed: tuple[int, int], baskets: int) -> np.ndarray:
+def generate_part(
+    _context: Context, shared: Handle, seed: tuple[int, int], baskets: int
+) -> np.ndarray:
     size, items, patterns = shared.get()
     random = np.random.default_rng(seed)
     quest = Quest(**patterns, state=int(random.integers(2**63)), holder=np.zeros(items, np.int32))

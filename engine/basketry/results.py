@@ -19,7 +19,7 @@ from basketry.output.ordering import best_rows
 from basketry.output.saved import read_saved
 from basketry.output.schema import SIDES, baskets_of, origin_of, set_columns
 from basketry.readers.python import label_of
-from basketry.wording import counted, listed, suggestion
+from basketry.wording import counted, listed, suggestion, without_secrets
 
 SHOWN_ROWS = 10
 Path = str | os.PathLike[str]
@@ -31,7 +31,9 @@ class Result:
     noun: str
     ranked_by: str
 
-    def __init__(self, rows: pa.Table | str, size: int | None = None, stats: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, rows: pa.Table | str, size: int | None = None, stats: dict[str, Any] | None = None
+    ) -> None:
         self._rows = rows
         self._size = len(rows) if size is None else size
         self.stats = stats or {}
@@ -69,7 +71,9 @@ class Result:
         pandas, table = _optional("pandas"), self.to_arrow()
         if self.origin.get("integer_labels"):
             return pandas.DataFrame(list(self), columns=table.column_names)
-        return table.to_pandas(types_mapper=lambda kind: pandas.ArrowDtype(kind) if pa.types.is_list(kind) else None)
+        return table.to_pandas(
+            types_mapper=lambda kind: pandas.ArrowDtype(kind) if pa.types.is_list(kind) else None
+        )
 
     def to_polars(self) -> Any:
         return _optional("polars").from_arrow(self.to_arrow())
@@ -103,7 +107,9 @@ class Result:
         table = self.to_arrow()
         names = [name for name in table.column_names if name not in set_columns(table.schema)]
         if by is not None and by not in names:
-            raise BasketryError(f"There is no column {by!r}.{suggestion(by, names)} Sort by one of {listed(names)}.")
+            raise BasketryError(
+                f"There is no column {by!r}.{suggestion(by, names)} Sort by one of {listed(names)}."
+            )
         return by or self.ranked_by
 
     def plot(self) -> Any:
@@ -114,15 +120,23 @@ class Result:
 
     def _preview(self) -> tuple[str, pa.Table]:
         """Rows that were put in an order keep it; else the best are shown."""
-        table, is_mined = self.to_arrow(), bool(self.stats) and not self.origin.get("options", {}).get("top")
+        table, is_mined = (
+            self.to_arrow(),
+            bool(self.stats) and not self.origin.get("options", {}).get("top"),
+        )
         summary = f"{counted(len(self), self.noun)} in {counted(self.baskets, 'basket')}"
         if len(self) > SHOWN_ROWS:
-            summary += f"; the {'best' if is_mined else 'first'} {SHOWN_ROWS}" + f" by {self.ranked_by}" * is_mined
-        return summary, best_rows(table, self.ranked_by, SHOWN_ROWS) if is_mined else table[:SHOWN_ROWS]
+            summary += (
+                f"; the {'best' if is_mined else 'first'} {SHOWN_ROWS}"
+                + f" by {self.ranked_by}" * is_mined
+            )
+        return summary, best_rows(table, self.ranked_by, SHOWN_ROWS) if is_mined else table[
+            :SHOWN_ROWS
+        ]
 
     def __repr__(self) -> str:
         if isinstance(self._rows, str):
-            return f"<{counted(len(self), self.noun)} in {files.without_secrets(self._rows)}>"
+            return f"<{counted(len(self), self.noun)} in {without_secrets(self._rows)}>"
         summary, table = self._preview()
         return f"{summary}\n{display.plain_table(table)}"
 
@@ -166,7 +180,9 @@ class Rules(Result):
         unknown = [str(item) for item in items if str(label_of(item)) not in known]
         if not unknown:
             return "No rule with lift above 1 adds to this basket."
-        return f"No rule with lift above 1 mentions {listed(unknown)}.{suggestion(unknown[0], known)}"
+        return (
+            f"No rule with lift above 1 mentions {listed(unknown)}.{suggestion(unknown[0], known)}"
+        )
 
     def recount(self, data: Any, **options: Any) -> "Rules":
         """The same rules, in the same order, with their counts and measures in other baskets."""
@@ -188,12 +204,16 @@ class Rules(Result):
         reading, running = sort_into(options, Reading, Running)
         with start(running) as run:
             dataset = as_baskets(data, reading, run).dataset(run)
-            return evaluate(run, dataset, self._recommender, self._bestsellers(), Mining(top=top).top or 5, seed)
+            return evaluate(
+                run, dataset, self._recommender, self._bestsellers(), Mining(top=top).top or 5, seed
+            )
 
     def _bestsellers(self) -> list[str]:
         counts = dict(self.origin.get("top_items", []))
         if not counts:  # a CSV file keeps only what its rules tell
-            counts = {r[side][0]: r[f"{side}_count"] for r in self for side in SIDES if len(r[side]) == 1}
+            counts = {
+                r[side][0]: r[f"{side}_count"] for r in self for side in SIDES if len(r[side]) == 1
+            }
         return [str(label) for label in sorted(counts, key=lambda label: -counts[label])]
 
 

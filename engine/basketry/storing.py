@@ -31,7 +31,9 @@ def encode(data: Any, output: Path, **options: Any) -> Baskets:
         labels = None
         if dataset.labels is not dataset.keys:
             labels = store.add(as_section({"item": dataset.keys, "label": dataset.labels}))
-        store.finish({"shards": shards, "labels": labels, "has_keys": has_keys, "written_by": __version__})
+        store.finish(
+            {"shards": shards, "labels": labels, "has_keys": has_keys, "written_by": __version__}
+        )
     return Baskets(output, Reading())
 
 

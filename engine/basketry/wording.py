@@ -76,6 +76,15 @@ def suggestion(wrong: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     return f" Did you mean {' or '.join(repr(folded[n]) for n in nearest)}?" if nearest else ""
 
 
+def is_uri(name: str) -> bool:
+    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", name) is not None
+
+
+def without_secrets(name: str) -> str:
+    """A path as it is, or a URI without its credentials and settings."""
+    return re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", name) if is_uri(name) else name
+
+
 def size_in_words(size: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
         if size >= scale:

@@ -39,12 +39,16 @@ class Jobs:
         self.address = address
         logging.getLogger("ray").setLevel(logging.ERROR)
         if not address.startswith(("http://", "https://")):
-            raise WorkerError(f"Jobs go to a dashboard's address, such as {USUAL_ADDRESS}, not {address}.")
+            raise WorkerError(
+                f"Jobs go to a dashboard's address, such as {USUAL_ADDRESS}, not {address}."
+            )
         with self._explained(), environment(dict.fromkeys(ADDRESS_VARIABLES)):
             self._client = _Client(address)
             version = self._client._do_request("GET", "/api/version").json()["ray_version"]
         if tuple(map(int, version.split(".")[:2])) < OLDEST_RAY:
-            raise WorkerError(f"The cluster at {address} runs Ray {version}. Upgrade it to {ray.__version__}.")
+            raise WorkerError(
+                f"The cluster at {address} runs Ray {version}. Upgrade it to {ray.__version__}."
+            )
         self._client.patience = ANSWER_SECONDS
 
     @contextlib.contextmanager
@@ -64,7 +68,9 @@ class Jobs:
         except (RuntimeError, ValueError) as error:
             raise WorkerError(f"The cluster at {self.address} answered: {error}") from None
 
-    def submit(self, job_id: str, module: str, variables: dict[str, str], folder: str | None) -> None:
+    def submit(
+        self, job_id: str, module: str, variables: dict[str, str], folder: str | None
+    ) -> None:
         """Run a module, with the package that holds it and any folder of files shipped along."""
         settings = shipped_code([module.partition(".")[0]]) | {"env_vars": variables | NO_UV}
         with self._explained():

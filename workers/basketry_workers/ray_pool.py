@@ -17,7 +17,16 @@ from typing import Any
 import ray
 
 from basketry_workers import machine
-from basketry_workers.pool import Context, Handle, Outcome, Pool, Stopped, Task, WorkerError, run_timed
+from basketry_workers.pool import (
+    Context,
+    Handle,
+    Outcome,
+    Pool,
+    Stopped,
+    Task,
+    WorkerError,
+    run_timed,
+)
 from basketry_workers.ray_session import connected
 from basketry_workers.store import Held, Spilled
 
@@ -52,23 +61,33 @@ def _explained() -> Iterator[None]:
 class RayPool(Pool):
     shares_memory = False
 
-    def __init__(self, cluster: str, workers: int | None, memory: int | None, packages: Sequence[str]) -> None:
+    def __init__(
+        self, cluster: str, workers: int | None, memory: int | None, packages: Sequence[str]
+    ) -> None:
         super().__init__()
         self._session = contextlib.ExitStack()
         self._session.enter_context(connected(cluster, workers or machine.usable_cores(), packages))
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        nodes = [
+            node["Resources"]
+            for node in ray.nodes()
+            if node["Alive"] and node["Resources"].get("CPU")
+        ]
         cores = int(sum(node["CPU"] for node in nodes))
         self.workers = workers or max(1, cores)
         self._most_in_flight = workers if workers and workers < cores else None
         per_core = min((node.get("memory", 0) / node["CPU"] for node in nodes), default=2e9)
-        self.task_bytes = max(LEAST_TASK_BYTES, int(((memory or per_core) - WORKER_LIBRARIES) * TASK_SHARE))
+        self.task_bytes = max(
+            LEAST_TASK_BYTES, int(((memory or per_core) - WORKER_LIBRARIES) * TASK_SHARE)
+        )
         context = ray.get_runtime_context()
         self.home = f"{context.get_job_id()} on {context.get_node_id()}"
         self._execute = ray.remote(max_retries=RETRIES)(execute)
         self._running: set[Any] = set()
         self._sent: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
-    def map(self, task: Task, calls: Iterable[tuple[Any, ...]], window: int | None = None) -> Iterator[Outcome]:
+    def map(
+        self, task: Task, calls: Iterable[tuple[Any, ...]], window: int | None = None
+    ) -> Iterator[Outcome]:
         return super().map(task, calls, self._most_in_flight or window)
 
     def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
@@ -143,7 +162,8 @@ def execute(call: bytes, *payloads: Any) -> Iterator[Any]:
     def hand_over(is_last: bool, content: Any) -> None:
         while not any(context.stop_flag):
             with contextlib.suppress(queue.Full):
-                return kept.put((is_last, content), timeout=0.1)
+                kept.put((is_last, content), timeout=0.1)
+                return
 
     def keep(payload: Any, _on_disk: bool) -> None:
         sizes.append(payload.nbytes)

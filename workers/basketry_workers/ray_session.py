@@ -17,7 +17,10 @@ CONNECT_SECONDS = 4
 LONGEST_TEMPORARY_PATH = 20  # Ray puts sockets below it, and their paths are limited
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 # Ray reads these settings when it is imported, which the user's program may have done already.
-CONSTANTS = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "RAY_ENABLE_UV_RUN_RUNTIME_ENV"}
+CONSTANTS = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "ENABLE_RAY_CLUSTER",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "RAY_ENABLE_UV_RUN_RUNTIME_ENV",
+}
 NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}  # or Ray uploads the working folder, data and all
 
 
@@ -32,7 +35,9 @@ def environment(settings: Mapping[str, str | None]) -> Iterator[None]:
             os.environ.update({} if value is None else {name: value})
 
     before = {name: os.environ.get(name) for name in settings}
-    constants = {CONSTANTS[n]: getattr(ray_constants, CONSTANTS[n]) for n in settings if n in CONSTANTS}
+    constants = {
+        CONSTANTS[n]: getattr(ray_constants, CONSTANTS[n]) for n in settings if n in CONSTANTS
+    }
     apply(settings)
     vars(ray_constants).update(dict.fromkeys(constants, False))
     try:
@@ -43,7 +48,7 @@ def environment(settings: Mapping[str, str | None]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def private_settings() -> Iterator[dict[str, str | None]]:
+def private_settings() -> Iterator[dict[str, str]]:
     """Variables under which Ray listens on loopback only, and contacts nothing."""
     from ray._raylet import AuthenticationTokenLoader
 

@@ -31,7 +31,11 @@ class Command(click.Command):
 
 def number(text: str) -> Any:
     """A number if the text is one; the option's own check says what is wrong with anything else."""
-    for parse in (int, float, lambda percent: float(f"{percent[:-1]}e-2" if "%" in percent else "")):
+    for parse in (
+        int,
+        float,
+        lambda percent: float(f"{percent[:-1]}e-2" if "%" in percent else ""),
+    ):
         try:
             return parse(text)
         except ValueError:
@@ -77,6 +81,11 @@ def flags(*groups: type[Options]) -> Callable[[click.Command], click.Command]:
 
 files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 output_flag = click.option(
-    "-o", "--output", metavar="OUT", help="A .csv, .parquet, .jsonl, .arrow, .xlsx or .html file, or a folder/."
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="A .csv, .parquet, .jsonl, .arrow, .xlsx or .html file, or a folder/.",
 )
-stats_flag = click.option("--stats", is_flag=True, help="Print the run's statistics on standard error.")
+stats_flag = click.option(
+    "--stats", is_flag=True, help="Print the run's statistics on standard error."
+)

@@ -8,7 +8,7 @@ import click
 from basketry.cli.flags import Command, files_argument, flags, output_flag, stats_flag
 from basketry.errors import BasketryError
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
-from basketry.wording import counted, for_command, note
+from basketry.wording import counted, for_command, note, without_secrets
 
 
 @flags(ItemsetOptions, Reading, Running)
@@ -17,7 +17,9 @@ from basketry.wording import counted, for_command, note
 @output_flag
 @click.option("--count", is_flag=True, help="Only count them, by length and in all.")
 @stats_flag
-def itemsets(files: tuple[str, ...], output: str | None, count: bool, stats: bool, **options: Any) -> None:
+def itemsets(
+    files: tuple[str, ...], output: str | None, count: bool, stats: bool, **options: Any
+) -> None:
     """Find the sets of items that are often together.
 
     \b
@@ -55,19 +57,22 @@ def rules(files: tuple[str, ...], output: str | None, stats: bool, **options: An
     _mine(files, groups, output, stats, "rule", groups[1].by)
 
 
-def _mine(files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool, noun: str, by: str) -> None:
+def _mine(
+    files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool, noun: str, by: str
+) -> None:
     from basketry import mining
     from basketry.cli import printing
+    from basketry.output.sinks import Best
 
     reading, asked, running = groups
     if output:
         result = mining.mine(files, reading, asked, running, output)
         figures = result.stats
-        note(f"Wrote {counted(len(result), noun)} to {printing.files.without_secrets(output)}.")
+        note(f"Wrote {counted(len(result), noun)} to {without_secrets(output)}.")
     else:
         sink = printing.standard_output(by, asked.top)
         rows, figures = mining.mine_into(sink, files, reading, asked, running)
-        if isinstance(sink, printing.Best):
+        if isinstance(sink, Best):
             printing.print_best(sink, rows, noun)
     if stats:
         printing.print_stats(figures)
@@ -108,7 +113,9 @@ def encode(files: tuple[str, ...], output: str, **options: Any) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("-o", "--output", required=True, metavar="FILE", help="One basket a line; .gz compresses.")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="One basket a line; .gz compresses."
+)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def generate(name: str, output: str, seed: int) -> None:
     """Write synthetic baskets, as IBM's Quest generator does.

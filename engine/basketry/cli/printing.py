@@ -71,11 +71,15 @@ def print_info(info: dict[str, Any]) -> None:
         f"{size_in_words(sizes['formula'])} by the formula and {size_in_words(sizes['stored'])} as stored"
     )
     _print_bars("Baskets by length", info["lengths"], baskets)
-    _print_bars("Commonest items", {printable(str(t["item"])): t["count"] for t in info["top_items"]}, baskets)
+    _print_bars(
+        "Commonest items",
+        {printable(str(t["item"])): t["count"] for t in info["top_items"]},
+        baskets,
+    )
     print(f"\n{'--min-support':>15}{'baskets':>13}{'items':>11}{'itemsets':>22}")
     for row in info["thresholds"]:
         sets = "not counted" if row["itemsets"] is None else f"{row['itemsets']:,}"
-        print(f"{row['support']:>15g}{row['count']:>13,}{row['items']:>11,} {sets:>21}")
+        print(f"{row['support']:>15g}{row['min_count']:>13,}{row['items']:>11,} {sets:>21}")
     for warning in info["warnings"]:
         print(f"\n{for_command(warning)}")
 

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from basketry.results import Rules
 
 rules_argument = click.argument("rules")
-top_flag = click.option("--top", type=click.IntRange(1), default=5, show_default=True, help="Items for each basket.")
+top_flag = click.option(
+    "--top", type=click.IntRange(1), default=5, show_default=True, help="Items for each basket."
+)
 
 
 def _load_rules(path: str) -> "Rules":
@@ -22,17 +24,25 @@ def _load_rules(path: str) -> "Rules":
 
     rules = load(path)
     if not isinstance(rules, Rules):
-        raise BasketryError(f"{path} holds itemsets. Make rules with: basketry rules FILE -o rules.parquet")
+        raise BasketryError(
+            f"{path} holds itemsets. Make rules with: basketry rules FILE -o rules.parquet"
+        )
     return rules
 
 
 @click.command()
 @click.argument("result")
 @output_flag
-@click.option("--filter", "condition", metavar="SQL", help="Keep the rows that meet this condition.")
-@click.option("--by", metavar="COLUMN", help="Sort by this; by default count, or leverage for rules.")
+@click.option(
+    "--filter", "condition", metavar="SQL", help="Keep the rows that meet this condition."
+)
+@click.option(
+    "--by", metavar="COLUMN", help="Sort by this; by default count, or leverage for rules."
+)
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Keep only the best K rows.")
-def show(result: str, output: str | None, condition: str | None, by: str | None, top: int | None) -> None:
+def show(
+    result: str, output: str | None, condition: str | None, by: str | None, top: int | None
+) -> None:
     """Filter, sort or convert a saved result, without mining again."""
     from basketry.api import load
     from basketry.cli.printing import deliver
@@ -46,10 +56,22 @@ def show(result: str, output: str | None, condition: str | None, by: str | None,
 @click.command(cls=Command)
 @rules_argument
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
-@click.option("--baskets", multiple=True, metavar="FILE", help="Recommend for each basket of this file instead.")
+@click.option(
+    "--baskets",
+    multiple=True,
+    metavar="FILE",
+    help="Recommend for each basket of this file instead.",
+)
 @top_flag
 @output_flag
-def recommend(rules: str, items: tuple[str, ...], baskets: tuple[str, ...], top: int, output: str | None, **options: Any) -> None:
+def recommend(
+    rules: str,
+    items: tuple[str, ...],
+    baskets: tuple[str, ...],
+    top: int,
+    output: str | None,
+    **options: Any,
+) -> None:
     """Recommend what to add to a basket, from saved rules."""
     if bool(items) == bool(baskets):
         raise BasketryError("Give the items of one basket, or --baskets FILE.")
@@ -59,7 +81,9 @@ def recommend(rules: str, items: tuple[str, ...], baskets: tuple[str, ...], top:
     from basketry.wording import note
 
     loaded = _load_rules(rules)
-    table = loaded.recommend(Baskets(baskets, reading) if baskets else items, top, **running.given())
+    table = loaded.recommend(
+        Baskets(baskets, reading) if baskets else items, top, **running.given()
+    )
     if items and not len(table):
         note(loaded.why_no_recommendation(items))
     deliver(table, output)

@@ -27,7 +27,9 @@ class Alphabet:
         places = np.flatnonzero(chosen)
         places = places[label_rules.label_order(arrays.take(data.labels, places))]
         labels, _ = label_rules.for_results(arrays.take(data.labels, places))
-        return cls(places, arrays.take(data.keys, places), labels, data.counts[places], data.baskets)
+        return cls(
+            places, arrays.take(data.keys, places), labels, data.counts[places], data.baskets
+        )
 
     @functools.cached_property
     def ids(self) -> np.ndarray:

@@ -24,7 +24,9 @@ def as_labels(values: pa.Array) -> pa.Array:
     kind = values.type
     if pa.types.is_floating(kind):
         numbers = arrays.to_numpy(values.cast(pa.float64()), np.nan)
-        values = pc.if_else(arrays.from_numpy(np.isnan(numbers)), pa.nulls(len(values), kind), values)
+        values = pc.if_else(
+            arrays.from_numpy(np.isnan(numbers)), pa.nulls(len(values), kind), values
+        )
         numbers = numbers[~np.isnan(numbers)]
         if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) <= LARGEST_EXACT_FLOAT)):
             return values.cast(pa.int64())

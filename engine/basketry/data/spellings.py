@@ -10,13 +10,19 @@ from basketry import arrays
 class Spellings:
     def __init__(self) -> None:
         self.keys = self.shown = arrays.texts([])
-        self.counts = np.zeros(0)
+        self.counts: np.ndarray = np.zeros(0)
 
     def add(self, keys: pa.Array, shown: pa.Array, counts: np.ndarray) -> None:
         known = arrays.to_numpy(pc.and_(keys.is_valid(), shown.is_valid()))
-        key_codes, keys = arrays.encode(pa.concat_arrays([self.keys, arrays.take(keys.cast(pa.string()), known)]))
-        shown_codes, shown = arrays.encode(pa.concat_arrays([self.shown, arrays.take(shown, known)]))
-        pairs, used = arrays.encode(arrays.from_numpy(key_codes.astype(np.int64) * len(shown) + shown_codes))
+        key_codes, keys = arrays.encode(
+            pa.concat_arrays([self.keys, arrays.take(keys.cast(pa.string()), known)])
+        )
+        shown_codes, shown = arrays.encode(
+            pa.concat_arrays([self.shown, arrays.take(shown, known)])
+        )
+        pairs, used = arrays.encode(
+            arrays.from_numpy(key_codes.astype(np.int64) * len(shown) + shown_codes)
+        )
         key_codes, shown_codes = np.divmod(arrays.to_numpy(used), max(1, len(shown)))
         self.keys, self.shown = arrays.take(keys, key_codes), arrays.take(shown, shown_codes)
         self.counts = np.bincount(pairs, np.concatenate([self.counts, counts[known]]))

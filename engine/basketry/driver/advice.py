@@ -23,7 +23,7 @@ PLENTY = 10_000_000
 
 class Preview(NamedTuple):
     support: float
-    count: int
+    min_count: int
     items: int
     itemsets: int | None  # None if counting them took too long
 
@@ -57,11 +57,13 @@ def preview_thresholds(run: Run, data: Dataset) -> list[Preview]:
     ]
 
     def count(at: int) -> int:
-        question = ItemsetQuestion(run, data, ItemsetOptions(min_count=previews[at].count))
+        question = ItemsetQuestion(run, data, ItemsetOptions(min_count=previews[at].min_count))
         previews[at] = previews[at]._replace(itemsets=(sets := sum(question.count().values())))
         return sets
 
-    ItemsetQuestion(run, data, ItemsetOptions(min_count=int(data.counts.max(initial=1)), max_length=2)).count()
+    ItemsetQuestion(
+        run, data, ItemsetOptions(min_count=int(data.counts.max(initial=1)), max_length=2)
+    ).count()
     with _for_at_most(run, PREVIEW_SECONDS) as over:  # after the line above has compiled the search
         for at in range(len(previews)):
             if over.is_set() or count(at) > PLENTY:
@@ -71,13 +73,15 @@ def preview_thresholds(run: Run, data: Dataset) -> list[Preview]:
 
 def no_threshold(run: Run, data: Dataset, needed_by: str | None) -> BasketryError:
     lines = [
-        f"  {typed(min_support=p.support)} ({counted(p.count, 'basket')}): "
+        f"  {typed(min_support=p.support)} ({counted(p.min_count, 'basket')}): "
         f"{counted(p.items, 'item')}, {counted(p.itemsets, 'itemset')}"
         for p in preview_thresholds(run, data)
         if p.itemsets is not None
     ]
     thresholds = f"{named('min_support')} or {named('min_count')}"
-    ask = f"{needed_by} needs {thresholds}" if needed_by else f"Give {thresholds}, or {typed(top=20)}"
+    ask = (
+        f"{needed_by} needs {thresholds}" if needed_by else f"Give {thresholds}, or {typed(top=20)}"
+    )
     found = " These thresholds would find:\n" + "\n".join(lines) if lines else ""
     return BasketryError(f"{ask}.{found}")
 
@@ -90,7 +94,9 @@ def why_no_itemsets(question: ItemsetQuestion) -> str:
     question.run.options = Running()
     best = ItemsetQuestion(question.run, question.data, anywhere).best_count()
     if best >= question.floor:
-        return f"No itemset of {typed(kind=options.kind)} qualifies; {typed(kind='all')} finds some."
+        return (
+            f"No itemset of {typed(kind=options.kind)} qualifies; {typed(kind='all')} finds some."
+        )
     if not best:
         return "No basket holds an itemset that meets the conditions on length and items."
     return _support_failed("itemset", question.data, question.floor, best)

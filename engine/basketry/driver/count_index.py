@@ -49,7 +49,9 @@ class CountIndex:
         for first, starts, slots in parts:
             own = tables[first : first + len(starts) - 1]
             own[:, 0], own[:, 1] = slots.ctypes.data + 8 * starts[:-1], np.diff(starts)
-        return kernels.Index(precedence=self.precedence, words=words, tables=StructArray(tables, parts))
+        return kernels.Index(
+            precedence=self.precedence, words=words, tables=StructArray(tables, parts)
+        )
 
 
 def build_index(run: Run, precedence: np.ndarray, chunks: list[Chunk]) -> CountIndex:
@@ -58,7 +60,9 @@ def build_index(run: Run, precedence: np.ndarray, chunks: list[Chunk]) -> CountI
     return CountIndex(precedence, [done.kept[0] for done in run.map("index", build_part, calls)])
 
 
-def _plan_parts(precedence: np.ndarray, chunks: list[Chunk]) -> Iterator[tuple[list[Handle], range]]:
+def _plan_parts(
+    precedence: np.ndarray, chunks: list[Chunk]
+) -> Iterator[tuple[list[Handle], range]]:
     """Each leader belongs to one part, which gets every chunk that holds some of its sets."""
     firsts = precedence[[chunk.extent.first_leader for chunk in chunks]]
     lasts = precedence[[chunk.extent.last_leader for chunk in chunks]]
@@ -79,7 +83,10 @@ def make_part(index: kernels.Index, batches: Iterable[PlainSets], leaders: range
     """Tables for those of the sets that the leaders lead."""
     identified, rows = [], np.zeros(len(leaders), np.int64)
     for sets in batches:
-        own, entries = np.empty(len(sets.counts), np.int32), np.empty(2 * len(sets.counts), np.int64)
+        own, entries = (
+            np.empty(len(sets.counts), np.int32),
+            np.empty(2 * len(sets.counts), np.int64),
+        )
         kernels.identify_sets(index, sets.for_kernel(), own, entries)
         identified.append((own, entries))
         rows += np.bincount(own, minlength=leaders.stop)[leaders.start : leaders.stop]

@@ -23,7 +23,13 @@ def commonest(data: Dataset, top: int) -> list[tuple[Any, int]]:
     near = np.flatnonzero(data.counts >= least)
     near = near[label_rules.label_order(arrays.take(data.labels, near))]
     near = near[np.argsort(-data.counts[near], kind="stable")[:top]]
-    return list(zip(label_rules.to_python(arrays.take(data.labels, near)), data.counts[near].tolist(), strict=True))
+    return list(
+        zip(
+            label_rules.to_python(arrays.take(data.labels, near)),
+            data.counts[near].tolist(),
+            strict=True,
+        )
+    )
 
 
 def length_histogram(data: Dataset) -> dict[str, int]:
@@ -37,7 +43,9 @@ def length_histogram(data: Dataset) -> dict[str, int]:
 
 def warnings_about(data: Dataset) -> list[str]:
     warnings = []
-    everywhere = [label for label, count in commonest(data, 50) if count >= NEARLY_ALL * data.baskets]
+    everywhere = [
+        label for label, count in commonest(data, 50) if count >= NEARLY_ALL * data.baskets
+    ]
     if everywhere and data.baskets >= 10:
         warnings.append(
             f"Nearly every basket has {listed(everywhere)}, and each such item doubles the itemsets "

@@ -20,7 +20,9 @@ def info_about(run: Run, data: Dataset) -> dict[str, Any]:
         "mean_length": data.entries / max(1, data.baskets),
         "max_length": data.longest,
         "lengths": describe.length_histogram(data),
-        "top_items": [{"item": item, "count": n} for item, n in describe.commonest(data, TOP_ITEMS)],
+        "top_items": [
+            {"item": item, "count": n} for item, n in describe.commonest(data, TOP_ITEMS)
+        ],
         "encoded_bytes": encoded_size(run, data),
         "thresholds": [preview._asdict() for preview in preview_thresholds(run, data)],
         "warnings": describe.warnings_about(data),

@@ -43,7 +43,9 @@ class ItemsetQuestion:
         self.run, self.data, self.options = run, data, options
         self.kind = KINDS.index(options.kind)
         self.floor = data.least_count(options)
-        self.lengths = range(options.min_length, min(options.max_length or UNLIMITED, UNLIMITED) + 1)
+        self.lengths = range(
+            options.min_length, min(options.max_length or UNLIMITED, UNLIMITED) + 1
+        )
         self.excluded = find_items(data, "exclude", options.exclude)
         self.wanted = [find_items(data, "include", [item]) for item in options.include]
         self.schema = itemset_schema(data.labels.type)
@@ -149,18 +151,24 @@ class ItemsetQuestion:
             if self.kind == GENERATORS and algorithm == "auto":
                 alphabet = self._companions(alphabet, min_count)
         miner = make_miner(algorithm, run, self.data, alphabet, query)
-        chunks: Iterable[Chunk] = read_ahead(chunks_of(miner), min(READ_AHEAD_BYTES, run.room // 16))
+        chunks: Iterable[Chunk] = read_ahead(
+            chunks_of(miner), min(READ_AHEAD_BYTES, run.room // 16)
+        )
         sieve = None
         if is_sieved:
             chunks = list(chunks_of(miner)) if is_indexed else chunks
-            index = index_for(run, self.kind, miner.precedence, list(chunks)) if is_indexed else None
+            index = (
+                index_for(run, self.kind, miner.precedence, list(chunks)) if is_indexed else None
+            )
             wanted = [marked[alphabet.places] for marked in self.wanted]
             barred = self.excluded[alphabet.places]
             sieve = Sieve(self.kind, index, self.data.baskets, lengths, wanted, barred)
         elif sink.retains:
             chunks = list(_within(sink.room, alphabet, chunks_of(miner)))
         writing, rows = run.pool.share(Writing(alphabet, sieve, sink.encoder)), 0
-        calls = ((writing, [c.handle for c in some]) for some in bundles(chunks, sink.rows_per_task))
+        calls = (
+            (writing, [c.handle for c in some]) for some in bundles(chunks, sink.rows_per_task)
+        )
         for outcome in run.map("write", write_itemsets, calls):
             rows += outcome.value
             if rows > limit:

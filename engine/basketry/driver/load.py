@@ -34,7 +34,9 @@ def load(run: Run, source: Any, options: Reading) -> Dataset:
         except Replan as replan:
             fact, value = replan.args
             if fact in planning.facts:
-                raise BasketryError(f"{value} changed or vanished while it was being read.") from None
+                raise BasketryError(
+                    f"{value} changed or vanished while it was being read."
+                ) from None
             planning.facts[fact] = value
             run.pool.cancel()
 
@@ -58,12 +60,18 @@ class _Loading:
         if len(self.spellings.counts):
             data.labels = self.spellings.labels_for(data.keys)
         name = source.name if isinstance(source, Files) else "the data"
-        if isinstance(source, Files) and not (data.baskets or self.planning.options.where or self.left_out):
+        if isinstance(source, Files) and not (
+            data.baskets or self.planning.options.where or self.left_out
+        ):
             raise BasketryError(f"{name} holds no baskets, read as {plan.how}.")
         reasons = ", ".join(f"{rows:,} {why}" for why, rows in self.skipped.items() if rows)
         facts = [counted(data.baskets, "basket"), counted(len(data.keys), "item")]
-        facts.append(f"{counted(self.skipped.total(), 'row')} skipped{f' ({reasons})' if reasons else ''}")
-        remarks = [f"{counted(self.left_out, 'basket')} left out for their size"] if self.left_out else []
+        facts.append(
+            f"{counted(self.skipped.total(), 'row')} skipped{f' ({reasons})' if reasons else ''}"
+        )
+        remarks = (
+            [f"{counted(self.left_out, 'basket')} left out for their size"] if self.left_out else []
+        )
         if plan.how or remarks:
             told = "; ".join([", ".join(facts), *plan.remarks, *remarks])
             data.description = f"Read {name} as {plan.how or 'lists'}: {told}."
@@ -71,7 +79,7 @@ class _Loading:
         return data
 
     def _shards(self) -> Iterator[tuple[Handle, Any]]:
-        plan, scattered, doubts = self.plan, [], {}
+        plan, scattered, doubts = self.plan, [], dict[str, str | None]()
         for spelling in plan.spellings:
             self.spellings.add(*spelling)
         calls = ((part, None if plan.is_scattered else self.sizes) for part in plan.parts)
@@ -110,7 +118,9 @@ class _Loading:
 def _keep_final(context: Context, shard: Shard, sizes: Sizes) -> tuple[Summary, int]:
     baskets = len(shard)
     if sizes != (0, math.inf):
-        shard = shard.take(np.flatnonzero((shard.lengths >= sizes[0]) & (shard.lengths <= sizes[1])))
+        shard = shard.take(
+            np.flatnonzero((shard.lengths >= sizes[0]) & (shard.lengths <= sizes[1]))
+        )
     context.keep(shard)
     return Summary.of(shard), baskets - len(shard)
 

@@ -36,21 +36,36 @@ class Recommender:
         sizes = arrays.to_numpy(pc.list_value_length(rules["antecedent"]))
         order = np.lexsort((sizes, *(-column for column in numbers)))
         rules = arrays.take(rules, order[numbers[1][order] > 1]).combine_chunks()
-        (left_offsets, left), (right_offsets, right) = (arrays.list_parts(rules[side]) for side in SIDES)
+        (left_offsets, left), (right_offsets, right) = (
+            arrays.list_parts(rules[side]) for side in SIDES
+        )
         codes, labels = arrays.encode(pa.concat_arrays([left, right]))
-        rarity = np.lexsort((arrays.to_numpy(pc.rank(labels)), np.bincount(codes[: len(left)], minlength=len(labels))))
+        rarity = np.lexsort(
+            (
+                arrays.to_numpy(pc.rank(labels)),
+                np.bincount(codes[: len(left)], minlength=len(labels)),
+            )
+        )
         codes = np.argsort(rarity).astype(np.int32)[codes]
         owners = np.repeat(np.arange(len(rules)), np.diff(left_offsets))
-        left_codes = (np.sort(owners << ITEM_BITS | codes[: len(left)]) & (1 << ITEM_BITS) - 1).astype(np.int32)
+        left_codes = (
+            np.sort(owners << ITEM_BITS | codes[: len(left)]) & (1 << ITEM_BITS) - 1
+        ).astype(np.int32)
         by_antecedent = pc.sort_indices(arrays.as_sortable_bytes(left_offsets, left_codes))
         fields = {"priorities": arrays.to_numpy(by_antecedent).view(np.int64)}
-        for side, offsets, own in zip(SIDES, (left_offsets, right_offsets), (left_codes, codes[len(left) :]), strict=True):
-            offsets, items = arrays.list_parts(arrays.list_array(offsets, arrays.from_numpy(own)).take(by_antecedent))
+        for side, offsets, own in zip(
+            SIDES, (left_offsets, right_offsets), (left_codes, codes[len(left) :]), strict=True
+        ):
+            offsets, items = arrays.list_parts(
+                arrays.list_array(offsets, arrays.from_numpy(own)).take(by_antecedent)
+            )
             fields |= {f"{side}_offsets": offsets, f"{side}s": arrays.to_numpy(items)}
         commonest = np.argsort(-np.bincount(fields["consequents"], minlength=len(labels)))[:63]
         fields["signs"] = np.full(len(labels), OTHER)
         fields["signs"][commonest] = 1 << np.arange(len(commonest))
-        fields |= {name: np.empty(len(left) + 1, np.int32) for name in ("items", "past", "first_rule")}
+        fields |= {
+            name: np.empty(len(left) + 1, np.int32) for name in ("items", "past", "first_rule")
+        }
         fields |= {name: np.empty(len(left), np.int64) for name in ("best", "gives")}
         fields["roots"] = np.full(len(labels), -1, np.int32)
         build_trie(Trie(**fields), np.empty(sizes.max(initial=0), np.int32))
@@ -77,7 +92,9 @@ class Recommender:
 
     def table(self, ranks: np.ndarray, items: np.ndarray, rules: np.ndarray) -> pa.Table:
         behind = arrays.take(self.rules, rules).replace_schema_metadata()
-        return behind.add_column(0, "item", arrays.take(self.labels, items)).add_column(0, "rank", arrays.from_numpy(ranks + 1))
+        return behind.add_column(0, "item", arrays.take(self.labels, items)).add_column(
+            0, "rank", arrays.from_numpy(ranks + 1)
+        )
 
     def for_basket(self, basket: Iterable[Any], top: int) -> pa.Table:
         items = np.array([self.item_of.get(str(label), -1) for label in basket], np.int32)
@@ -100,39 +117,63 @@ class Advising(NamedTuple):
 
 def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -> pa.Table:
     shared = run.pool.share(Advising.of(recommender, data, top))
-    calls = [(shard, shared, first) for shard, first in zip(data.shards, np.cumsum([0, *data.sizes]), strict=False)]
+    calls = [
+        (shard, shared, first)
+        for shard, first in zip(data.shards, np.cumsum([0, *data.sizes]), strict=False)
+    ]
     found = [outcome.value for outcome in run.map("recommend", recommend_shard, calls)]
     keys = label_rules.joined([label_rules.from_python([]), *(keys for keys, _ in found)])
     if pa.types.is_string(keys.type):
-        keys = label_rules.as_integers_if_all_are(pc.replace_substring(as_text(keys), "\x1f", " | "))
+        keys = label_rules.as_integers_if_all_are(
+            pc.replace_substring(as_text(keys), "\x1f", " | ")
+        )
     chosen = np.concatenate([np.zeros((3, 0), np.int64), *(chosen for _, chosen in found)], axis=1)
     order = pc.sort_indices(keys)
-    return recommender.table(*chosen[:, arrays.to_numpy(order)]).add_column(0, "basket", keys.take(order))
+    return recommender.table(*chosen[:, arrays.to_numpy(order)]).add_column(
+        0, "basket", keys.take(order)
+    )
 
 
 def _keys_of(shard: Shard, first: int) -> pa.Array:
     return arrays.from_numpy(first + np.arange(len(shard))) if shard.keys is None else shard.keys
 
 
-def recommend_shard(_context: Context, handle: Handle, shared: Handle, first: int) -> tuple[pa.Array, np.ndarray]:
+def recommend_shard(
+    _context: Context, handle: Handle, shared: Handle, first: int
+) -> tuple[pa.Array, np.ndarray]:
     shard, (recommender, keys, items, top) = handle.get(), shared.get()
-    baskets, *chosen = recommender.choose(shard.offsets, items[shard.positions_among(keys)][shard.items], top)
+    baskets, *chosen = recommender.choose(
+        shard.offsets, items[shard.positions_among(keys)][shard.items], top
+    )
     return arrays.take(_keys_of(shard, first), baskets), np.array(chosen)
 
 
-def evaluate(run: Run, data: Dataset, recommender: Recommender, bestsellers: list[str], top: int, seed: int) -> dict[str, Any]:
+def evaluate(
+    run: Run, data: Dataset, recommender: Recommender, bestsellers: list[str], top: int, seed: int
+) -> dict[str, Any]:
     shared = run.pool.share(Advising.of(recommender, data, top))
     places = arrays.positions_in(arrays.texts(bestsellers), as_text(data.labels))
     firsts, totals = np.cumsum([0, *data.sizes]), Counter[str]()
-    calls = [(shard, shared, first, places, seed) for shard, first in zip(data.shards, firsts, strict=False)]
+    calls = [
+        (shard, shared, first, places, seed)
+        for shard, first in zip(data.shards, firsts, strict=False)
+    ]
     for outcome in run.map("evaluate", evaluate_shard, calls):
         totals.update(outcome.value)
-    shares = {name: totals[name] / max(1, totals["baskets"]) for name in ("hit_rate", "coverage", "bestseller_hit_rate")}
+    shares = {
+        name: totals[name] / max(1, totals["baskets"])
+        for name in ("hit_rate", "coverage", "bestseller_hit_rate")
+    }
     return {"baskets": totals["baskets"], "top": top, **shares}
 
 
 def evaluate_shard(
-    _context: Context, handle: Handle, shared: Handle, first: int, bestsellers: np.ndarray, seed: int
+    _context: Context,
+    handle: Handle,
+    shared: Handle,
+    first: int,
+    bestsellers: np.ndarray,
+    seed: int,
 ) -> dict[str, int]:
     """The hidden item depends on the seed, the basket's key and the labels, not on the sharding."""
     shard, (recommender, keys, items, top) = handle.get(), shared.get()

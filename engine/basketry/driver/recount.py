@@ -29,11 +29,17 @@ def recount_rules(run: Run, data: Dataset, rules: pa.Table) -> pa.Table:
     places = [arrays.positions_in(as_text(labels), as_text(data.labels)) for _, labels in sides]
     owners = [np.repeat(np.arange(len(rules)), np.diff(offsets)) for offsets, _ in sides]
     together = np.concatenate(places)[np.argsort(np.concatenate(owners), kind="stable")]
-    lengths = [np.diff(offsets) for offsets in (sides[0][0] + sides[1][0], sides[0][0], sides[1][0])]
+    lengths = [
+        np.diff(offsets) for offsets in (sides[0][0] + sides[1][0], sides[0][0], sides[1][0])
+    ]
     offsets = arrays.offsets_of(np.concatenate(lengths), np.int64)
-    both, left, right = np.split(count_sets(run, data, offsets, np.concatenate([together, *places])), 3)
+    both, left, right = np.split(
+        count_sets(run, data, offsets, np.concatenate([together, *places])), 3
+    )
     sets = [arrays.whole(rules[side]) for side in SIDES]
-    batch = rule_batch(sets, Counts(both, left, right, data.baskets), columns_for(rules.column_names))
+    batch = rule_batch(
+        sets, Counts(both, left, right, data.baskets), columns_for(rules.column_names)
+    )
     origin = origin_of(rules.schema) | {"recounted_on": data.description}
     return pa.Table.from_batches([batch], with_origin(batch.schema, data.baskets, origin))
 
@@ -52,7 +58,9 @@ def count_sets(run: Run, data: Dataset, offsets: np.ndarray, places: np.ndarray)
     return counts
 
 
-def _count_in_shards(run: Run, data: Dataset, lengths: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _count_in_shards(
+    run: Run, data: Dataset, lengths: np.ndarray, places: np.ndarray
+) -> np.ndarray:
     used = np.flatnonzero(np.bincount(places))
     used = used[np.argsort(-data.counts[used], kind="stable")]
     code_of = np.zeros(len(data.keys), np.int32)
@@ -74,7 +82,12 @@ def _count_in_shards(run: Run, data: Dataset, lengths: np.ndarray, places: np.nd
 def recount_shard(context: Context, shard: Handle, shared: Handle) -> np.ndarray:
     coding, leaders, offsets, codes = shared.get()
     block = Rows.of(shard.get(), coding)[0].with_occurrences(range(len(coding.keys))).block()
-    job = Recount(leaders=leaders, offsets=offsets, codes=codes, columns=Buffer(), stop=Stop(context))
-    job.counts, job.column_of = np.zeros(len(leaders), np.int64), np.zeros(len(coding.keys) + 1, np.int32)
+    job = Recount(
+        leaders=leaders, offsets=offsets, codes=codes, columns=Buffer(), stop=Stop(context)
+    )
+    job.counts, job.column_of = (
+        np.zeros(len(leaders), np.int64),
+        np.zeros(len(coding.keys) + 1, np.int32),
+    )
     recount_sets(job, block)
     return job.counts

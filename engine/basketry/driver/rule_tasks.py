@@ -26,7 +26,7 @@ GIVEN_SPLITS = 1 << 16  # in one task
 
 class RulePlan(NamedTuple):
     alphabet: Alphabet
-    index: CountIndex
+    count_index: CountIndex
     options: RuleOptions
     sides: np.ndarray
     log_levels: np.ndarray
@@ -46,7 +46,9 @@ def write_rules(
     def batches() -> Iterator[pa.RecordBatch]:
         for chunk in chunks:
             given = chunk.get()
-            sets = (given if isinstance(given, PlainSets) else expand(given, plan.alphabet.ids)).for_kernel()
+            sets = (
+                given if isinstance(given, PlainSets) else expand(given, plan.alphabet.ids)
+            ).for_kernel()
             row = 0
             while row < len(sets.counts):
                 search.rows = search.antecedents.size = search.consequents.size = 0
@@ -62,20 +64,34 @@ def write_rules(
     return sum(rows), search.best
 
 
-def split_given_sets(run: Run, sets: PlainSets, items: int) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+def split_given_sets(
+    run: Run, sets: PlainSets, items: int
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Every split of some sets of ids, with the numbers that they hold as counts; 0 if absent."""
     ids, singles = np.arange(items), np.diff(sets.offsets) == 1
     counts = np.zeros(items, np.int64)
     counts[sets.items[sets.offsets[:-1][singles]]] = sets.counts[singles]
     blank = CountIndex(ids.astype(np.int32), [])
-    index = CountIndex(blank.precedence, [run.pool.share(make_part(blank.opened, [sets], range(items)))])
+    index = CountIndex(
+        blank.precedence, [run.pool.share(make_part(blank.opened, [sets], range(items)))]
+    )
     alphabet = Alphabet(ids, arrays.from_numpy(ids), arrays.from_numpy(ids), counts, 1)
-    sides, options = np.full(items, ANTECEDENT | CONSEQUENT, np.uint8), RuleOptions(min_confidence=0)
+    sides, options = (
+        np.full(items, ANTECEDENT | CONSEQUENT, np.uint8),
+        RuleOptions(min_confidence=0),
+    )
     plan = RulePlan(alphabet, index, options, sides, np.zeros(0), [], UNLIMITED, iter)
     step = max(1, GIVEN_SPLITS * len(singles) // int(np.exp2(np.diff(sets.offsets)).sum()))
-    pieces = (PlainSets(sets.offsets[at : at + step + 1], sets.items, sets.counts[at : at + step]) for at in range(0, len(singles), step))
-    outcomes = run.map("rules", write_rules, ((run.pool.share(plan), [run.pool.share(p)], False) for p in pieces))
-    return rule_schema(pa.int64(), []), (kept.get() for outcome in outcomes for kept in outcome.kept)
+    pieces = (
+        PlainSets(sets.offsets[at : at + step + 1], sets.items, sets.counts[at : at + step])
+        for at in range(0, len(singles), step)
+    )
+    outcomes = run.map(
+        "rules", write_rules, ((run.pool.share(plan), [run.pool.share(p)], False) for p in pieces)
+    )
+    return rule_schema(pa.int64(), []), (
+        kept.get() for outcome in outcomes for kept in outcome.kept
+    )
 
 
 def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
@@ -84,7 +100,7 @@ def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
 
     options = plan.options
     return RuleSearch(
-        index=plan.index.opened,
+        index=plan.count_index.opened,
         stop=Stop(context),
         baskets=plan.alphabet.baskets,
         item_counts=plan.alphabet.counts,
@@ -106,7 +122,9 @@ def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
 def _take_batch(search: RuleSearch, plan: RulePlan) -> pa.RecordBatch:
     rows, sides = search.rows, (search.antecedents, search.consequents)
     sets = [
-        plan.alphabet.labelled(s.offsets.view(np.int32, rows + 1).copy(), s.items.view(np.int64, s.size).copy())
+        plan.alphabet.labelled(
+            s.offsets.view(np.int32, rows + 1).copy(), s.items.view(np.int64, s.size).copy()
+        )
         for s in sides
     ]
     both, left, right = (owner.counts.view(np.int64, rows).copy() for owner in (search, *sides))

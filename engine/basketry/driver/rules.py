@@ -89,7 +89,9 @@ class RuleQuestion:
     def _plan(self, min_count: int, min_length: int = 1) -> tuple[Alphabet, Query]:
         alphabet = Alphabet.of(self.data, (self.data.counts >= min_count) & (self.sides != 0))
         sides = self.sides[alphabet.places]
-        rarer = min((sides & ANTECEDENT, sides & CONSEQUENT), key=lambda s: alphabet.counts[s > 0].sum())
+        rarer = min(
+            (sides & ANTECEDENT, sides & CONSEQUENT), key=lambda s: alphabet.counts[s > 0].sum()
+        )
         focus = np.flatnonzero(rarer)
         if not len(focus):
             alphabet = Alphabet.of(self.data, np.zeros(0, bool))
@@ -108,9 +110,7 @@ class RuleQuestion:
             index.parts.append(self._other_side(miner, chunks))
         levels = log_levels(options, self.sides[self.data.counts >= self.floor])
         sides = self.sides[alphabet.places]
-        plan = RulePlan(
-            alphabet, index, options, sides, levels, self.measures, limit, sink.encoder
-        )
+        plan = RulePlan(alphabet, index, options, sides, levels, self.measures, limit, sink.encoder)
         shared = run.pool.share(plan)
         tasks = [[c.handle for c in some] for some in bundles(chunks, self._sets_per_task(sink))]
         if not isinstance(sink, Best) and self._might_pass(limit, chunks):
@@ -144,8 +144,16 @@ class RuleQuestion:
         focus = np.zeros(len(miner.alphabet), bool)
         focus[miner.query.focus] = True
         calls = [([c.handle for c in some], focus) for some in bundles(chunks, SETS_PER_TASK)]
-        found = [arrays.as_sortable_bytes(*done.value[:2]) for done in self.run.map("index", remainders, calls)]
+        found = [
+            arrays.as_sortable_bytes(*done.value[:2])
+            for done in self.run.map("index", remainders, calls)
+        ]
         offsets, ids = arrays.from_sortable_bytes(pa.concat_arrays(found).unique())
         counts = count_sets(self.run, self.data, offsets, miner.alphabet.places[ids])
-        blank, leaders = CountIndex(miner.precedence, []), range(len(focus) - len(miner.query.focus))
-        return self.run.pool.share(make_part(blank.opened, [PlainSets(offsets, ids, counts)], leaders))
+        blank, leaders = (
+            CountIndex(miner.precedence, []),
+            range(len(focus) - len(miner.query.focus)),
+        )
+        return self.run.pool.share(
+            make_part(blank.opened, [PlainSets(offsets, ids, counts)], leaders)
+        )

@@ -32,14 +32,18 @@ class Sieve:
         if self.index:
             verdicts = np.empty(len(kept), np.uint8)
             if self.kind == GENERATORS:
-                kernels.mark_generators(self.index.opened, sets.for_kernel(), self.baskets, verdicts)
+                kernels.mark_generators(
+                    self.index.opened, sets.for_kernel(), self.baskets, verdicts
+                )
             else:
                 kernels.mark_unstruck(self.index.opened, sets.for_kernel(), verdicts)
             kept &= verdicts.view(bool)
         return sets.only(kept)
 
 
-def index_for(run: Run, kind: int, precedence: np.ndarray, chunks: list[Chunk]) -> CountIndex | None:
+def index_for(
+    run: Run, kind: int, precedence: np.ndarray, chunks: list[Chunk]
+) -> CountIndex | None:
     """What a sieve needs in order to tell which sets are of a kind."""
     if kind == ALL:
         return None

@@ -1,7 +1,7 @@
 """The level that a rule's p-values must reach, given how many rules could have been found.
 
-These are Webb's layered critical values: rules of length L share α / 2**(L - 1), so that all
-lengths together spend at most α, and each possible rule of that length gets an equal part.
+These are Webb's layered critical values: rules of length L share level / 2**(L - 1), so that all
+lengths together spend at most the level, and each possible rule of that length gets an equal part.
 """
 
 import math

@@ -50,7 +50,9 @@ def apriori_gen(large: Ints, k: int, most: int, votes: Ints, stop: Stop, out: Bu
     return size
 
 
-def join_and_prune(large: Ints, group: int, row: int, width: int, votes: Ints, out: Buffer, size: int) -> int:
+def join_and_prune(
+    large: Ints, group: int, row: int, width: int, votes: Ints, out: Buffer, size: int
+) -> int:
     """Join an itemset with the earlier ones that differ only in their last item.
 
     An item gets a vote from each further subset of the join that is large; prune those that miss one.
@@ -60,7 +62,9 @@ def join_and_prune(large: Ints, group: int, row: int, width: int, votes: Ints, o
         votes[large[(other + 1) * width - 1]] = 0
     for dropped in range(width - 1):
         other = first_with_prefix(large, width, itemset, dropped)
-        while other * width < len(large) and not compare(large[other * width :], itemset, width - 1, dropped):
+        while other * width < len(large) and not compare(
+            large[other * width :], itemset, width - 1, dropped
+        ):
             votes[large[(other + 1) * width - 1]] += 1
             other += 1
     candidates = ints_in(out, (size + row - group) * (width + 1))
@@ -138,7 +142,9 @@ def count_itemsets(job: Counting, ranks: Ints) -> None:
 
 
 @kernel
-def report_levels(levels: list[Level], ids: Ints, cursors: Ints, path: Ints, out: Collector) -> None:
+def report_levels(
+    levels: list[Level], ids: Ints, cursors: Ints, path: Ints, out: Collector
+) -> None:
     """Merge the levels depth first: after an itemset come those that it is the start of."""
     depth = 0
     while depth >= 0:

@@ -56,7 +56,9 @@ def decode_transaction(database: Database, transaction: int, items: Ints) -> int
         elif database.decoder == BINARY:
             length = basic_decoding(value, most_significant_position(value), base, items, length)
         else:
-            length = basic_decoding(value, min(63, database.positions - 1 - base), base, items, length)
+            length = basic_decoding(
+                value, min(63, database.positions - 1 - base), base, items, length
+            )
     return length
 
 

@@ -112,7 +112,9 @@ def keep_dense(search: Search, child: Node) -> None:
         if search.whole:
             return
         words, weights = child.blocks[0].words, child.blocks[0].weights
-    build_table(search, child, min(child.candidates, table_bits(search.gathered_size)), words, weights)
+    build_table(
+        search, child, min(child.candidates, table_bits(search.gathered_size)), words, weights
+    )
     is_split = search.parts > 1 and child.fixed == search.nodes[0].fixed + 1
     if search.out.mode == COUNT and search.kind == ALL and not is_split:
         count_whole_table(search, child)

@@ -55,10 +55,16 @@ def build_trie(trie: Trie, path: Ints) -> None:
 
 
 @kernel
-def recommend_for(trie: Trie, offsets: Ints, items: Ints, held: Bytes, top: int, out: Longs) -> None:
+def recommend_for(
+    trie: Trie, offsets: Ints, items: Ints, held: Bytes, top: int, out: Longs
+) -> None:
     """For each basket, `top` words of a priority above an item, in order. Unknown items are -1."""
     for row in range(len(offsets) - 1):
-        basket, chosen, owned = items[offsets[row] : offsets[row + 1]], out[row * top : (row + 1) * top], 0
+        basket, chosen, owned = (
+            items[offsets[row] : offsets[row + 1]],
+            out[row * top : (row + 1) * top],
+            0,
+        )
         for at in range(top):
             chosen[at] = NONE
         for at in range(len(basket)):
@@ -75,7 +81,10 @@ def recommend_for(trie: Trie, offsets: Ints, items: Ints, held: Bytes, top: int,
 def walk(trie: Trie, root: int, held: Bytes, owned: int, chosen: Longs) -> None:
     node = root
     while node < trie.past[root]:
-        is_useful = trie.gives[node] & ~owned != 0 and trie.best[node] << ITEM_BITS < chosen[len(chosen) - 1]
+        is_useful = (
+            trie.gives[node] & ~owned != 0
+            and trie.best[node] << ITEM_BITS < chosen[len(chosen) - 1]
+        )
         if not (held[trie.items[node]] and is_useful):
             node = trie.past[node]
             continue

@@ -165,7 +165,10 @@ def is_productive(search: RuleSearch, ids: Longs, count: int, left: int, left_co
     while rest:
         bit = rest & -rest
         parent_both = count_of_side(search, ids, everything ^ bit)
-        if log_p_value(count, left_count, parent_both, count_of_side(search, ids, left ^ bit)) > level:
+        if (
+            log_p_value(count, left_count, parent_both, count_of_side(search, ids, left ^ bit))
+            > level
+        ):
             return False
         rest ^= bit
     return True

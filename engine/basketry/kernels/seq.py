@@ -186,7 +186,9 @@ class Alone(Struct):
 
 
 @kernel
-def mine_trees_alone(sets: Itemsets, runs: list[Run], first: int, last: int, job: Sequences, alone: Alone) -> int:
+def mine_trees_alone(
+    sets: Itemsets, runs: list[Run], first: int, last: int, job: Sequences, alone: Alone
+) -> int:
     """The variant for several workers, which cannot prune with the results of later leaders."""
     for leader in range(last - 1, first - 1, -1):
         if alone.ids[leader] < 0:

@@ -96,7 +96,9 @@ def sort_by_item(job: Sequences, places: Ints, depth: int) -> None:
         places[at] = ordered[at] & low_bits(32)
 
 
-def push_children(items: Ints, places: Ints, low: int, high: int, depth: int, stack: Longs, height: int) -> int:
+def push_children(
+    items: Ints, places: Ints, low: int, high: int, depth: int, stack: Longs, height: int
+) -> int:
     """The last child first, so that the first is taken next."""
     end = high
     for at in range(high - 1, low - 1, -1):

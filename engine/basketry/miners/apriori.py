@@ -54,7 +54,9 @@ class EncodedApriori:
     def mine(self) -> Iterator[Outcome]:
         run, everything = self.run, Alphabet.of(self.data, self.data.counts > 0)
         coding = run.pool.share(Coding(everything.keys, everything.keys[:0], shortest=1))
-        calls = [(some, coding, self.is_encoded) for some in evenly(self.data.shards, run.pool.workers)]
+        calls = [
+            (some, coding, self.is_encoded) for some in evenly(self.data.shards, run.pool.workers)
+        ]
         self.databases = [outcome.kept for outcome in run.map("encode", store_shards, calls)]
         run.figures["database_bytes"] = sum(h.nbytes for kept in self.databases for h in kept)
         rank_by_place = np.full(len(self.data.keys), -1, np.int32)
@@ -65,7 +67,10 @@ class EncodedApriori:
         self.candidates = run.details["candidates"] = [len(everything)]
         while len(levels[-1].counts) > 1 and len(levels) < self.query.max_length:
             levels.append(self._large_pairs() if len(levels) == 1 else self._next_level(levels[-1]))
-            if sum(len(level.counts) for level in levels[self.query.min_length - 1 :]) > self.query.limit:
+            if (
+                sum(len(level.counts) for level in levels[self.query.min_length - 1 :])
+                > self.query.limit
+            ):
                 raise too_many("itemsets", self.query.limit)
         yield from run.map("search", report_levels, [(levels, self.order, self.query)])
 
@@ -83,7 +88,10 @@ class EncodedApriori:
             leaders = np.searchsorted(before, cells + before[first], "right") - 1
             pairs = np.column_stack([leaders, cells + before[first] - before[leaders]])
             found.append(Level(pairs.astype(np.int32), counts[cells]))
-            if sum(level.itemsets.size for level in found) * BYTES_PER_CANDIDATE_ITEM > self.run.room:
+            if (
+                sum(level.itemsets.size for level in found) * BYTES_PER_CANDIDATE_ITEM
+                > self.run.room
+            ):
                 raise outgrown("apriori", self.run.room)
             first = last
         return Level(*map(np.concatenate, zip(*found, strict=True)))
@@ -91,14 +99,18 @@ class EncodedApriori:
     def _next_level(self, large: Level) -> Level:
         k = large.itemsets.shape[1] + 1
         most = min(self.run.room // BYTES_PER_CANDIDATE_ITEM, 2**30) // k
-        (outcome,) = self.run.map("candidates", apriori_gen, [(large.itemsets, len(self.order), most)])
+        (outcome,) = self.run.map(
+            "candidates", apriori_gen, [(large.itemsets, len(self.order), most)]
+        )
         if outcome.value is None:
             raise outgrown("apriori", self.run.room)
         candidates, tree = outcome.value
         if not len(candidates):
             return Level(candidates, large.counts[:0])
         self.candidates.append(len(candidates))
-        is_used = np.bincount(tree["node_items"][len(self.order) :], minlength=len(self.order) + 1) > 0
+        is_used = (
+            np.bincount(tree["node_items"][len(self.order) :], minlength=len(self.order) + 1) > 0
+        )
         is_used[candidates[:, 0]] = True
         rank_of = np.where(is_used[self.rank_of], self.rank_of, np.int32(-1))
         counts = self._count({"length": k, "rank_of": rank_of, **tree}, len(candidates))
@@ -131,8 +143,12 @@ def encoded(rows: Rows) -> Stored:
     items = int(np.count_nonzero(codes))
     offsets = np.zeros(rows.size - items + 1, np.int32)
     words, indexes = np.empty(items, np.int64), np.empty(items, np.int32)
-    size = bit_encoding.encode(codes, bit_encoding.Database(offsets=offsets, words=words, indexes=indexes))
-    return Stored({"offsets": offsets, "words": words[:size].copy(), "indexes": indexes[:size].copy()})
+    size = bit_encoding.encode(
+        codes, bit_encoding.Database(offsets=offsets, words=words, indexes=indexes)
+    )
+    return Stored(
+        {"offsets": offsets, "words": words[:size].copy(), "indexes": indexes[:size].copy()}
+    )
 
 
 def store_shards(context: Context, shards: list[Handle], coding: Handle, is_encoded: bool) -> None:
@@ -148,12 +164,17 @@ def store_shards(context: Context, shards: list[Handle], coding: Handle, is_enco
 def apriori_gen(context: Context, large: np.ndarray, items: int, most: int) -> Any:
     """The next level's candidates with their prefix tree, or None if there are too many."""
     k, out = large.shape[1] + 1, Buffer()
-    size = kernels.apriori_gen(large.ravel(), k, most, np.zeros(items, np.int32), Stop(context), out)
+    size = kernels.apriori_gen(
+        large.ravel(), k, most, np.zeros(items, np.int32), Stop(context), out
+    )
     if size < 0:
         return None
     candidates = out.view(np.int32, size * k).reshape(size, k)
     is_new = np.diff(candidates[:, 0], prepend=-1) != 0
-    node_items, starts = [np.arange(items, dtype=np.int32)], np.searchsorted(candidates[:, 0], np.arange(items))
+    node_items, starts = (
+        [np.arange(items, dtype=np.int32)],
+        np.searchsorted(candidates[:, 0], np.arange(items)),
+    )
     children, nodes = [], items
     for column in candidates.T[1:]:
         is_new[1:] |= column[1:] != column[:-1]
@@ -166,7 +187,12 @@ def apriori_gen(context: Context, large: np.ndarray, items: int, most: int) -> A
 
 
 def count_candidates(
-    context: Context, databases: list[Handle], shared: Handle, counters: int, decoder: int, longest: int
+    context: Context,
+    databases: list[Handle],
+    shared: Handle,
+    counters: int,
+    decoder: int,
+    longest: int,
 ) -> tuple[np.ndarray, float]:
     """The counts, and the seconds spent fetching the database."""
     job, reading = kernels.Counting(**shared.get(), stop=Stop(context), frontier=Buffer()), 0.0
@@ -176,13 +202,17 @@ def count_candidates(
         start = time.perf_counter()
         stored = handle.get().arrays
         reading += time.perf_counter() - start
-        kernels.count_level(bit_encoding.Database(**stored, decoder=decoder, positions=len(job.rank_of)), job)
+        kernels.count_level(
+            bit_encoding.Database(**stored, decoder=decoder, positions=len(job.rank_of)), job
+        )
     return job.counts, reading
 
 
 def report_levels(context: Context, levels: list[Level], ids: np.ndarray, query: Query) -> Found:
     report = Report(context, query, len(levels))
-    structs = [kernels.Level(itemsets=level.itemsets.ravel(), counts=level.counts) for level in levels]
+    structs = [
+        kernels.Level(itemsets=level.itemsets.ravel(), counts=level.counts) for level in levels
+    ]
     cursors, path = np.zeros(len(levels), np.int32), padded(len(levels), np.int32)
     kernels.report_levels(kernels.Level.array(structs), ids, cursors, path, report.collector)
     return report.finish()
@@ -194,7 +224,11 @@ def encoded_size(run: Run, data: Dataset) -> dict[str, int]:
     coding = run.pool.share(Coding(everything.keys, everything.keys[:0], shortest=1))
     calls = list(zip(data.shards, itertools.repeat(coding)))
     stored = sum(outcome.value for outcome in run.map("encode", measure_encoded, calls))
-    return {"plain": 4 * data.entries, "formula": data.baskets * math.ceil(len(everything) / 8), "stored": stored}
+    return {
+        "plain": 4 * data.entries,
+        "formula": data.baskets * math.ceil(len(everything) / 8),
+        "stored": stored,
+    }
 
 
 def measure_encoded(_context: Context, shard: Handle, coding: Handle) -> int:

@@ -47,7 +47,9 @@ class Auto:
             others = np.s_[stop - len(query.required) : stop - 1]
             items, counts = np.delete(root.items, others), np.delete(counts, others)
             leaders = range(others.start + 1)
-            yield from self._descend(Branch(root.items[others], nothing, items, counts, leaders, longest))
+            yield from self._descend(
+                Branch(root.items[others], nothing, items, counts, leaders, longest)
+            )
         else:
             yield from self._search(root)
 

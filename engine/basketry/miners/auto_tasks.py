@@ -28,7 +28,9 @@ class Branch(NamedTuple):
     longest: int
 
 
-def rank_shard(context: Context, shard: Handle, coding: Handle, leaders: range | None) -> np.ndarray:
+def rank_shard(
+    context: Context, shard: Handle, coding: Handle, leaders: range | None
+) -> np.ndarray:
     """Keep a shard's rows, ready to be searched if the leaders are given, or else to be cut."""
     rows, volumes = Rows.of(shard.get(), coding.get())
     context.keep(rows if leaders is None else rows.for_search(leaders))
@@ -58,7 +60,9 @@ def search_group(
         loaded = [Rows.joined(loaded).for_search(leaders)]
     report = Report(context, query, branch.longest)
     blocks = Block.array([indexed.block() for indexed in loaded])
-    search = new_search(context, branch, report, blocks=blocks, next=leaders.start, last=leaders.stop)
+    search = new_search(
+        context, branch, report, blocks=blocks, next=leaders.start, last=leaders.stop
+    )
     search.part, search.parts = part, parts
     kernels.search_leaders(search, Block.array([], branch.longest + 2))
     return report.finish(), search.visited
@@ -78,7 +82,9 @@ def open_branch(
     positions = search.picks[: child["candidates"]] & FIELD
     path, perfect = search.path[: child["fixed"]], search.perfect[: child["optional"]]
     items, counts = branch.items[positions], tally[positions].astype(np.int32)
-    return report.finish(), Branch(path, perfect, items, counts, range(child["open"]), branch.longest)
+    return report.finish(), Branch(
+        path, perfect, items, counts, range(child["open"]), branch.longest
+    )
 
 
 def new_search(context: Context, branch: Branch, report: Report, **root_fields: object) -> Search:

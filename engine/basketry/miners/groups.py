@@ -90,7 +90,9 @@ def evenly(handles: Sequence[Handle], parts: int) -> list[list[Handle]]:
 
 def batched_by_size(handles: Sequence[Handle], size: int) -> list[list[Handle]]:
     totals = itertools.accumulate(handle.nbytes for handle in handles)
-    runs = itertools.groupby(zip(totals, handles, strict=True), lambda pair: pair[0] // max(1, size))
+    runs = itertools.groupby(
+        zip(totals, handles, strict=True), lambda pair: pair[0] // max(1, size)
+    )
     return [[handle for _, handle in run] for _, run in runs]
 
 

@@ -103,7 +103,7 @@ class Report:
         self.rows += families.rows
         if self.rows > self.query.limit:
             raise too_many("itemsets", self.query.limit)
-        self.extents.append(Extent(*families[-len(Extent._fields) :]))
+        self.extents.append(Extent(*(getattr(families, name) for name in Extent._fields)))
         self.context.keep(families)
 
     def finish(self) -> Found:

@@ -48,7 +48,9 @@ class Rows:
         rows = padded(int(shard.counts[codes > 0].sum()) + len(shard), np.int32)
         volumes = np.zeros(len(coding.keys) + 1, np.int64)
         rule = coding.shortest, coding.whole
-        size = kernels.rank_baskets(shard.offsets, shard.items, codes, *rule, Buffer(), rows, volumes)
+        size = kernels.rank_baskets(
+            shard.offsets, shard.items, codes, *rule, Buffer(), rows, volumes
+        )
         return cls(rows, size, len(coding.keys)), volumes[1:]
 
     @classmethod
@@ -65,7 +67,9 @@ class Rows:
     def cut(self, edges: Sequence[int], whole: bool) -> list["Rows"]:
         """A self-contained piece for the leaders between each two edges."""
         group_of = np.full(self.highest + 1, -1, np.int32)
-        group_of[edges[0] + 1 : edges[-1] + 1] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+        group_of[edges[0] + 1 : edges[-1] + 1] = np.repeat(
+            np.arange(len(edges) - 1), np.diff(edges)
+        )
         sizes = np.zeros(len(edges) - 1, np.int64)
         kernels.cut_rows(self.codes, self.size, group_of, whole, sizes, np.empty(0, np.int32))
         starts = arrays.offsets_of(sizes + INT_LANES, np.int64)

@@ -34,7 +34,10 @@ class Trees:
         return self.trees.nbytes + self.offsets.nbytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Trees, (self.trees.astype(np.min_scalar_type(self.trees.max(initial=0))), self.offsets)
+        return Trees, (
+            self.trees.astype(np.min_scalar_type(self.trees.max(initial=0))),
+            self.offsets,
+        )
 
 
 class Task(NamedTuple):
@@ -58,16 +61,23 @@ class Seq:
         ids = np.concatenate([[-1], id_by_place[everything.places]]).astype(np.int32)
         groups = self._groups(everything)
         coding = run.pool.share(Coding(everything.keys, everything.keys[:0], shortest=1))
-        batches = max(run.pool.workers, math.ceil(2 * (data.entries + data.baskets) / most_entries(run)))
+        batches = max(
+            run.pool.workers, math.ceil(2 * (data.entries + data.baskets) / most_entries(run))
+        )
         runs: list[list[Handle]] = [[] for _ in groups]
-        for outcome in run.map("first step", first_step, [(s, coding, groups) for s in evenly(data.shards, batches)]):
+        for outcome in run.map(
+            "first step", first_step, [(s, coding, groups) for s in evenly(data.shards, batches)]
+        ):
             run.figures["tree_nodes"] += outcome.value
             run.figures["tree_bytes"] += sum(trees.nbytes for trees in outcome.kept)
             for own, trees in zip(runs, outcome.kept, strict=True):
                 own.append(trees)
         is_alone = run.pool.workers > 1
         room = run.task_bytes if is_alone else max(run.task_bytes, run.room // 2)
-        task, work = run.pool.share(Task(ids, self.query, data.longest, room, is_alone)), list(zip(groups, runs, strict=True))
+        task, work = (
+            run.pool.share(Task(ids, self.query, data.longest, room, is_alone)),
+            list(zip(groups, runs, strict=True)),
+        )
         calls = [(task, [group]) for group in work] if is_alone else [(task, work)]
         for outcome in run.map("second step", second_step, calls):
             found, figures = outcome.value
@@ -83,7 +93,10 @@ class Seq:
         after = np.cumsum(counts) * (squares / max(1, data.entries) ** 2)  # items after each leader
         volumes = counts * (after + 4)
         planned = plan_groups(self.run, range(len(counts)), volumes, volumes * after, True)
-        return [range(len(counts) + 1 - g.leaders.stop, len(counts) + 1 - g.leaders.start) for g in planned]
+        return [
+            range(len(counts) + 1 - g.leaders.stop, len(counts) + 1 - g.leaders.start)
+            for g in planned
+        ]
 
 
 def new_sequences(context: Context, codes: int) -> Sequences:
@@ -105,7 +118,9 @@ def first_step(context: Context, shards: list[Handle], coding: Handle, groups: l
     return job.nodes
 
 
-def second_step(context: Context, shared: Handle, work: list[tuple[range, list[Handle]]]) -> tuple[Found, Counter[str]]:
+def second_step(
+    context: Context, shared: Handle, work: list[tuple[range, list[Handle]]]
+) -> tuple[Found, Counter[str]]:
     ids, query, longest, room, is_alone = shared.get()
     report, job = Report(context, query, longest), new_sequences(context, len(ids))
     names = "parents", "codes", "depths", "signatures", "leaves", "edges", "prune_list", "sets"
@@ -121,10 +136,15 @@ def second_step(context: Context, shared: Handle, work: list[tuple[range, list[H
     )
     for group, handles in work:
         swapped = (handle.get() for handle in handles)
-        runs = [kernels.Run(trees=t.trees.astype(np.int32, copy=False), offsets=t.offsets) for t in swapped]
+        runs = [
+            kernels.Run(trees=t.trees.astype(np.int32, copy=False), offsets=t.offsets)
+            for t in swapped
+        ]
         arguments = sets, kernels.Run.array(runs), group.start, group.stop, job
         if is_alone:
-            alone = kernels.Alone(ids=ids, tally=np.zeros(len(ids), np.int32), transactions=Buffer())
+            alone = kernels.Alone(
+                ids=ids, tally=np.zeros(len(ids), np.int32), transactions=Buffer()
+            )
             alone.seen, alone.large = padded(len(ids), np.int32), padded(len(ids), np.int32)
             status = kernels.mine_trees_alone(*arguments, alone)
         else:

@@ -18,7 +18,9 @@ class MissingSubset(BasketryError, KeyError):
 
 def refuse_null_values(null_values: bool) -> None:
     if null_values:
-        raise BadArgument("null_values=True is not supported. Fill the gaps first: df.fillna(False).")
+        raise BadArgument(
+            "null_values=True is not supported. Fill the gaps first: df.fillna(False)."
+        )
 
 
 def frozensets(offsets: np.ndarray, items: np.ndarray) -> np.ndarray:

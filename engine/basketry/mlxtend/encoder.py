@@ -23,7 +23,9 @@ class TransactionEncoder:
     def transform(self, X: Iterable[Iterable[Any]], sparse: bool = False) -> Any:
         """A NumPy array, or with `sparse` a SciPy CSR matrix."""
         baskets = [basket if isinstance(basket, list) else list(basket) for basket in X]
-        columns = np.fromiter(map(self.columns_mapping_.__getitem__, itertools.chain.from_iterable(baskets)), np.int64)
+        columns = np.fromiter(
+            map(self.columns_mapping_.__getitem__, itertools.chain.from_iterable(baskets)), np.int64
+        )
         rows = np.repeat(np.arange(len(baskets)), list(map(len, baskets)))
         shape = len(baskets), len(self.columns_)
         if sparse:
@@ -47,6 +49,8 @@ class TransactionEncoder:
 
     def set_output(self, *, transform: str | None = None) -> Self:
         if transform not in (None, "default", "pandas"):
-            raise BadArgument(f"Only 'default' and 'pandas' output are supported, not {transform!r}.")
+            raise BadArgument(
+                f"Only 'default' and 'pandas' output are supported, not {transform!r}."
+            )
         self._as_frame = self._as_frame if transform is None else transform == "pandas"
         return self

@@ -79,7 +79,9 @@ def _check_flags(values: np.ndarray) -> None:
             )
 
 
-def _mine(df: pd.DataFrame, min_support: float, use_colnames: bool, max_len: int | None, kind: str) -> pd.DataFrame:
+def _mine(
+    df: pd.DataFrame, min_support: float, use_colnames: bool, max_len: int | None, kind: str
+) -> pd.DataFrame:
     try:
         options = ItemsetOptions(min_support=min_support, max_length=max_len or None, kind=kind)
     except BasketryError as error:
@@ -90,10 +92,17 @@ def _mine(df: pd.DataFrame, min_support: float, use_colnames: bool, max_len: int
         question.answer(sink)
     table = sink.table()
     offsets, items = arrays.list_parts(table["items"])
-    keys = {"length": arrays.from_numpy(np.diff(offsets)), "items": arrays.as_sortable_bytes(offsets, arrays.to_numpy(items))}
+    keys = {
+        "length": arrays.from_numpy(np.diff(offsets)),
+        "items": arrays.as_sortable_bytes(offsets, arrays.to_numpy(items)),
+    }
     order = arrays.to_numpy(pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys]))
-    names = np.fromiter(df.columns.tolist() if use_colnames else range(df.shape[1]), object, df.shape[1])
+    names = np.fromiter(
+        df.columns.tolist() if use_colnames else range(df.shape[1]), object, df.shape[1]
+    )
     sets = frozensets(offsets, names[arrays.to_numpy(items)])
-    found = pd.DataFrame({"support": arrays.to_numpy(table["support"])[order], "itemsets": sets[order]}, copy=False)
+    found = pd.DataFrame(
+        {"support": arrays.to_numpy(table["support"])[order], "itemsets": sets[order]}, copy=False
+    )
     found.attrs["baskets"] = len(df)
     return found

@@ -37,25 +37,33 @@ def association_rules(
     """Rules from a frame of `support` and `itemsets` whose `metric` reaches `min_threshold`."""
     refuse_null_values(null_values)
     if not len(df) or not {"support", "itemsets"} <= set(df.columns):
-        raise BadArgument("The frame needs at least one row, and the columns 'support' and 'itemsets'.")
+        raise BadArgument(
+            "The frame needs at least one row, and the columns 'support' and 'itemsets'."
+        )
     metric = "support" if support_only else metric
     for name in {metric, *return_metrics} - set(METRICS):
         raise BadArgument(f"There is no metric {name!r}; choose among {listed(METRICS)}.")
     itemsets, supports = df["itemsets"].to_numpy(), df["support"].to_numpy(float)
     counts, baskets = _as_counts(supports, [df.attrs.get("baskets"), num_itemsets])
     offsets = arrays.offsets_of(np.fromiter(map(len, itemsets), np.int64, len(df)))
-    ids, labels = pd.factorize(np.fromiter(itertools.chain.from_iterable(itemsets), object, offsets[-1]))
+    ids, labels = pd.factorize(
+        np.fromiter(itertools.chain.from_iterable(itemsets), object, offsets[-1])
+    )
     # The index holds each set's row number from 1 in place of its count, so a rule names its rows.
     sets = PlainSets(offsets, ids.astype(np.int64), np.arange(1, len(df) + 1))
 
     def by_rows(rules: Any, name: str) -> np.ndarray:
-        rows = [arrays.to_numpy(rules[column]) for column in ("count", "antecedent_count", "consequent_count")]
+        rows = [
+            arrays.to_numpy(rules[column])
+            for column in ("count", "antecedent_count", "consequent_count")
+        ]
         if not support_only and not (rows[1].all() and rows[2].all()):
             raise MissingSubset(
                 "The frame lacks the support of some subsets of its itemsets. "
                 "Give all frequent itemsets, or use support_only=True."
             )
-        return _metric(name, measures.Counts(*(counts[own - 1] for own in rows), baskets))
+        both, left, right = (counts[own - 1] for own in rows)
+        return _metric(name, measures.Counts(both, left, right, baskets))
 
     with start(Running()) as run:
         schema, batches = split_given_sets(run, sets, len(labels))

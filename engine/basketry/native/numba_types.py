@@ -37,7 +37,9 @@ class SpanType(types.Type):
     def __init__(self, element: Any) -> None:
         self.element = element
         self.holds_structs = isinstance(element, StructType)
-        self.item_size = 8 * word_count(element.cls) if self.holds_structs else element.bitwidth // 8
+        self.item_size = (
+            8 * word_count(element.cls) if self.holds_structs else element.bitwidth // 8
+        )
         self.read_as = types.int64 if isinstance(element, types.Integer) else element
         super().__init__(f"span_of_{element}")
 
@@ -106,7 +108,7 @@ def define(function: Any, *parameters: Any, returns: Any) -> Callable[[Any], Any
             return (returns if isinstance(returns, types.Type) else returns(*arguments))(*arguments)
 
     templates.infer_global(function)(Template)
-    return lower_builtin(function, *(types.Integer if p is WHOLE else p for p in parameters))  # type: ignore[no-any-return]
+    return lower_builtin(function, *(types.Integer if p is WHOLE else p for p in parameters))
 
 
 @define(operator.getitem, SpanType, WHOLE, returns=lambda span, _: span.read_as)

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import typing
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -91,11 +92,12 @@ class StructArray(NamedTuple):
     owners: list[Any]
 
 
+_by_class: Callable[[Callable[[Any], Any]], Callable[[Any], Any]] = functools.cache
 SERVERS: weakref.WeakValueDictionary[int, Struct] = weakref.WeakValueDictionary()
 
 
-@functools.cache
-def layout(cls: type[Struct]) -> dict[str, Field]:
+@_by_class
+def layout(cls: Any) -> dict[str, Field]:
     """The fields of a struct class, by name."""
     fields, slot = {}, 0
     for name, kind in typing.get_type_hints(cls, include_extras=True).items():
@@ -104,7 +106,7 @@ def layout(cls: type[Struct]) -> dict[str, Field]:
     return fields
 
 
-@functools.cache
-def word_count(cls: type[Struct]) -> int:
+@_by_class
+def word_count(cls: Any) -> int:
     """The size of a record, in words."""
     return sum(2 if element_of(field.kind) else 1 for field in layout(cls).values())

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from basketry.errors import BasketryError
-from basketry.readers.files import filesystem_of, is_uri, without_secrets
+from basketry.readers.files import filesystem_of
+from basketry.wording import is_uri, without_secrets
 
 
 @contextlib.contextmanager

@@ -12,7 +12,9 @@ PERCENTAGES = ("support", "confidence")
 
 def shown(name: str, value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(shown(name, item) if isinstance(item, str) else str(item) for item in value)
+        return ", ".join(
+            shown(name, item) if isinstance(item, str) else str(item) for item in value
+        )
     if isinstance(value, str):
         return printable(f'"{value}"' if "," in value else value)
     if not isinstance(value, float):
@@ -36,7 +38,10 @@ def rich_table(table: pa.Table, hidden: tuple[str, ...] = HIDDEN) -> Any:
     from rich.table import Table
     from rich.text import Text
 
-    columns, drawn = cells(table, hidden), Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    columns, drawn = (
+        cells(table, hidden),
+        Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False),
+    )
     for name in columns:
         if is_numeric(table, name):
             drawn.add_column(name, justify="right", no_wrap=True)
@@ -62,4 +67,10 @@ def html_table(summary: str, table: pa.Table) -> str:
 
     columns = cells(table)
     numeric = [is_numeric(table, name) for name in columns]
-    return render("table.html", summary=summary, names=list(columns), numeric=numeric, rows=zip(*columns.values(), strict=True))
+    return render(
+        "table.html",
+        summary=summary,
+        names=list(columns),
+        numeric=numeric,
+        rows=zip(*columns.values(), strict=True),
+    )

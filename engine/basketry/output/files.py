@@ -2,17 +2,19 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import pyarrow as pa
 
 from basketry.errors import BasketryError
 from basketry.output.atomic import replacing
-from basketry.output.sinks import Memory, Sink
+from basketry.output.schema import ranking_of
+from basketry.output.sinks import Best, Memory, Sink
 from basketry.output.text import as_csv, as_json_lines
-from basketry.readers.files import without_secrets
-from basketry.wording import named
+from basketry.wording import named, without_secrets
+
+PAGE_ROWS = 10_000  # more would slow a page, and swell it past what mail accepts
 
 
 class FileSink(Sink):
@@ -55,32 +57,31 @@ class Arrow(Parquet):
         self.writer = pa.ipc.new_file(self.file, schema)
 
 
-class Document(Memory):
-    """A page or a workbook, which is made from the whole result."""
-
+class Page(Best):
     def __init__(self, file: IO[bytes]) -> None:
-        super().__init__()
+        super().__init__("count", PAGE_ROWS)
         self.file = file
 
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().__init__(ranking_of(schema), PAGE_ROWS)
+        super().start(schema, room)
 
-class Page(Document):
     def close(self, is_complete: bool) -> None:
         if is_complete:
             from basketry.report.page import render_page
 
-            self.file.write(render_page(self.table()).encode())
+            self.file.write(render_page(self.table(), self.rows).encode())
 
 
-class Workbook(Document):
-    def start(self, schema: pa.Schema, room: int) -> None:
-        super().start(schema, room)
-        self.rows = 0
+class Workbook(Memory):
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__()
+        self.file = file
 
     def accept(self, payload: pa.RecordBatch) -> None:
         from basketry.output.workbook import check_rows
 
-        self.rows += len(payload)
-        check_rows(self.rows)
+        check_rows(sum(map(len, self.batches)) + len(payload))
         super().accept(payload)
 
     def close(self, is_complete: bool) -> None:
@@ -96,7 +97,7 @@ def parquet_writer(file: Any, schema: pa.Schema) -> Any:
     return pyarrow.parquet.ParquetWriter(file, schema, write_statistics=["count"])
 
 
-SINKS: dict[str, type[FileSink | Document]] = {
+SINKS: dict[str, Callable[[IO[bytes]], Sink]] = {
     ".csv": Csv,
     ".jsonl": JsonLines,
     ".ndjson": JsonLines,

@@ -16,12 +16,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.fs
+import pyarrow.parquet
 
 from basketry.errors import BasketryError
 from basketry.output.atomic import reporting
 from basketry.output.files import parquet_writer
 from basketry.output.sinks import Batches, Sink
-from basketry.readers.files import filesystem_of, is_uri, without_secrets
+from basketry.readers.files import filesystem_of
+from basketry.wording import is_uri, without_secrets
 
 MANIFEST = "_basketry.json"
 OWN_NAME = re.compile(rf"part-\d+-\w+\.parquet|_staging-\w+|{MANIFEST}|\..*")
@@ -29,7 +31,9 @@ NAME_BYTES = 8
 
 
 def locate(target: str) -> tuple[Any, str]:
-    filesystem, path = filesystem_of(target if is_uri(target) else os.path.abspath(os.path.expanduser(target)))
+    filesystem, path = filesystem_of(
+        target if is_uri(target) else os.path.abspath(os.path.expanduser(target))
+    )
     return filesystem, path.rstrip("/")
 
 
@@ -51,7 +55,9 @@ class Parts(Sink):
             _write(self.filesystem, f"{self.stage}/{self.names[-1]}", payload[NAME_BYTES:])
 
 
-def write_part(filesystem: Any, stage: str, schema: pa.Schema, batches: Batches) -> Iterator[np.ndarray]:
+def write_part(
+    filesystem: Any, stage: str, schema: pa.Schema, batches: Batches
+) -> Iterator[np.ndarray]:
     name, content = secrets.token_bytes(NAME_BYTES), pa.BufferOutputStream()
     with parquet_writer(content, schema) as writer:
         for batch in batches:
@@ -74,8 +80,12 @@ def staging(target: str) -> Iterator[Parts]:
         filesystem, folder = locate(target)
         is_new = filesystem.get_file_info(folder).type == pyarrow.fs.FileType.NotFound
         earlier = filesystem.get_file_info(pyarrow.fs.FileSelector(folder, allow_not_found=True))
-        if foreign := [entry.base_name for entry in earlier if not OWN_NAME.fullmatch(entry.base_name)]:
-            raise BasketryError(f"{without_secrets(target)} holds other files, such as {foreign[0]!r}. Name a new folder.")
+        if foreign := [
+            entry.base_name for entry in earlier if not OWN_NAME.fullmatch(entry.base_name)
+        ]:
+            raise BasketryError(
+                f"{without_secrets(target)} holds other files, such as {foreign[0]!r}. Name a new folder."
+            )
         token = secrets.token_hex(4)
         parts = Parts(filesystem, f"{folder}/_staging-{token}")
         filesystem.create_dir(parts.stage)
@@ -103,13 +113,15 @@ def _commit(parts: Parts, folder: str, token: str, earlier: list[Any]) -> None:
 
 
 def read_parts(target: str) -> pa.Table:
-    import pyarrow.parquet
-
     filesystem, folder = locate(target)
     try:
         with filesystem.open_input_stream(f"{folder}/{MANIFEST}") as manifest:
             names = json.loads(manifest.read())["parts"]
-        files = (pyarrow.parquet.ParquetFile(f"{folder}/{name}", filesystem=filesystem) for name in names)
+        files = (
+            pyarrow.parquet.ParquetFile(f"{folder}/{name}", filesystem=filesystem) for name in names
+        )
         return pa.concat_tables(file.read() for file in files)
     except (OSError, ValueError, KeyError) as error:
-        raise BasketryError(f"{without_secrets(target)} is not a complete result: {error}") from None
+        raise BasketryError(
+            f"{without_secrets(target)} is not a complete result: {error}"
+        ) from None

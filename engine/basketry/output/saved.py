@@ -11,7 +11,8 @@ from basketry import arrays
 from basketry.errors import BasketryError
 from basketry.output.files import ending_of, is_folder
 from basketry.output.schema import RULE_COUNTS, SIDES, origin_of, with_origin
-from basketry.readers.files import find_files, without_secrets
+from basketry.readers.files import find_files
+from basketry.wording import without_secrets
 
 SETS = ("items", *SIDES)
 
@@ -25,9 +26,14 @@ def read_saved(target: str) -> pa.Table:
         table = _read_file(target)
     names = set(table.column_names)
     if not ({"items", "count", "support"} <= names or {*SIDES, *RULE_COUNTS, "support"} <= names):
-        raise BasketryError(f"{without_secrets(target)} is not a result of basketry: columns are missing.")
+        raise BasketryError(
+            f"{without_secrets(target)} is not a result of basketry: columns are missing."
+        )
     origin_of(table.schema)
-    fields = [f.with_type(pa.list_(_plain(f.type.value_type))) if f.name in SETS else f for f in table.schema]
+    fields = [
+        f.with_type(pa.list_(_plain(f.type.value_type))) if f.name in SETS else f
+        for f in table.schema
+    ]
     table = table.cast(pa.schema(fields, table.schema.metadata))
     if b"baskets" in (table.schema.metadata or {}):
         return table
@@ -53,19 +59,29 @@ def _read_file(target: str) -> pa.Table:
             return _from_csv(stored)
         if ending in (".jsonl", ".ndjson"):
             return _from_json_lines(stored)
-    raise BasketryError(f"{file.name} cannot be loaded. Save results as .parquet, .arrow, .csv or .jsonl.")
+    raise BasketryError(
+        f"{file.name} cannot be loaded. Save results as .parquet, .arrow, .csv or .jsonl."
+    )
 
 
 def _from_csv(stored: pa.NativeFile) -> pa.Table:
     import pyarrow.csv
 
-    table = pyarrow.csv.read_csv(stored, convert_options=pyarrow.csv.ConvertOptions(null_values=[""]))
+    table = pyarrow.csv.read_csv(
+        stored, convert_options=pyarrow.csv.ConvertOptions(null_values=[""])
+    )
     for at, name in enumerate(table.column_names):
         if name not in SETS:
-            column = table[name].cast(pa.int64() if name in RULE_COUNTS else pa.float64()) if "support" in table.column_names else table[name]
+            column = (
+                table[name].cast(pa.int64() if name in RULE_COUNTS else pa.float64())
+                if "support" in table.column_names
+                else table[name]
+            )
         elif len(table) and "support" in table.column_names:
             opening, closing, nothing = arrays.texts(['{"set":', "}\n", ""]).cast(pa.large_string())
-            lines = pc.binary_join_element_wise(opening, table[name].cast(pa.large_string()), closing, nothing)
+            lines = pc.binary_join_element_wise(
+                opening, table[name].cast(pa.large_string()), closing, nothing
+            )
             lines = arrays.whole(lines)
             size = np.frombuffer(lines.buffers()[1], np.int64)[len(lines)]
             column = _from_json_lines(pa.BufferReader(lines.buffers()[2][:size]), "set")["set"]
@@ -84,9 +100,18 @@ def _from_json_lines(stored: pa.NativeFile, *sets: str) -> pa.Table:
         first = dict(json.loads(start))
     except (ValueError, TypeError):
         raise BasketryError("The file has no row that tells what kind of result it is.") from None
-    types = {n: pa.array(v).type if n in (*SETS, *sets) else pa.int64() if n in RULE_COUNTS else pa.float64() for n, v in first.items()}
+    types = {
+        n: pa.array(v).type
+        if n in (*SETS, *sets)
+        else pa.int64()
+        if n in RULE_COUNTS
+        else pa.float64()
+        for n, v in first.items()
+    }
     stored.seek(0)
-    table = pyarrow.json.read_json(stored, parse_options=pyarrow.json.ParseOptions(pa.schema(types)))
+    table = pyarrow.json.read_json(
+        stored, parse_options=pyarrow.json.ParseOptions(pa.schema(types))
+    )
     for name in {"conviction", "odds_ratio"} & set(table.column_names):
         filled = arrays.from_numpy(arrays.to_numpy(table[name], np.inf))
         table = table.set_column(table.column_names.index(name), name, filled)

@@ -55,5 +55,11 @@ def origin_of(schema: pa.Schema) -> dict[str, Any]:
     return origin
 
 
+def ranking_of(schema: pa.Schema) -> str:
+    """The column by which the best rows are shown."""
+    by = origin_of(schema).get("options", {}).get("by", "leverage")
+    return str(by) if by in schema.names else "count"
+
+
 def baskets_of(schema: pa.Schema) -> int:
     return int(schema.metadata[b"baskets"])

@@ -22,6 +22,7 @@ class Sink:
     encoder: Encoder = staticmethod(iter)  # runs in tasks, so it must pickle
     retains = False  # whether the whole result stays in memory
     rows_per_task = 1 << 16
+    rows = 0  # of the whole result, once that is known
 
     def start(self, schema: pa.Schema, room: int) -> None:
         self.schema, self.room = schema, room
@@ -34,6 +35,7 @@ class Sink:
 
     def pour(self, table: pa.Table) -> None:
         """Take rows that the driver holds."""
+        self.rows = len(table)
         for batch in table.to_batches(self.rows_per_task):
             for payload in self.encoder(iter([batch])):
                 self.accept(payload)

@@ -40,7 +40,9 @@ def _spelled(column: pa.Array, in_csv: bool) -> pa.Array:
     if pa.types.is_floating(values.type):
         text = pc.replace_substring_regex(text, r"^-?\d+$", r"\0.0")
         if not in_csv:  # JSON has no infinity
-            text = pc.coalesce(blank_out(text, ~np.isfinite(arrays.to_numpy(values))), arrays.text_scalar("null"))
+            text = pc.coalesce(
+                blank_out(text, ~np.isfinite(arrays.to_numpy(values))), arrays.text_scalar("null")
+            )
     return arrays.take(text.cast(pa.large_string()), codes)
 
 

@@ -14,7 +14,12 @@ from basketry.wording import named, typed
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_CHARACTERS = 32_767
-FORMATS = {"support": "0.00#%", "confidence": "0.0%", "leverage": "0.0000##", "fisher_p": "0.00E+00"}
+FORMATS = {
+    "support": "0.00#%",
+    "confidence": "0.0%",
+    "leverage": "0.0000##",
+    "fisher_p": "0.00E+00",
+}
 
 
 def check_rows(rows: int) -> None:
@@ -29,7 +34,9 @@ def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
     import xlsxwriter
 
     with tempfile.TemporaryDirectory(prefix="basketry-") as folder:
-        book = xlsxwriter.Workbook(content := io.BytesIO(), {"constant_memory": True, "tmpdir": folder})
+        book = xlsxwriter.Workbook(
+            content := io.BytesIO(), {"constant_memory": True, "tmpdir": folder}
+        )
         _write_rows(book, table)
         _write_settings(book.add_worksheet("Settings"), table.schema)
         try:
@@ -45,13 +52,22 @@ def _write_rows(book: Any, table: pa.Table) -> None:
     for column, name in enumerate(names):
         number = FORMATS.get(name, "#,##0" if name.endswith("count") else "0.00")
         if is_numeric(table, name):
-            sheet.set_column(column, column, len(name) + 6, book.add_format({"num_format": number, "align": "right"}))
+            sheet.set_column(
+                column,
+                column,
+                len(name) + 6,
+                book.add_format({"num_format": number, "align": "right"}),
+            )
         else:
             sheet.set_column(column, column, 45, book.add_format({"num_format": "@"}))
     sheet.write_row(0, 0, names, book.add_format({"bold": True, "bottom": 1}))
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(table), len(names) - 1)
-    rows = (row for batch in table.to_batches(1 << 14) for row in zip(*batch.to_pydict().values(), strict=True))
+    rows = (
+        row
+        for batch in table.to_batches(1 << 14)
+        for row in zip(*batch.to_pydict().values(), strict=True)
+    )
     for at, row in enumerate(rows, 1):
         for column, value in enumerate(row):
             if isinstance(value, list):
@@ -65,15 +81,30 @@ def _write_rows(book: Any, table: pa.Table) -> None:
 def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
     """Always as text, so that nothing is taken for a formula or a link."""
     if len(text) > MOST_CHARACTERS:
-        raise BasketryError(f"A set is longer than the {MOST_CHARACTERS:,} characters that a cell of Excel holds.")
+        raise BasketryError(
+            f"A set is longer than the {MOST_CHARACTERS:,} characters that a cell of Excel holds."
+        )
     # xlsxwriter passes text of this shape on as its own markup; a joiner at the end breaks the shape.
-    sheet.write_string(row, column, text + "\u2060" * (text.startswith("<r>") and text.endswith("</r>")))
+    sheet.write_string(
+        row, column, text + "\u2060" * (text.startswith("<r>") and text.endswith("</r>"))
+    )
 
 
 def _write_settings(sheet: Any, schema: pa.Schema) -> None:
     origin = origin_of(schema)
-    settings = {"source": origin.get("source"), "baskets": baskets_of(schema), "basketry": origin.get("version")}
+    settings = {
+        "source": origin.get("source"),
+        "baskets": baskets_of(schema),
+        "basketry": origin.get("version"),
+    }
     sheet.set_column(0, 1, 28)
-    for row, pair in enumerate((settings | origin.get("reading", {}) | origin.get("options", {})).items()):
+    for row, pair in enumerate(
+        (settings | origin.get("reading", {}) | origin.get("options", {})).items()
+    ):
         for column, value in enumerate(pair):
-            _write_text(sheet, row, column, shown("", value) if isinstance(value, list) else str(value or ""))
+            _write_text(
+                sheet,
+                row,
+                column,
+                shown("", value) if isinstance(value, list) else str(value or ""),
+            )

@@ -17,7 +17,9 @@ from basketry.readers.plan import Ledger, Plan, Planning, Spelling
 from basketry.readers.tables import Tables, check_same_columns
 from basketry.readers.text import Block, Head, Shipped, Text, TextPiece, text_pieces
 
-ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s{]+))\s*(\S)""")
+ATTRIBUTE = re.compile(
+    r"""(?im)^\s*@attribute\s+(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s{]+))\s*(\S)"""
+)
 
 
 def is_spmf(head: Head) -> bool:
@@ -25,7 +27,9 @@ def is_spmf(head: Head) -> bool:
 
 
 def is_arff(head: Head) -> bool:
-    return re.search(r"(?im)^\s*@relation\b", head.text) is not None and bool(ATTRIBUTE.search(head.text))
+    return re.search(r"(?im)^\s*@relation\b", head.text) is not None and bool(
+        ATTRIBUTE.search(head.text)
+    )
 
 
 def read_spmf(heads: list[Head], labelling: Labelling, planning: Planning) -> Plan:
@@ -49,15 +53,23 @@ class Uncommented:
             yield Block.of(block.text, re.sub(rb"(?m)^\s*\n", b"", rows), block.line)
 
 
-def read_arff(name: str, heads: list[Head], labelling: Labelling, planning: Planning) -> Tables | Plan:
+def read_arff(
+    name: str, heads: list[Head], labelling: Labelling, planning: Planning
+) -> Tables | Plan:
     texts, rows = zip(*(_arff_text(head, planning) for head in heads), strict=True)
     for text in texts:
         check_same_columns(name, texts[0].columns, text.file.name, text.columns)
     columns, how = list(texts[0].columns), f"ARFF, {texts[0].encoding}"
-    nominal = [n for n, found in zip(columns, ATTRIBUTE.findall(heads[0].text), strict=True) if found[3] == "{"]
+    nominal = [
+        n
+        for n, found in zip(columns, ATTRIBUTE.findall(heads[0].text), strict=True)
+        if found[3] == "{"
+    ]
     if re.search(r"(?m)^\s*\{", rows[0]):
         meaning = functools.partial(_sparse_items, columns, set(nominal))
-        parts = (Lines(piece, labelling, 0, b"%", meaning) for piece in text_pieces(texts, planning))
+        parts = (
+            Lines(piece, labelling, 0, b"%", meaning) for piece in text_pieces(texts, planning)
+        )
         return Plan(parts, f"lines (sparse {how})")
     quote = '"' if re.search(r'(?m)(^|,)\s*"', rows[0]) else "'"
 
@@ -66,16 +78,22 @@ def read_arff(name: str, heads: list[Head], labelling: Labelling, planning: Plan
 
     first = Parsed(Uncommented(Shipped(Block.of(texts[0], rows[0].encode()), 0, 0)), columns, quote)
     sample = next(first.tables(Ledger()), table_of([], columns, columns))
-    return Tables(name, sample, pieces, how, True, layout="table", missing=("?",), categories=nominal)
+    return Tables(
+        name, sample, pieces, how, True, layout="table", missing=("?",), categories=nominal
+    )
 
 
 def _arff_text(head: Head, planning: Planning) -> tuple[Text, str]:
     data = re.search(r"(?im)^\s*@data\b.*\n?", head.text)
     if not data:
         raise BasketryError(f"{head.file.name} has no @data line.")
-    columns = ["".join(found[:3]).replace("\\", "").strip() for found in ATTRIBUTE.findall(head.text)]
+    columns = [
+        "".join(found[:3]).replace("\\", "").strip() for found in ATTRIBUTE.findall(head.text)
+    ]
     preamble = head.text.count("\n", 0, data.end())
-    return text_of(head, planning, ",", preamble=preamble, columns=columns, is_quoted=False), head.text[data.end() :]
+    return text_of(
+        head, planning, ",", preamble=preamble, columns=columns, is_quoted=False
+    ), head.text[data.end() :]
 
 
 def _sparse_items(columns: list[str], nominal: set[str], fields: pa.Array) -> pa.Array:
@@ -85,7 +103,9 @@ def _sparse_items(columns: list[str], nominal: set[str], fields: pa.Array) -> pa
         number, _, value = field.strip("{} \t").partition(" ")
         value = value.strip(" '\"")
         if number and not (number.isdigit() and int(number) < len(columns) and value):
-            raise BasketryError(f"{field!r} is not a column's number and a value, as sparse ARFF needs.")
+            raise BasketryError(
+                f"{field!r} is not a column's number and a value, as sparse ARFF needs."
+            )
         name = columns[int(number)] if number and value != "?" else ""
         items.append(f"{name}={value}" if name in nominal else name if value.strip("0.") else "")
     return arrays.texts(items)

@@ -1,5 +1,6 @@
 """The `table` layout: each cell is the item `column=value`, and numbers fall into bins."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -32,10 +33,17 @@ class Bins(NamedTuple):
     def labels(self, text: pa.Array) -> pa.Array:
         """Bins hold their lower edge, and the last one its upper edge too."""
         numbers, edges = _numbers(text, self.notation), [f"{edge:.15g}" for edge in self.edges]
-        inner = [f"[{low}, {high})" for low, high in zip(edges[:-2], edges[1:], strict=False)]
-        names = [f"(-inf, {edges[0]})", *inner, f"[{edges[-2]}, {edges[-1]}]", f"({edges[-1]}, inf)"]
+        inner = [f"[{low}, {high})" for low, high in itertools.pairwise(edges[:-1])]
+        names = [
+            f"(-inf, {edges[0]})",
+            *inner,
+            f"[{edges[-2]}, {edges[-1]}]",
+            f"({edges[-1]}, inf)",
+        ]
         places = np.searchsorted(self.edges, numbers, "right") - (numbers == self.edges[-1])
-        return pc.if_else(arrays.from_numpy(np.isnan(numbers)), text, arrays.take(arrays.texts(names), places))
+        return pc.if_else(
+            arrays.from_numpy(np.isnan(numbers)), text, arrays.take(arrays.texts(names), places)
+        )
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,9 @@ class Categories:
             cells = cells_of(table, name, labelling)
             text = as_text(cells.values)
             text = self.bins[name].labels(text) if name in self.bins else text
-            labels = pc.binary_join_element_wise(arrays.text_scalar(name), text, arrays.text_scalar("="))
+            labels = pc.binary_join_element_wise(
+                arrays.text_scalar(name), text, arrays.text_scalar("=")
+            )
             parts.append(cells._replace(values=labels))
         return joined_cells(parts)
 
@@ -67,12 +77,15 @@ class Tally(NamedTuple):
 
     def merged(self, other: "Tally") -> "Tally":
         counts = np.concatenate([self.counts, other.counts])
-        codes, values = arrays.encode(blank_out(pa.concat_arrays([self.values, other.values]), counts == 0))
-        tally = Tally(values, np.bincount(codes + 1, counts, len(values) + 1)[1:].astype(np.int64))
-        return tally
+        codes, values = arrays.encode(
+            blank_out(pa.concat_arrays([self.values, other.values]), counts == 0)
+        )
+        return Tally(values, np.bincount(codes + 1, counts, len(values) + 1)[1:].astype(np.int64))
 
 
-def tally_columns(tables: Iterator[pa.Table], names: Sequence[str], labelling: Labelling) -> list[list[Tally]]:
+def tally_columns(
+    tables: Iterator[pa.Table], names: Sequence[str], labelling: Labelling
+) -> list[list[Tally]]:
     return [[Tally.of(table, name, labelling) for name in names] for table in tables]
 
 
@@ -90,18 +103,26 @@ def _is_words(tally: Tally) -> bool:
     return not any(notation.fitting(tally.values[:1000], list(notation.NUMBERS)))
 
 
-def plan_categories(source: Tables, tallies: dict[str, Tally], wanted: Any) -> tuple[Categories, list[str]]:
+def plan_categories(
+    source: Tables, tallies: dict[str, Tally], wanted: Any
+) -> tuple[Categories, list[str]]:
     """The columns to keep, with their bins, and the columns that only identify rows."""
-    by_column = {source.column("bins", n): b for n, b in wanted.items()} if isinstance(wanted, dict) else {}
+    by_column = (
+        {source.column("bins", n): b for n, b in wanted.items()} if isinstance(wanted, dict) else {}
+    )
     kept, bins, ids = [], {}, []
     for name, tally in tallies.items():
         kind = source.sample[name].type
-        may_be_numbers = name not in source.categories and (source.is_untyped or not (is_text(kind) or pa.types.is_dictionary(kind)))
+        may_be_numbers = name not in source.categories and (
+            source.is_untyped or not (is_text(kind) or pa.types.is_dictionary(kind))
+        )
         fits = notation.fitting(tally.values, list(notation.NUMBERS))
         written = next(fits, None) if may_be_numbers or name in by_column else None
         if name in by_column and not written:
             value = notation.misfit(tally.values, notation.NUMBERS["numbers"](tally.values))
-            raise BasketryError(f"{named('bins')}: the column {name!r} holds {value!r}, which is no number.")
+            raise BasketryError(
+                f"{named('bins')}: the column {name!r} holds {value!r}, which is no number."
+            )
         if name not in by_column and _identifies_rows(name, tally, written):
             ids.append(name)
             continue
@@ -110,7 +131,11 @@ def plan_categories(source: Tables, tallies: dict[str, Tally], wanted: Any) -> t
             if value := notation.doubt(tally.values, written)[1]:
                 raise BasketryError(notation.in_doubt(name, value, written))
             asked = by_column.get(name, DEFAULT_BINS if by_column else wanted or DEFAULT_BINS)
-            edges = _quantile_edges(tally, written, asked) if isinstance(asked, int) else np.array(asked)
+            edges = (
+                _quantile_edges(tally, written, asked)
+                if isinstance(asked, int)
+                else np.array(asked)
+            )
             if len(edges) > 1:
                 bins[name] = Bins(written, edges)
     return Categories(kept, bins), ids
@@ -140,6 +165,8 @@ def _quantile_edges(tally: Tally, written: str, bins: int) -> np.ndarray:
         return np.zeros(0)
     numbers, running = numbers[order], np.cumsum(tally.counts[order])
     shares = np.arange(1, min(bins, running[-1])) / min(bins, running[-1])
-    inner = numbers[np.maximum(np.searchsorted(running, shares * running[-1], "right"), min(1, len(order) - 1))]
+    inner = numbers[
+        np.maximum(np.searchsorted(running, shares * running[-1], "right"), min(1, len(order) - 1))
+    ]
     inner = np.clip([float(f"{edge:.{DIGITS}g}") for edge in inner], numbers[0], numbers[-1])
     return np.append(np.unique([numbers[0], *inner]), numbers[-1])

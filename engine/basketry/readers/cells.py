@@ -12,7 +12,9 @@ from basketry.readers.labelling import Labelling, as_text
 
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 KEY_JOINT = "\x1f"
-ID_NAME = re.compile(r"(?i:^(unnamed.*|index|tid|key)$|(^|[\W_])(id|no|nr|number)$)|[a-z](Id|ID|No)$")
+ID_NAME = re.compile(
+    r"(?i:^(unnamed.*|index|tid|key)$|(^|[\W_])(id|no|nr|number)$)|[a-z](Id|ID|No)$"
+)
 
 
 class Cells(NamedTuple):
@@ -25,7 +27,13 @@ class Cells(NamedTuple):
 
 
 def is_list(kind: pa.DataType) -> bool:
-    kinds = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType
+    kinds = (
+        pa.ListType,
+        pa.LargeListType,
+        pa.FixedSizeListType,
+        pa.ListViewType,
+        pa.LargeListViewType,
+    )
     return isinstance(kind, kinds)
 
 
@@ -77,8 +85,12 @@ def _split(text: pa.Array, split: str) -> pa.Array:
     if not pc.any(is_bracketed).as_py():
         return pc.split_pattern(text, split)
     item = rf"""\s*(?:'([^']*)'|"([^"]*)"|([^{re.escape(split)}]*))\s*(?:{re.escape(split)}|$)"""
-    inner = pc.replace_substring_regex(pc.utf8_slice_codeunits(text, 1, -1), item, rf"\1\2\3{KEY_JOINT}")
-    return pc.split_pattern(pc.if_else(is_bracketed, inner, pc.replace_substring(text, split, KEY_JOINT)), KEY_JOINT)
+    inner = pc.replace_substring_regex(
+        pc.utf8_slice_codeunits(text, 1, -1), item, rf"\1\2\3{KEY_JOINT}"
+    )
+    return pc.split_pattern(
+        pc.if_else(is_bracketed, inner, pc.replace_substring(text, split, KEY_JOINT)), KEY_JOINT
+    )
 
 
 def keys_of(table: pa.Table, names: list[str], labelling: Labelling) -> tuple[np.ndarray, pa.Array]:
@@ -88,7 +100,13 @@ def keys_of(table: pa.Table, names: list[str], labelling: Labelling) -> tuple[np
         others, values = _key_column(table, name, labelling)
         pairs = numbers.astype(np.int64) * len(values) + others
         is_blank = (numbers < 0) | (others < 0)
-        numbers, used = arrays.encode(pc.if_else(arrays.from_numpy(is_blank), pa.nulls(len(pairs), pa.int64()), arrays.from_numpy(pairs)))
+        numbers, used = arrays.encode(
+            pc.if_else(
+                arrays.from_numpy(is_blank),
+                pa.nulls(len(pairs), pa.int64()),
+                arrays.from_numpy(pairs),
+            )
+        )
         first, second = np.divmod(arrays.to_numpy(used), max(1, len(values)))
         parts = arrays.take(as_text(keys), first), arrays.take(as_text(values), second)
         keys = pc.binary_join_element_wise(*parts, arrays.text_scalar(KEY_JOINT))

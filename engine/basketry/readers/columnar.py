@@ -25,7 +25,12 @@ class Source(NamedTuple):
 
     def completed(self, batch: pa.RecordBatch, columns: list[str]) -> pa.Table:
         return pa.Table.from_arrays(
-            [batch[self.names[n]] if n in self.names else pa.repeat(self.constants[n][0], len(batch)) for n in columns],
+            [
+                batch[self.names[n]]
+                if n in self.names
+                else pa.repeat(self.constants[n][0], len(batch))
+                for n in columns
+            ],
             columns,
         )
 
@@ -87,11 +92,18 @@ def _arrow(stored: Any) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
 
 def _partitions(files: list[File]) -> list[dict[str, pa.Array]]:
     """The columns that folders named `column=value` give to each file."""
-    folders = [file.path.removeprefix(file.root).split("/")[:-1] if file.root else [] for file in files]
-    found = [dict(map(unquote, f.split("=", 1)) for f in own if "=" in f) for own in folders]
+    folders = [
+        file.path.removeprefix(file.root).split("/")[:-1] if file.root else [] for file in files
+    ]
+    found = [
+        {unquote(n): unquote(v) for n, sign, v in (f.partition("=") for f in own) if sign}
+        for own in folders
+    ]
     shared = [name for name in found[0] if all(name in own for own in found)]
     columns = {n: as_integers_if_all_are(arrays.texts([own[n] for own in found])) for n in shared}
-    return [{name: column[at : at + 1] for name, column in columns.items()} for at in range(len(files))]
+    return [
+        {name: column[at : at + 1] for name, column in columns.items()} for at in range(len(files))
+    ]
 
 
 def read_columnar(name: str, files: list[File], is_parquet: bool, planning: Planning) -> Tables:
@@ -102,24 +114,46 @@ def read_columnar(name: str, files: list[File], is_parquet: bool, planning: Plan
         with file.open() as stored:
             if is_parquet:
                 parquet = _parquet(stored)
-                schema, batches = parquet.schema_arrow, parquet.iter_batches(SAMPLE_ROWS, use_threads=False)
+                schema, batches = (
+                    parquet.schema_arrow,
+                    parquet.iter_batches(SAMPLE_ROWS, use_threads=False),
+                )
                 groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-                sizes.append([(g.num_rows, max(DECODED_RATIO * g.total_byte_size, 16 * g.num_rows)) for g in groups])
+                sizes.append(
+                    [
+                        (g.num_rows, max(DECODED_RATIO * g.total_byte_size, 16 * g.num_rows))
+                        for g in groups
+                    ]
+                )
             else:
                 schema, batches = _arrow(stored)
             first = list(sources[0].names) if sources else schema.names
             check_same_columns(files[0].name, first, file.name, schema.names)
-            source = Source(file, dict(zip(respelled(schema.names, first), schema.names, strict=True)), constants)
+            source = Source(
+                file,
+                dict(zip(respelled(schema.names, first), schema.names, strict=True)),
+                constants,
+            )
             sources.append(source)
             if not sample:
-                batch = next(batches, None) or pa.RecordBatch.from_arrays([pa.nulls(0, f.type) for f in schema], schema.names)
-                sample = source.completed(batch[:SAMPLE_ROWS], list(dict.fromkeys([*first, *constants])))
+                batch = next(batches, None) or pa.RecordBatch.from_arrays(
+                    [pa.nulls(0, f.type) for f in schema], schema.names
+                )
+                sample = source.completed(
+                    batch[:SAMPLE_ROWS], list(dict.fromkeys([*first, *constants]))
+                )
                 stored_index = (schema.pandas_metadata or {}).get("index_columns", [])
 
     def own_pieces(columns: list[str]) -> Iterator[TablePiece]:
-        step = planning.part_bytes(sum(size for own in sizes for _, size in own) or sum(f.size for f in files))
+        step = planning.part_bytes(
+            sum(size for own in sizes for _, size in own) or sum(f.size for f in files)
+        )
         for at, source in enumerate(sources):
-            yield from _row_groups(source, sizes[at], step, columns) if is_parquet else [ArrowBatches(source, step, columns)]
+            yield from (
+                _row_groups(source, sizes[at], step, columns)
+                if is_parquet
+                else [ArrowBatches(source, step, columns)]
+            )
 
     def pieces(columns: list[str]) -> Iterator[TablePiece]:
         if UNSEEN not in planning.facts and all(file.content is None for file in files):
@@ -130,8 +164,10 @@ def read_columnar(name: str, files: list[File], is_parquet: bool, planning: Plan
     return Tables(name, sample, pieces, "Parquet" if is_parquet else "Arrow", index=index)
 
 
-def _row_groups(source: Source, sizes: list[tuple[int, int]], step: int, columns: list[str]) -> Iterator[RowGroups]:
-    groups, rows, size = [], 0, 0
+def _row_groups(
+    source: Source, sizes: list[tuple[int, int]], step: int, columns: list[str]
+) -> Iterator[RowGroups]:
+    groups, rows, size = list[int](), 0, 0
     for at, (own_rows, own_size) in enumerate(sizes):
         groups, rows, size = [*groups, at], rows + own_rows, size + own_size
         if rows and (size >= step or at == len(sizes) - 1):

@@ -26,7 +26,9 @@ def text_of(head: Head, planning: Planning, separator: str, **fields: Any) -> Te
 
 
 def describe(texts: Sequence[Text]) -> str:
-    separators = dict.fromkeys({"\t": "tab", " ": "space"}.get(t.separator, repr(t.separator)) for t in texts)
+    separators = dict.fromkeys(
+        {"\t": "tab", " ": "space"}.get(t.separator, repr(t.separator)) for t in texts
+    )
     encodings = dict.fromkeys(text.encoding for text in texts)
     return f"separator {' and '.join(separators)}, {' and '.join(encodings)}"
 
@@ -39,7 +41,9 @@ class Delimited:
         self.name, self.planning, self.options = name, planning, planning.options
         self.files: list[tuple[Head, str, list[Row]]] = []
         for head in heads:
-            separator = shape.choose_separator(head, self.options, self.files[0][1] if self.files else ",")
+            separator = shape.choose_separator(
+                head, self.options, self.files[0][1] if self.files else ","
+            )
             rows = shape.rows_of(head.text, separator)
             while rows and COMMENT.match(separator.join(rows[0].cells)):
                 del rows[0]
@@ -62,7 +66,10 @@ class Delimited:
             return False  # whole baskets in quotes
         if self.separator == " " and all(c.isdigit() for row in rows for c in row.cells if c):
             is_long = len(rows) >= shape.ENOUGH_ROWS and all(row.width == 2 for row in rows)
-            return not is_long and len({cell for row in rows for cell in row.cells if cell} - {"0", "1"}) > 0
+            return (
+                not is_long
+                and len({cell for row in rows for cell in row.cells if cell} - {"0", "1"}) > 0
+            )
         if options.drop or options.header:
             return self._is_padded()
         if options.header is None and (self._has_header() or shape.looks_like_header(rows)):
@@ -75,7 +82,9 @@ class Delimited:
         pairs = {(at, cell) for row in body for at, cell in enumerate(row.cells) if cell}
         values = {cell for _, cell in pairs}
         has_gaps = any("" in row.cells[: row.width] for row in body)
-        return len({row.width for row in body}) > 1 and len(pairs) > len(values) > 2 and not has_gaps
+        return (
+            len({row.width for row in body}) > 1 and len(pairs) > len(values) > 2 and not has_gaps
+        )
 
     def _has_header(self) -> bool:
         if self.options.header is not None:
@@ -85,7 +94,11 @@ class Delimited:
 
     def lines(self, labelling: Labelling) -> Plan:
         has_header = self.options.header or bool(self.names)
-        if self.options.header is None and not has_header and shape.looks_like_header(self.files[0][2]):
+        if (
+            self.options.header is None
+            and not has_header
+            and shape.looks_like_header(self.files[0][2])
+        ):
             first = self.files[0][2][0]
             raise BasketryError(
                 f"{self.name}: the first line, {listed(first.cells[: first.width])}, may be a header. "
@@ -94,20 +107,36 @@ class Delimited:
         texts, dropped = [], 0
         for head, separator, rows in self.files:
             start = rows[shape.first_row(rows, self.names) if self.names else 0]
-            texts.append(text_of(head, self.planning, separator, preamble=start.end if has_header else start.line))
+            texts.append(
+                text_of(
+                    head, self.planning, separator, preamble=start.end if has_header else start.line
+                )
+            )
         if self.options.drop:
             table = self.tables()
-            for position in (table.columns.index(table.column("drop", n)) for n in self.options.drop):
+            for position in (
+                table.columns.index(table.column("drop", n)) for n in self.options.drop
+            ):
                 if position >= DROPPABLE_COLUMNS:
-                    raise BasketryError(f"Only the first {DROPPABLE_COLUMNS} columns of lines can be dropped.")
+                    raise BasketryError(
+                        f"Only the first {DROPPABLE_COLUMNS} columns of lines can be dropped."
+                    )
                 dropped |= 1 << position
         parts = (Lines(piece, labelling, dropped) for piece in text_pieces(texts, self.planning))
-        return Plan(parts, f"lines ({self.how or describe(texts)})", remarks=_above(texts[0].preamble - has_header))
+        return Plan(
+            parts,
+            f"lines ({self.how or describe(texts)})",
+            remarks=_above(texts[0].preamble - has_header),
+        )
 
     def tables(self) -> Tables:
-        has_header, texts = self._has_header(), []
+        has_header, texts = self._has_header(), list[Text]()
         for head, separator, rows in self.files:
-            start = rows[shape.first_row(rows, self.names) :] if has_header or shape.usual_width(rows) else rows
+            start = (
+                rows[shape.first_row(rows, self.names) :]
+                if has_header or shape.usual_width(rows)
+                else rows
+            )
             names = _column_names(start, has_header)
             if texts:
                 own, first = _real(names), _real(texts[0].columns)
@@ -117,13 +146,25 @@ class Delimited:
             texts.append(text_of(head, self.planning, separator, preamble=preamble, columns=names))
         body = [row.cells for row in self.files[0][2] if row.line >= texts[0].preamble]
         sample = table_of(body, texts[0].columns, texts[0].columns)
-        unused = [n for n in sample.column_names if n.startswith(UNNAMED) and not any(sample[n].to_pylist())]
+        unused = [
+            n
+            for n in sample.column_names
+            if n.startswith(UNNAMED) and not any(sample[n].to_pylist())
+        ]
 
         def pieces(columns: list[str]) -> Iterator[Parsed]:
             return (Parsed(piece, columns) for piece in text_pieces(texts, self.planning))
 
         remarks = _above(texts[0].preamble - has_header)
-        return Tables(self.name, sample.drop_columns(unused), pieces, self.how or describe(texts), True, has_header, remarks=remarks)
+        return Tables(
+            self.name,
+            sample.drop_columns(unused),
+            pieces,
+            self.how or describe(texts),
+            True,
+            has_header,
+            remarks=remarks,
+        )
 
 
 UNNAMED = "unnamed column "
@@ -144,7 +185,9 @@ def _column_names(rows: Sequence[Row], has_header: bool) -> list[str]:
     return [name or f"{UNNAMED}{at + 1}" for at, name in enumerate(names)]
 
 
-def table_of(rows: Sequence[Sequence[str]], names: Sequence[str], wanted: Sequence[str]) -> pa.Table:
+def table_of(
+    rows: Sequence[Sequence[str]], names: Sequence[str], wanted: Sequence[str]
+) -> pa.Table:
     """Some columns of rows that may be short."""
     places = range(len(names)) if wanted is names else [list(names).index(name) for name in wanted]
     columns = [arrays.texts([row[at] if at < len(row) else "" for row in rows]) for at in places]
@@ -173,7 +216,9 @@ class Parsed(NamedTuple):
         has_quotes = self.quote.encode() in block.data
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(block.data)[: block.size]),
-            csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=text.columns),
+            csv.ReadOptions(
+                use_threads=False, block_size=block.size + 1, column_names=text.columns
+            ),
             csv.ParseOptions(
                 delimiter=text.separator,
                 quote_char=self.quote,

@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from basketry.errors import BasketryError
 from basketry.readers.plan import Replan
-from basketry.wording import suggestion
+from basketry.wording import is_uri, suggestion, without_secrets
 
 COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
@@ -56,9 +56,22 @@ class File:
         try:
             with self._open(mapped) as stored:
                 yield stored
-        except (OSError, EOFError, pa.ArrowInvalid, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-            hint = "" if getattr(error, "errno", None) else " If it is cut off or damaged, copy it again."
-            raise BasketryError(f"{self.name} cannot be read: {str(error).rstrip('.')}.{hint}") from None
+        except (
+            OSError,
+            EOFError,
+            pa.ArrowInvalid,
+            lzma.LZMAError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            hint = (
+                ""
+                if getattr(error, "errno", None)
+                else " If it is cut off or damaged, copy it again."
+            )
+            raise BasketryError(
+                f"{self.name} cannot be read: {str(error).rstrip('.')}.{hint}"
+            ) from None
 
     def _open(self, mapped: bool) -> Any:
         if self.content is not None:
@@ -85,7 +98,8 @@ class File:
             if compression == "zip":
                 yield self._only_member(zipfile.ZipFile(stored))
             elif compression == "xz":
-                yield lzma.LZMAFile(stored)
+                with lzma.LZMAFile(stored) as unpacked:
+                    yield unpacked
             else:
                 yield pa.CompressedInputStream(stored, compression) if compression else stored
 
@@ -97,14 +111,6 @@ class File:
 
     def holding(self, content: bytes) -> "File":
         return replace(self, content=pa.py_buffer(content), size=len(content))
-
-
-def is_uri(name: str) -> bool:
-    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", name) is not None
-
-
-def without_secrets(uri: str) -> str:
-    return re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", uri) if is_uri(uri) else uri
 
 
 def filesystem_of(uri: str) -> tuple[Any, str]:
@@ -123,7 +129,9 @@ def find_files(name: str) -> list[File]:
     try:
         found = _remote(name) if is_uri(name) else _local(os.path.expanduser(name))
     except OSError as error:
-        raise BasketryError(f"{without_secrets(name)} cannot be read: {error.strerror or error}.") from None
+        raise BasketryError(
+            f"{without_secrets(name)} cannot be read: {error.strerror or error}."
+        ) from None
     if not found:
         folder, base = os.path.split(name)
         nearby = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []

@@ -33,8 +33,14 @@ def _pieces(table: pa.Table, planning: Planning) -> Iterator[Ready]:
 
 
 def from_arrow(table: pa.Table, how: str, planning: Planning) -> Tables:
-    table = table.rename_columns([name.strip() for name in table.column_names]) if any(n != n.strip() for n in table.column_names) else table
-    return Tables("the table", table[:SAMPLE_ROWS], lambda names: _pieces(table.select(names), planning), how)
+    table = (
+        table.rename_columns([name.strip() for name in table.column_names])
+        if any(n != n.strip() for n in table.column_names)
+        else table
+    )
+    return Tables(
+        "the table", table[:SAMPLE_ROWS], lambda names: _pieces(table.select(names), planning), how
+    )
 
 
 def from_pandas(frame: Any, planning: Planning) -> Tables:
@@ -46,7 +52,10 @@ def from_pandas(frame: Any, planning: Planning) -> Tables:
     def table(wanted: set[str], rows: Any) -> pa.Table:
         series = [*map(rows.index.get_level_values, index), *(column for _, column in rows.items())]
         return table_from_columns(
-            (name, column.sparse.to_dense() if is_a(column.dtype, "pandas", "SparseDtype") else column)
+            (
+                name,
+                column.sparse.to_dense() if is_a(column.dtype, "pandas", "SparseDtype") else column,
+            )
             for name, column in zip(names, series, strict=True)
             if name in wanted
         )
@@ -57,7 +66,9 @@ def from_pandas(frame: Any, planning: Planning) -> Tables:
         lambda wanted: _pieces(table(set(wanted), frame), planning),
         "pandas",
         index=names[: len(index)],
-        integer_names={n for n, label in zip(names, labels, strict=True) if isinstance(label, int | np.integer)},
+        integer_names={
+            n for n, label in zip(names, labels, strict=True) if isinstance(label, int | np.integer)
+        },
     )
 
 
@@ -65,18 +76,34 @@ def flag_frame(frame: Any, options: Reading) -> Lists | None:
     """A frame whose columns are all sparse or all boolean, read without passing through Arrow."""
     kinds = set(frame.dtypes)
     is_sparse = all(is_a(kind, "pandas", "SparseDtype") for kind in kinds)
-    if not kinds or options.layout not in (None, "onehot") or options.basket or options.item or options.where:
+    if (
+        not kinds
+        or options.layout not in (None, "onehot")
+        or options.basket
+        or options.item
+        or options.where
+    ):
         return None
     if not is_sparse and kinds != {np.dtype(bool)}:
         return None
     dropped = set(map(folded, options.drop))
     if not dropped <= {folded(str(name)) for name in frame.columns}:
         return None  # the table reader names the nearest column
-    frame = frame.loc[:, [folded(str(n)) not in dropped for n in frame.columns]] if dropped else frame
+    frame = (
+        frame.loc[:, [folded(str(n)) not in dropped for n in frame.columns]] if dropped else frame
+    )
     labels = labels_from([name[-1] if isinstance(name, tuple) else name for name in frame.columns])
-    lists = from_sparse_columns(sparse_columns(frame), labels) if is_sparse else dense_matrix(frame.to_numpy(), labels)
+    lists = (
+        from_sparse_columns(sparse_columns(frame), labels)
+        if is_sparse
+        else dense_matrix(frame.to_numpy(), labels)
+    )
     index = frame.index
-    return lists._replace(keys=labels_from(index.tolist())) if index.name and index.is_unique else lists
+    return (
+        lists._replace(keys=labels_from(index.tolist()))
+        if index.name and index.is_unique
+        else lists
+    )
 
 
 def sparse_columns(frame: Any) -> list[Any]:
@@ -89,7 +116,8 @@ def sparse_columns(frame: Any) -> list[Any]:
 def from_sparse_columns(sparse: list[Any], labels: pa.Array) -> Lists:
     rows = [
         np.flatnonzero(np.asarray(column) > 0)
-        if isinstance(column.fill_value, int | float | np.number | np.bool_) and column.fill_value > 0
+        if isinstance(column.fill_value, int | float | np.number | np.bool_)
+        and column.fill_value > 0
         else column.sp_index.indices[column.sp_values > 0]
         for column in sparse
     ]
@@ -116,7 +144,9 @@ def sparse_matrix(matrix: Any) -> Lists:
 
 def _from_pairs(rows: np.ndarray, columns: np.ndarray, height: int, labels: pa.Array) -> Lists:
     offsets, codes = group_pairs(rows, columns.astype(np.int32), height)
-    return Lists(offsets, pa.DictionaryArray.from_arrays(arrays.from_numpy(codes), labels, safe=False), True)
+    return Lists(
+        offsets, pa.DictionaryArray.from_arrays(arrays.from_numpy(codes), labels, safe=False), True
+    )
 
 
 def is_flag_matrix(matrix: np.ndarray, layout: str | None) -> bool:

@@ -11,7 +11,9 @@ from basketry.readers.shape import HEADINGS, NUMBER, SEPARATORS, folded
 from basketry.readers.tables import Tables
 from basketry.wording import listed, typed
 
-BASKET_NAME = re.compile(r"basket|order|invoice|transaction|receipt|bill|cart|session|visit|^tid$", re.I)
+BASKET_NAME = re.compile(
+    r"basket|order|invoice|transaction|receipt|bill|cart|session|visit|^tid$", re.I
+)
 PERSON_NAME = re.compile(r"member|customer|user|client", re.I)
 ITEM_NAME = re.compile(r"descr|item|product|article|sku|stock", re.I)
 SAMPLE_ROWS, SAMPLE_CELLS = 200, 200_000
@@ -19,7 +21,9 @@ SAMPLE_ROWS, SAMPLE_CELLS = 200, 200_000
 
 def _texts(source: Tables, name: str) -> list[str]:
     rows = max(10, min(SAMPLE_ROWS, SAMPLE_CELLS // source.sample.num_columns))
-    values: list[Any] = source.sample.column(source.sample.schema.get_all_field_indices(name)[0])[:rows].to_pylist()
+    values: list[Any] = source.sample.column(source.sample.schema.get_all_field_indices(name)[0])[
+        :rows
+    ].to_pylist()
     return [text for value in values if value is not None and (text := str(value).strip().lower())]
 
 
@@ -70,7 +74,11 @@ def certain_layout(source: Tables, columns: list[str], basket: list[str], option
 def long_columns(
     source: Tables, columns: list[str], basket: list[str], item: str | None, split: str | None
 ) -> tuple[list[str], str]:
-    lists = [field.name for field in source.sample.schema if field.name in columns and is_list(field.type)]
+    lists = [
+        field.name
+        for field in source.sample.schema
+        if field.name in columns and is_list(field.type)
+    ]
     by_name = {folded(name): name for name in columns}
     item = item or next(iter(lists or (columns if len(columns) == 1 else [])), by_name.get("item"))
     if item and not (basket or split or item in lists) and "basket" in by_name:
@@ -99,7 +107,9 @@ def _joint(source: Tables, name: str) -> str | None:
     return joint if is_common and recur and not all(map(NUMBER.fullmatch, values)) else None
 
 
-def _in_doubt(source: Tables, columns: list[str], basket: list[str], item: str | None = None) -> BasketryError:
+def _in_doubt(
+    source: Tables, columns: list[str], basket: list[str], item: str | None = None
+) -> BasketryError:
     shown = columns[:50]
     header = {} if source.has_header else {"header": False}
     ways = {
@@ -110,23 +120,43 @@ def _in_doubt(source: Tables, columns: list[str], basket: list[str], item: str |
     if len(source.columns) > 1:
         keys = basket or _likely_keys(shown)
         rest = [name for name in shown if name not in keys] or source.columns
-        item = item or next((name for name in rest if ITEM_NAME.search(name) and not ID_NAME.search(name) and not name.lower().endswith("code")), None)
+        item = item or next(
+            (
+                name
+                for name in rest
+                if ITEM_NAME.search(name)
+                and not ID_NAME.search(name)
+                and not name.lower().endswith("code")
+            ),
+            None,
+        )
         item = item or next(filter(ITEM_NAME.search, rest), rest[0] if len(rest) == 1 else rest[-1])
         if not all(map(HEADINGS.fullmatch, shown)):
-            ways[typed(basket=keys if len(keys) > 1 else keys[0], item=item)] = "each row is one item of an order"
+            ways[typed(basket=keys if len(keys) > 1 else keys[0], item=item)] = (
+                "each row is one item of an order"
+            )
         if source.has_header:
             ways[typed(layout="table")] = "each row is a record, to be read as column=value"
-            if all(NUMBER.fullmatch(v) or v in YES + NO for name in shown[1:] for v in _texts(source, name)):
+            if all(
+                NUMBER.fullmatch(v) or v in YES + NO
+                for name in shown[1:]
+                for v in _texts(source, name)
+            ):
                 ways[typed(layout="onehot")] = "each column is an item"
     ways |= _ways_as_lines(source, shown)
     lines = "".join(f"\n  {flags}  if {meaning}" for flags, meaning in ways.items())
-    columns_are = f"has the columns {listed(source.columns)}" if source.has_header else "has no header"
+    columns_are = (
+        f"has the columns {listed(source.columns)}" if source.has_header else "has no header"
+    )
     return BasketryError(f"{source.name} {columns_are}, and its layout is in doubt. Add{lines}")
 
 
 def _likely_keys(columns: list[str]) -> list[str]:
     orders = [name for name in columns if BASKET_NAME.search(name) and "date" not in name.lower()]
-    people, dates = list(filter(PERSON_NAME.search, columns)), [n for n in columns if "date" in n.lower()]
+    people, dates = (
+        list(filter(PERSON_NAME.search, columns)),
+        [n for n in columns if "date" in n.lower()],
+    )
     return orders[:1] or (people[:1] + dates[:1] if people else columns[:1])
 
 

@@ -23,7 +23,9 @@ class Labelling:
         values = raw if is_clean else label_rules.as_labels(raw)
         if self.missing:
             absent = arrays.texts([text.strip() for text in self.missing])
-            values = label_rules.blank_out(values, arrays.positions_in(as_text(values), absent) >= 0)
+            values = label_rules.blank_out(
+                values, arrays.positions_in(as_text(values), absent) >= 0
+            )
         return values
 
     def labels(self, values: pa.Array, codes: np.ndarray, ledger: Ledger | None) -> pa.Array:

@@ -40,7 +40,9 @@ class Layout:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.basket, *self.finder.columns, *filter(None, [self.label])]))
+        return list(
+            dict.fromkeys([*self.basket, *self.finder.columns, *filter(None, [self.label])])
+        )
 
     def shard(self, table: pa.Table, ledger: Ledger) -> Shard:
         cells = self.finder.cells(table, self.labelling)
@@ -67,9 +69,13 @@ class Layout:
         self, table: pa.Table, column: str, labels: pa.Array, rows: np.ndarray, codes: np.ndarray
     ) -> Spelling:
         described, shown = clean_column(table, column, self.labelling)
-        pairs, used = arrays.encode(arrays.from_numpy(codes.astype(np.int64) * len(shown) + described[rows]))
+        pairs, used = arrays.encode(
+            arrays.from_numpy(codes.astype(np.int64) * len(shown) + described[rows])
+        )
         items, texts = np.divmod(arrays.to_numpy(used), len(shown))
-        return Spelling(arrays.take(labels, items), arrays.take(as_text(shown), texts), np.bincount(pairs))
+        return Spelling(
+            arrays.take(labels, items), arrays.take(as_text(shown), texts), np.bincount(pairs)
+        )
 
 
 @dataclass(frozen=True)
@@ -109,7 +115,10 @@ class Flags:
             column = table[name]
             if is_text(column.type) or pa.types.is_dictionary(column.type):
                 codes, raw = distinct(column)
-                flags = [known[v] if v in known else known.setdefault(v, flag_of(name, v)) for v in raw.to_pylist()]
+                flags = [
+                    known[v] if v in known else known.setdefault(v, flag_of(name, v))
+                    for v in raw.to_pylist()
+                ]
                 filled |= np.array([flag is not None for flag in flags])[codes]
                 present = np.array(flags, bool)[codes]
             else:
@@ -134,7 +143,10 @@ def flag_of(column: str, value: object) -> bool | None:
 def _numbers(name: str, column: pa.ChunkedArray) -> np.ndarray:
     if pa.types.is_decimal(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.float64())
-    if not any(test(column.type) for test in (pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating)):
+    if not any(
+        test(column.type)
+        for test in (pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating)
+    ):
         raise _not_a_flag(name, f"{column.type} values")
     return arrays.to_numpy(column, False)
 

@@ -25,7 +25,9 @@ def _number(pattern: str, kind: pa.DataType, grouping: str, text: pa.Array) -> p
 def _date(orders: tuple[str, ...], text: pa.Array) -> pa.Array:
     # One mark between the parts of the date; no "T", fraction of a second or time zone.
     text = pc.replace_substring_regex(text, r"^(\w+)[-./ ](\w+),?[-./ ](\d+)T?,? ?", r"\1-\2-\3 ")
-    text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"(:\d\d)(\.\d+)? ?(Z|[+-]\d\d:?\d\d)?$", r"\1"), " ")
+    text = pc.utf8_rtrim(
+        pc.replace_substring_regex(text, r"(:\d\d)(\.\d+)? ?(Z|[+-]\d\d:?\d\d)?$", r"\1"), " "
+    )
     text = blank_out(text, ~arrays.to_numpy(pc.match_substring_regex(text, r"^\d{4}-|-\d{4}\b")))
     tries = [pc.strptime(text, o + t, "s", error_is_null=True) for o in orders for t in TIMES]
     return pc.coalesce(*tries)
@@ -42,11 +44,22 @@ NUMBERS: dict[str, Callable[[pa.Array], pa.Array]] = {
     for name, pattern, kind, grouping in (
         ("whole numbers", r"0|[1-9]\d{0,17}", pa.int64(), ""),
         ("numbers", r"((0|[1-9]\d*)\.?\d*|\.\d+)([eE][+-]?\d+)?", pa.float64(), ""),
-        ("decimal commas", rf"(\d+|\d{{1,3}}([.{SPACES}]\d{{3}})+)(,\d+)?", pa.float64(), f".{SPACES}"),
-        ("thousands commas", rf"(\d+|[1-9]\d{{0,2}}([,{SPACES}]\d{{3}})+)(\.\d+)?", pa.float64(), f",{SPACES}"),
+        (
+            "decimal commas",
+            rf"(\d+|\d{{1,3}}([.{SPACES}]\d{{3}})+)(,\d+)?",
+            pa.float64(),
+            f".{SPACES}",
+        ),
+        (
+            "thousands commas",
+            rf"(\d+|[1-9]\d{{0,2}}([,{SPACES}]\d{{3}})+)(\.\d+)?",
+            pa.float64(),
+            f",{SPACES}",
+        ),
     )
 }
-NOTATIONS = NUMBERS | {
+NOTATIONS: dict[str, Callable[[pa.Array], pa.Array]] = {
+    **NUMBERS,
     "dates": functools.partial(_date, ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y")),
     "day-first dates": functools.partial(_date, ("%d-%m-%Y",)),
     "month-first dates": functools.partial(_date, ("%m-%d-%Y",)),

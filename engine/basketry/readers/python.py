@@ -5,6 +5,7 @@ import datetime
 import decimal
 import enum
 import functools
+import itertools
 import numbers
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -24,7 +25,14 @@ from basketry.readers.cells import MIXED, distinct
 from basketry.readers.labelling import Labelling
 from basketry.readers.plan import Ledger, Plan, Planning
 
-PRINTABLE_TYPES = (numbers.Number, decimal.Decimal, datetime.date, datetime.time, uuid.UUID, enum.Enum)
+PRINTABLE_TYPES = (
+    numbers.Number,
+    decimal.Decimal,
+    datetime.date,
+    datetime.time,
+    uuid.UUID,
+    enum.Enum,
+)
 
 
 class Lists(NamedTuple):
@@ -45,7 +53,7 @@ class Lists(NamedTuple):
         step = planning.part_bytes(8 * len(self.items)) // 8
         starts = np.searchsorted(self.offsets[:-1], np.arange(0, len(self.items) + 1, step))
         edges = np.unique([*starts, len(self.offsets) - 1]).tolist()
-        return Plan([self._part(a, b, labelling) for a, b in zip(edges, edges[1:], strict=False)])
+        return Plan([self._part(a, b, labelling) for a, b in itertools.pairwise(edges)])
 
     def _part(self, first: int, last: int, labelling: Labelling) -> "Lists":
         offsets, keys = self.offsets[first : last + 1], self.keys and self.keys[first:last]
@@ -73,7 +81,9 @@ def _interpreter() -> Interpreter:
         "as_utf8": "PyUnicode_AsUTF8AndSize",
         "clear_error": "PyErr_Clear",
     }
-    addresses = {n: ctypes.cast(ctypes.pythonapi[f], ctypes.c_void_p).value for n, f in functions.items()}
+    addresses = {
+        n: ctypes.cast(ctypes.pythonapi[f], ctypes.c_void_p).value for n, f in functions.items()
+    }
     types = {f"{kind.__name__}_type": id(kind) for kind in (list, tuple, int, str)}
     return Interpreter(type_offset=object.__basicsize__ - 8, **addresses, **types)
 
@@ -81,13 +91,22 @@ def _interpreter() -> Interpreter:
 def _flattened(baskets: list[Any]) -> Lists | None:
     """Lists or tuples of only integers or only text, without a step in Python for each."""
     sample = baskets[:: len(baskets) // 100 + 1]
-    expected = int(1.3 * len(baskets) * np.mean([len(b) for b in sample if isinstance(b, list | tuple)] or [0]))
+    expected = int(
+        1.3 * len(baskets) * np.mean([len(b) for b in sample if isinstance(b, list | tuple)] or [0])
+    )
     offsets = np.zeros(len(baskets) + 1, np.int64)
-    out = Flattened(integers=Buffer(8 * expected), text=Buffer(), text_offsets=Buffer(), answer=np.zeros(1, np.int64))
+    out = Flattened(
+        integers=Buffer(8 * expected),
+        text=Buffer(),
+        text_offsets=Buffer(),
+        answer=np.zeros(1, np.int64),
+    )
     if not flatten_baskets(_interpreter(), id(baskets), offsets, out):
         return None
     if out.item_type == id(str):
-        return Lists(offsets, arrays.text_array(out.text_offsets.view(np.int32, out.size + 1), out.text.data))
+        return Lists(
+            offsets, arrays.text_array(out.text_offsets.view(np.int32, out.size + 1), out.text.data)
+        )
     return Lists(offsets, arrays.from_numpy(out.integers.view(np.int64, out.size)))
 
 
@@ -126,7 +145,9 @@ def label_of(value: Any) -> Label | None:
         return str(value).lower()
     if not isinstance(value, PRINTABLE_TYPES):
         raise BasketryError(f"An item must be text or a number, not {value!r:.60}.")
-    if isinstance(value, numbers.Integral) or (isinstance(value, float | np.floating) and value.is_integer()):
+    if isinstance(value, numbers.Integral) or (
+        isinstance(value, float | np.floating) and value.is_integer()
+    ):
         if not -(2**63) <= int(value) < 2**63:
             raise BasketryError(f"The item {value} does not fit in 64 bits; give it as text.")
         return int(value)
@@ -142,7 +163,10 @@ def labels_from(values: list[Any]) -> pa.Array:
         found = label_rules.from_python([0 if label is None else label for label in labels])
     except (TypeError, UnicodeError) as error:
         raise BasketryError(f"An item must be valid text or a number: {error}.") from None
-    return arrays.take(label_rules.blank_out(found, np.array([n is None for n in labels], bool)), np.array(codes, np.int64))
+    return arrays.take(
+        label_rules.blank_out(found, np.array([n is None for n in labels], bool)),
+        np.array(codes, np.int64),
+    )
 
 
 def column_from(name: str, values: Any) -> tuple[pa.Field, pa.Array]:
@@ -163,9 +187,13 @@ def column_from(name: str, values: Any) -> tuple[pa.Field, pa.Array]:
 
 def table_from_columns(columns: Iterable[tuple[str, Any]]) -> pa.Table:
     made = [column_from(name, values) for name, values in columns]
-    return pa.Table.from_arrays([array for _, array in made], schema=pa.schema([f for f, _ in made]))
+    return pa.Table.from_arrays(
+        [array for _, array in made], schema=pa.schema([f for f, _ in made])
+    )
 
 
-def table_from_records(records: list[Mapping[str, Any]]) -> pa.Table:
+def table_from_records(records: Sequence[Mapping[str, Any]]) -> pa.Table:
     names = dict.fromkeys(name for record in records for name in record)
-    return table_from_columns((str(name), [record.get(name) for record in records]) for name in names)
+    return table_from_columns(
+        (str(name), [record.get(name) for record in records]) for name in names
+    )

@@ -21,7 +21,9 @@ SAMPLE_ROWS = 1000
 TITLE_ROWS = 12  # how far down a header may stand
 ENOUGH_ROWS = 20  # to judge by what does not occur
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
-HEADINGS = re.compile(r"(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|\d*)", re.I)
+HEADINGS = re.compile(
+    r"(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|\d*)", re.I
+)
 
 
 class Row(NamedTuple):
@@ -97,7 +99,9 @@ def _space_or(head: Head, other: str, options: Reading) -> str:
     rows = rows_of(head.text, " ")
     if all(row.width == 1 for row in rows) or options.split:
         return other
-    is_numeric = all(cell.isdigit() for row in rows[-ENOUGH_ROWS:][1:] for cell in row.cells if cell)
+    is_numeric = all(
+        cell.isdigit() for row in rows[-ENOUGH_ROWS:][1:] for cell in row.cells if cell
+    )
     is_csv = head.file.ending in (".csv", ".tsv") or '"' in head.text
     if (is_numeric and len(rows) > 1) or not (is_csv or other in head.text):
         return " "
@@ -140,7 +144,11 @@ def looks_like_baskets(rows: Sequence[Row]) -> bool:
     is_keyed = len(rows) > 2 and bool(others) and set(firsts).isdisjoint(others)
     if is_keyed and all(map(NUMBER.search, firsts)) and not any(map(NUMBER.fullmatch, others)):
         return False  # an order number or a date, then items
-    if is_keyed and len(set(firsts)) == len(firsts) >= ENOUGH_ROWS and 2 * len(set(others)) < len(others):
+    if (
+        is_keyed
+        and len(set(firsts)) == len(firsts) >= ENOUGH_ROWS
+        and 2 * len(set(others)) < len(others)
+    ):
         return False
     if 2 * sum(len(set(cells)) < len(cells) for cells in filled) > len(rows) >= ENOUGH_ROWS:
         return not usual_width(rows) and len(set(firsts + others)) > 2  # flags or categories

@@ -73,7 +73,9 @@ class Shaping:
         needed = list(dict.fromkeys([*columns, *(self.where.notations if self.where else [])]))
         repeats = Counter(self.source.columns)
         if twice := [name for name in needed if repeats[name] > 1]:
-            raise BasketryError(f"{self.source.name} has several columns named {listed(twice)}; rename them.")
+            raise BasketryError(
+                f"{self.source.name} has several columns named {listed(twice)}; rename them."
+            )
         return (Filtered(piece, self.where) for piece in self.source.pieces(needed))
 
     def _item_columns(self) -> list[str]:
@@ -87,11 +89,19 @@ class Shaping:
         has_lists = is_list(source.sample[item].type)
         if self.label and (has_lists or split):
             raise BasketryError(f"{named('label')} needs one item in each row.")
-        return Layout(Values([item], split), self.labelling, self.basket, self.label, "with no item")
+        return Layout(
+            Values([item], split), self.labelling, self.basket, self.label, "with no item"
+        )
 
     def _lines(self) -> Layout:
         if_empty = BLANK_ROWS if self.source.is_untyped else None
-        return Layout(Values(self._item_columns(), self.options.split), self.labelling, self.basket, None, if_empty)
+        return Layout(
+            Values(self._item_columns(), self.options.split),
+            self.labelling,
+            self.basket,
+            None,
+            if_empty,
+        )
 
     def _onehot(self) -> Layout:
         source, keys = self.source, self.basket or list(self.source.index)
@@ -99,11 +109,17 @@ class Shaping:
             keys = [self.others.pop(self.others.index(found))]
             self.remarks.append(f"{found!r} names the baskets")
         columns = self._item_columns()
-        names = [int(n) if n in source.integer_names else label_rules.clean_text(n) for n in columns]
+        names = [
+            int(n) if n in source.integer_names else label_rules.clean_text(n) for n in columns
+        ]
         # Where absence is written out, a row with nothing written is no basket.
-        if_empty = BLANK_ROWS if source.is_untyped and guess.writes_absence(source, columns) else None
+        if_empty = (
+            BLANK_ROWS if source.is_untyped and guess.writes_absence(source, columns) else None
+        )
         self.basket = keys
-        return Layout(Flags(columns, label_rules.from_python(names)), self.labelling, keys, None, if_empty)
+        return Layout(
+            Flags(columns, label_rules.from_python(names)), self.labelling, keys, None, if_empty
+        )
 
     def _table(self) -> Layout:
         columns = self._item_columns()
@@ -116,7 +132,9 @@ class Shaping:
         self.others = list(categories.columns)
         self._item_columns()
         is_blank_row = self.source.is_untyped and not self.labelling.missing
-        return Layout(categories, self.labelling, self.basket, None, BLANK_ROWS if is_blank_row else None)
+        return Layout(
+            categories, self.labelling, self.basket, None, BLANK_ROWS if is_blank_row else None
+        )
 
 
 def survey(

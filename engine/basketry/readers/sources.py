@@ -32,22 +32,39 @@ ARROW_MAGIC = (b"ARROW1", b"\xff\xff\xff\xff")
 class Files(list[File]):
     @property
     def name(self) -> str:
-        return self[0].name if len(self) == 1 else f"{self[0].name} and {counted(len(self) - 1, 'other file')}"
+        return (
+            self[0].name
+            if len(self) == 1
+            else f"{self[0].name} and {counted(len(self) - 1, 'other file')}"
+        )
 
 
 def located(data: Any) -> Any:
     """Files for names or an open file; other data as something that can be read twice."""
-    is_many = isinstance(data, list | tuple) and len(data) and isinstance(data[0], str | os.PathLike)
+    is_many = (
+        isinstance(data, list | tuple) and len(data) and isinstance(data[0], str | os.PathLike)
+    )
     if isinstance(data, str | os.PathLike) or is_many:
         try:
             names = list(map(os.fspath, data if is_many else [data]))
             return Files({f.path or id(f): f for name in names for f in find_files(name)}.values())
         except (BasketryError, TypeError) as error:
-            hint = " A list of texts names files; baskets are a list of lists." if isinstance(data, list) else ""
+            hint = (
+                " A list of texts names files; baskets are a list of lists."
+                if isinstance(data, list)
+                else ""
+            )
             raise BasketryError(f"{error.args[0]}{hint}") from None
     if hasattr(data, "read") and hasattr(data, "seekable"):
         content = data.read()
-        return Files([spooled(getattr(data, "name", "the open file"), io.BytesIO(content.encode() if isinstance(content, str) else content))])
+        return Files(
+            [
+                spooled(
+                    getattr(data, "name", "the open file"),
+                    io.BytesIO(content.encode() if isinstance(content, str) else content),
+                )
+            ]
+        )
     if frames.is_a(data, "polars", "LazyFrame"):
         data = data.collect()
     if frames.is_a(data, "pandas", "DataFrame"):
@@ -61,7 +78,9 @@ def located(data: Any) -> Any:
     if frames.is_sparse_matrix(data) or isinstance(data, np.ndarray | list | Mapping):
         return data
     if not isinstance(data, Iterable) or isinstance(data, bytes):
-        raise BasketryError(f"A {type(data).__name__} cannot be read. Give files, a table, a matrix or a list of lists.")
+        raise BasketryError(
+            f"A {type(data).__name__} cannot be read. Give files, a table, a matrix or a list of lists."
+        )
     return list(data)
 
 
@@ -71,13 +90,19 @@ def plan_reading(data: Any, planning: Planning) -> Plan:
     names = None if options.names is None else _read_names(options.names, planning)
     labelling = Labelling(isinstance(data, Files), options.missing, options.ignore_case, names)
     try:
-        source = _open_files(data, labelling, planning) if isinstance(data, Files) else _open(data, planning)
+        source = (
+            _open_files(data, labelling, planning)
+            if isinstance(data, Files)
+            else _open(data, planning)
+        )
     except Fault as fault:
         raise fault.placed(Ledger().lines) from None
     if isinstance(source, Tables):
         return Shaping(source, labelling, planning).plan()
     if isinstance(source, Lists):
-        _refuse_column_options(options, "lists or matrices", "drop" if hasattr(data, "columns") else "")
+        _refuse_column_options(
+            options, "lists or matrices", "drop" if hasattr(data, "columns") else ""
+        )
         return source.plan(dataclasses.replace(labelling, is_untyped=False), planning)
     return source
 
@@ -103,10 +128,14 @@ def _open(data: Any, planning: Planning) -> Tables | Lists:
             return frames.dense_matrix(np.asarray(data))
         data = data.tolist()
     is_records = isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
-    if is_records and (wants_columns or not all(isinstance(v, int | float) for v in data[0].values())):
+    if is_records and (
+        wants_columns or not all(isinstance(v, int | float) for v in data[0].values())
+    ):
         return frames.from_arrow(python.table_from_records(data), "records", planning)
     if wants_columns and isinstance(data, Mapping):
-        return frames.from_arrow(python.table_from_columns((str(n), c) for n, c in data.items()), "columns", planning)
+        return frames.from_arrow(
+            python.table_from_columns((str(n), c) for n, c in data.items()), "columns", planning
+        )
     if wants_columns:
         records = [{str(at): cell for at, cell in enumerate(row, 1)} for row in data]
         return frames.from_arrow(python.table_from_records(records), "rows", planning)
@@ -125,7 +154,9 @@ def _format_of(file: File) -> str:
     return "a workbook" if is_book else "text"
 
 
-def _open_files(named_files: Files, labelling: Labelling, planning: Planning) -> Tables | Lists | Plan:
+def _open_files(
+    named_files: Files, labelling: Labelling, planning: Planning
+) -> Tables | Lists | Plan:
     name, files = named_files.name, [file for file in named_files if file.size]
     if not files:
         raise BasketryError(f"{name} is empty.")
@@ -142,7 +173,10 @@ def _open_files(named_files: Files, labelling: Labelling, planning: Planning) ->
         return store.read_stores(files, dataclasses.replace(labelling, is_untyped=False), planning)
     sheet = ""
     if kind == "a workbook":
-        files, sheets = map(list, zip(*(workbook.sheet_as_csv(f, planning.options.sheet) for f in files), strict=True))
+        files, sheets = map(
+            list,
+            zip(*(workbook.sheet_as_csv(f, planning.options.sheet) for f in files), strict=True),
+        )
         options = dataclasses.replace(planning.options, separator=",", encoding="utf-8")
         planning, sheet = dataclasses.replace(planning, options=options), f"sheet {sheets[0]!r}"
     heads = [head for file in files if (head := read_head(file, planning)).text.strip()]
@@ -169,16 +203,27 @@ def _read_names(names: Any, planning: Planning) -> tuple[pa.Array, pa.Array]:
     if isinstance(names, Mapping):
         columns = [python.labels_from(list(side)) for side in (names, names.values())]
     else:
-        data, own = located(names), dataclasses.replace(planning, options=Reading(layout="long", header=False))
-        source = _open_files(data, Labelling(), own) if isinstance(data, Files) else _open(data, own)
+        data, own = (
+            located(names),
+            dataclasses.replace(planning, options=Reading(layout="long", header=False)),
+        )
+        source = (
+            _open_files(data, Labelling(), own) if isinstance(data, Files) else _open(data, own)
+        )
         if not isinstance(source, Tables) or len(source.columns) != 2:
-            raise BasketryError(f"{named('names')} must be a table of two columns: items, and their new labels.")
-        table = pa.concat_tables(t for p in source.pieces(source.columns) for t in p.tables(Ledger()))
+            raise BasketryError(
+                f"{named('names')} must be a table of two columns: items, and their new labels."
+            )
+        table = pa.concat_tables(
+            t for p in source.pieces(source.columns) for t in p.tables(Ledger())
+        )
         columns = [as_labels(arrays.whole(column)) for column in table.columns]
     pairs: dict[str, str] = {}
     for code, label in zip(*(as_text(column).to_pylist() for column in columns), strict=True):
         if code and label and pairs.setdefault(code, label) != label:
-            raise BasketryError(f"{named('names')} gives {code!r} two labels: {pairs[code]!r} and {label!r}.")
+            raise BasketryError(
+                f"{named('names')} gives {code!r} two labels: {pairs[code]!r} and {label!r}."
+            )
     if not pairs:
         raise BasketryError(f"{named('names')} is empty.")
     return arrays.texts(list(pairs)), arrays.texts(list(pairs.values()))

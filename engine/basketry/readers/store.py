@@ -54,7 +54,9 @@ class StoreWriter:
 
 
 def _damaged(file: File) -> BasketryError:
-    return BasketryError(f"{file.name} is a damaged or incomplete store. Copy it again, or encode it anew.")
+    return BasketryError(
+        f"{file.name} is a damaged or incomplete store. Copy it again, or encode it anew."
+    )
 
 
 def _directory(file: File) -> dict[str, Any]:
@@ -67,9 +69,15 @@ def _directory(file: File) -> dict[str, Any]:
                 f"{file.name} is a store of format version {version}, newer than the {VERSION} that "
                 "this basketry reads. Upgrade basketry, or encode the data again."
             )
-        length, checksum, magic = TRAILER.unpack(stored.read_at(TRAILER.size, file.size - TRAILER.size))
+        length, checksum, magic = TRAILER.unpack(
+            stored.read_at(TRAILER.size, file.size - TRAILER.size)
+        )
         start = file.size - TRAILER.size - length
-        if magic != MAGIC or start < 0 or zlib.crc32(text := stored.read_at(length, start)) != checksum:
+        if (
+            magic != MAGIC
+            or start < 0
+            or zlib.crc32(text := stored.read_at(length, start)) != checksum
+        ):
             raise _damaged(file)
     return dict(json.loads(text))
 
@@ -114,4 +122,6 @@ def read_stores(files: list[File], labelling: Labelling, planning: Planning) -> 
             spellings.append(Spelling(as_text(shown["item"]), shown["label"], np.ones(len(shown))))
     is_seen = UNSEEN not in planning.facts and all(file.content is None for file in files)
     is_scattered = len(files) > 1 and all(directory["has_keys"] for directory in directories)
-    return Plan(parts if is_seen else map(StoredShard.lists, parts), "a store", is_scattered, spellings)
+    return Plan(
+        parts if is_seen else map(StoredShard.lists, parts), "a store", is_scattered, spellings
+    )

@@ -49,7 +49,9 @@ class Tables:
     def column(self, option: str, wanted: str) -> str:
         """A column by its name in any case and spacing, or by its number from 1."""
         names = self.columns
-        matches = [n for n in names if n == wanted] or [n for n in names if folded(n) == folded(wanted)]
+        matches = [n for n in names if n == wanted] or [
+            n for n in names if folded(n) == folded(wanted)
+        ]
         if len(matches) == 1:
             return matches[0]
         if not matches and wanted.isdigit() and 0 < int(wanted) <= len(names):
@@ -61,7 +63,9 @@ class Tables:
         )
 
 
-def check_same_columns(first: str, expected: Sequence[str], other: str, found: Sequence[str]) -> None:
+def check_same_columns(
+    first: str, expected: Sequence[str], other: str, found: Sequence[str]
+) -> None:
     if differing := set(map(folded, expected)) ^ set(map(folded, found)):
         names = [name for name in (*expected, *found) if folded(name) in differing]
         raise BasketryError(

@@ -44,7 +44,9 @@ def read_head(file: File, planning: Planning) -> Head:
                 raise _too_long(file.name, 1).placed(Ledger().lines)
             raw += (more := stream.read(len(raw)))
         is_all = not stream.read(1)
-    encoding = planning.options.encoding or _encoding_of(planning.facts.get(("bytes", file.path), raw))
+    encoding = planning.options.encoding or _encoding_of(
+        planning.facts.get(("bytes", file.path), raw)
+    )
     text = raw.decode(encoding, "replace").removeprefix("\ufeff") if encoding else "\0"
     if not encoding or text.count("\0") > len(text) // 100:
         raise BasketryError(
@@ -85,7 +87,12 @@ class Text:
 
     def decoded(self, raw: bytes, decoder: Any, line: int, is_last: bool = True) -> bytes:
         try:
-            if is_last and self.encoding.startswith("utf-8") and raw.isascii() and not decoder.getstate()[0]:
+            if (
+                is_last
+                and self.encoding.startswith("utf-8")
+                and raw.isascii()
+                and not decoder.getstate()[0]
+            ):
                 return raw
             return bytes(decoder.decode(raw, is_last).encode())
         except UnicodeDecodeError as error:
@@ -231,7 +238,9 @@ class Shipped(NamedTuple):
 def text_pieces(texts: Sequence[Text], planning: Planning) -> Iterator[TextPiece]:
     """Split files among tasks where that is possible; else the driver reads, and tasks parse."""
     packed = [text.file.compression() is not None for text in texts]
-    total = sum(t.file.size * (COMPRESSION_RATIO if p else 1) for t, p in zip(texts, packed, strict=True))
+    total = sum(
+        t.file.size * (COMPRESSION_RATIO if p else 1) for t, p in zip(texts, packed, strict=True)
+    )
     for text, is_packed in zip(texts, packed, strict=True):
         step = max(planning.part_bytes(total), 1024 * text.preamble)
         is_seen = text.file.content is None and UNSEEN not in planning.facts
@@ -246,11 +255,20 @@ def text_pieces(texts: Sequence[Text], planning: Planning) -> Iterator[TextPiece
 
 def _shipped(stream: Stream) -> Iterator[Shipped]:
     ledger, lines, size = Ledger(), 0, 0
-    bare = Text(**{**vars(stream.text), "file": File(stream.text.file.name, "", 0, root=stream.text.file.root)})
+    bare = Text(
+        **{
+            **vars(stream.text),
+            "file": File(stream.text.file.name, "", 0, root=stream.text.file.root),
+        }
+    )
     try:
         for block in stream.blocks(ledger):
             now = ledger.lines.total()
-            yield Shipped(block._replace(text=bare, line=block.line - lines), now - lines, ledger.bytes_read - size)
+            yield Shipped(
+                block._replace(text=bare, line=block.line - lines),
+                now - lines,
+                ledger.bytes_read - size,
+            )
             lines, size = now, ledger.bytes_read
     except Fault as fault:
         raise fault.placed(Ledger().lines) from None

@@ -40,7 +40,9 @@ def rows_where(table: pa.Table, condition: str, option: str = "where") -> np.nda
         problem = str(error).split("\n\n")[0].replace("\n", " ")
         raise BasketryError(f"{named(option)} {condition!r} cannot be used. {problem}") from None
     if answer.shape != (len(table), 1) or not pa.types.is_boolean(answer.schema[0].type):
-        raise BasketryError(f"{named(option)} must be true or false for each row; {condition!r} is not.")
+        raise BasketryError(
+            f"{named(option)} must be true or false for each row; {condition!r} is not."
+        )
     return arrays.to_numpy(answer.column(0), False)
 
 
@@ -71,12 +73,15 @@ class Where:
                 ledger.doubts[name] = None
             elif value:
                 ledger.doubts.setdefault(name, notation.in_doubt(name, value, written))
-        return arrays.take(pa.concat_arrays([values, pa.nulls(1, values.type)]), codes % (len(raw) + 1))
+        return arrays.take(
+            pa.concat_arrays([values, pa.nulls(1, values.type)]), codes % (len(raw) + 1)
+        )
 
 
 def plan_where(source: Tables, labelling: Labelling, planning: Planning) -> Where:
     """Give each untyped column the type of its first rows, or leave it text if the condition needs."""
-    condition, notations, misfits = str(planning.options.where), {}, {}
+    condition, misfits = str(planning.options.where), {}
+    notations: dict[str, str | None] = {}
     unquoted = re.sub(r"'[^']*'", "''", condition)
     used = [n for n in source.columns if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", unquoted, re.I)]
     for name in used or source.columns[:1]:
@@ -84,9 +89,14 @@ def plan_where(source: Tables, labelling: Labelling, planning: Planning) -> Wher
         if source.is_untyped:
             ruled_out = {n: v for n in NOTATIONS if (v := planning.facts.get(("misfit", name, n)))}
             text = as_text(labelling.values(arrays.whole(source.sample[name]).unique()))
-            notations[name] = next(notation.fitting(text, [n for n in NOTATIONS if n not in ruled_out]), TEXT)
+            notations[name] = next(
+                notation.fitting(text, [n for n in NOTATIONS if n not in ruled_out]), TEXT
+            )
             if notations[name] == TEXT and len(text):
-                misfits[name] = [*ruled_out.values(), notation.misfit(text, NOTATIONS["numbers"](text))][0]
+                misfits[name] = [
+                    *ruled_out.values(),
+                    notation.misfit(text, NOTATIONS["numbers"](text)),
+                ][0]
     where = Where(condition, notations, labelling)
     typed_names = [name for name, written in notations.items() if written not in (None, TEXT)]
     errors = []

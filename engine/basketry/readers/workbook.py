@@ -20,7 +20,9 @@ def sheet_as_csv(file: File, sheet: str | None) -> tuple[File, str]:
         content = io.BytesIO(stored.read())
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(content)
-        names = workbook.sheet_names if sheet is None else [_named(file, workbook.sheet_names, sheet)]
+        names = (
+            workbook.sheet_names if sheet is None else [_named(file, workbook.sheet_names, sheet)]
+        )
         filled = {n: cells for n in names if (cells := workbook.get_sheet_by_name(n)).height}
     except calamine.CalamineError as error:
         raise BasketryError(f"{file.name} cannot be read as a workbook: {error}") from None
@@ -28,7 +30,9 @@ def sheet_as_csv(file: File, sheet: str | None) -> tuple[File, str]:
         raise BasketryError(f"{file.name} is empty.")
     name = max(filled, key=lambda name: filled[name].height)
     if len(filled) > 1:
-        raise BasketryError(f"{file.name} has the sheets {listed(filled)}. Choose one, as in {typed(sheet=name)}.")
+        raise BasketryError(
+            f"{file.name} has the sheets {listed(filled)}. Choose one, as in {typed(sheet=name)}."
+        )
     text = io.StringIO()
     csv.writer(text).writerows(map(_shown, row) for row in filled[name].iter_rows())
     return file.holding(text.getvalue().encode()), name

@@ -8,12 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from basketry import arrays
+from basketry.output.files import PAGE_ROWS
 from basketry.output.ordering import best_rows
-from basketry.output.schema import baskets_of, origin_of, set_columns
+from basketry.output.schema import baskets_of, origin_of, ranking_of, set_columns
 from basketry.report.templates import render
 from basketry.wording import printable
-
-PAGE_ROWS = 10_000  # more would slow the page, and swell it past what mail accepts
 
 
 @dataclass(repr=False)
@@ -30,38 +29,61 @@ class Plot:
         return "<charts, shown in a notebook; elsewhere use write('report.html')>"
 
 
-def render_page(table: pa.Table, only_charts: bool = False) -> str:
-    origin, is_rules = origin_of(table.schema), "antecedent" in table.column_names
-    by = origin.get("options", {}).get("by", "leverage") if is_rules else "count"
-    best = best_rows(table, by if by in table.column_names else "leverage", PAGE_ROWS)
+def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
+    """The page for the best rows of a result, which are in order."""
+    origin, is_rules = origin_of(best.schema), "antecedent" in best.column_names
     labels: dict[str, int] = {}
     columns: dict[str, list[Any]] = {}
     for name in best.column_names:
-        if name in set_columns(table.schema):
-            columns[name] = [[labels.setdefault(str(i), len(labels)) for i in s] for s in best[name].to_pylist()]
+        if name in set_columns(best.schema):
+            columns[name] = [
+                [labels.setdefault(str(i), len(labels)) for i in s] for s in best[name].to_pylist()
+            ]
         else:  # JSON has no infinity, but JavaScript reads the word as one
             numbers = arrays.to_numpy(best[name], math.nan).tolist()
-            columns[name] = [n if math.isfinite(n) else str(n).replace("inf", "Infinity") for n in numbers]
+            columns[name] = [
+                n if math.isfinite(n) else str(n).replace("inf", "Infinity") for n in numbers
+            ]
     counts = {str(label): count for label, count in origin.get("top_items", [])}
-    for side in set_columns(table.schema):
+    for side in set_columns(best.schema):
         own = columns[f"{side}_count" if is_rules else "count"]
         names = list(labels)
-        counts |= {names[items[0]]: n for items, n in zip(columns[side], own, strict=True) if len(items) == 1}
-    data = {"noun": "rule" if is_rules else "itemset", "columns": columns, "by": by, "total": len(table)}
-    return _page(data, baskets_of(table.schema), labels, counts, origin=origin, only_charts=only_charts)
+        counts |= {
+            names[items[0]]: n
+            for items, n in zip(columns[side], own, strict=True)
+            if len(items) == 1
+        }
+    data = {
+        "noun": "rule" if is_rules else "itemset",
+        "columns": columns,
+        "by": ranking_of(best.schema),
+        "total": total,
+    }
+    return _page(
+        data, baskets_of(best.schema), labels, counts, origin=origin, only_charts=only_charts
+    )
 
 
-def _page(data: dict[str, Any], baskets: int, labels: dict[str, int], counts: dict[str, int], **values: Any) -> str:
+def _page(
+    data: dict[str, Any],
+    baskets: int,
+    labels: dict[str, int],
+    counts: dict[str, int],
+    **values: Any,
+) -> str:
     for label in counts:
         labels.setdefault(label, len(labels))
     data |= {"baskets": baskets, "labels": list(labels), "shown": list(map(printable, labels))}
     data["counts"] = [counts.get(label) for label in labels]
     library = importlib.resources.files("plotly").joinpath("package_data/plotly.min.js")
-    return render("page.html", data=data, plotly=library.read_text("utf-8"), page_rows=PAGE_ROWS, **values)
+    return render(
+        "page.html", data=data, plotly=library.read_text("utf-8"), page_rows=PAGE_ROWS, **values
+    )
 
 
 def plot_result(table: pa.Table) -> Plot:
-    return Plot(render_page(table, only_charts=True), 1250)
+    best = best_rows(table, ranking_of(table.schema), PAGE_ROWS)
+    return Plot(render_page(best, len(table), only_charts=True), 1250)
 
 
 def plot_baskets(baskets: int, commonest: list[tuple[Any, int]], lengths: dict[str, int]) -> Plot:

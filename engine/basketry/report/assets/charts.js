@@ -2,7 +2,7 @@
 const BLUE = "#0b5cad";
 const PALE = "#9dbfe3";
 const BARS = 15;
-const POINTS = 1000;
+const POINTS = 600;
 
 const isNarrow = () => byId("frequencies").clientWidth < 420;
 // Plotly reads tags in its texts.

@@ -21,12 +21,12 @@ function itemLinks(items, lastJoint) {
 }
 
 function sentence(row) {
-  const baskets = element("small", {}, ` (${whole(row.count)} basket${row.count === 1 ? "" : "s"})`);
-  if (!isRules) return [`${percent(row.support)} of baskets have `, ...itemLinks(row.items, " and "), ".", baskets];
+  const baskets = element("small", {}, `(${whole(row.count)} basket${row.count === 1 ? "" : "s"})`);
+  if (!isRules) return [`${percent(row.support)} of baskets have `, ...itemLinks(row.items, " and "), ". ", baskets];
   const rate = Math.abs(row.lift - 1) < 0.05 ? "about" : `${rounded(row.lift, 2)} times`;
   return [
     `${percent(row.confidence)} of baskets with `, ...itemLinks(row.antecedent, " and "),
-    " also have ", ...itemLinks(row.consequent, " and "), `, ${rate} the usual rate.`, baskets,
+    " also have ", ...itemLinks(row.consequent, " and "), `, ${rate} the usual rate. `, baskets,
   ];
 }
 

@@ -6,16 +6,18 @@ const isRules = data.noun === "rule";
 const names = Object.keys(data.columns);
 const sides = isRules ? ["antecedent", "consequent"] : ["items"];
 const rows = (data.columns.count || []).map((_, at) => {
-  const cell = (name) => (sides.includes(name) ? data.columns[name][at] : Number(data.columns[name][at]));
-  const row = Object.fromEntries(names.map((name) => [name, cell(name)]));
-  row.all = sides.flatMap((side) => row[side]);
+  const row = {};
+  for (const name of names) row[name] = sides.includes(name) ? data.columns[name][at] : Number(data.columns[name][at]);
+  row.all = isRules ? row.antecedent.concat(row.consequent) : row.items;
   return row;
 });
 const selection = { item: null, rows };
 const views = [];
 
-const whole = (number) => number.toLocaleString("en", { maximumFractionDigits: 0 });
-const rounded = (number, digits) => number.toLocaleString("en", { maximumSignificantDigits: digits });
+const formats = [{ maximumFractionDigits: 0 }, ...[1, 2, 3, 4, 5, 6].map((digits) => ({ maximumSignificantDigits: digits }))];
+const formatters = formats.map((options) => new Intl.NumberFormat("en", options));
+const whole = (number) => formatters[0].format(number);
+const rounded = (number, digits) => formatters[digits].format(number);
 // More digits where rounding would turn "nearly all" into "all".
 const percent = (share) => `${rounded(100 * share, share > 0.9995 ? 6 : share > 0.99 ? 3 : 2)}%`;
 const counted = (number) => `${whole(number)} ${data.noun}${number === 1 ? "" : "s"}`;
@@ -46,7 +48,8 @@ function addView(draw) {
 }
 
 const alphabetical = data.shown.map((label, item) => new Option(label, item));
-alphabetical.sort((a, b) => a.text.localeCompare(b.text, undefined, { numeric: true }));
+const collator = new Intl.Collator(undefined, { numeric: true });
+alphabetical.sort((a, b) => collator.compare(a.text, b.text));
 byId("item").append(new Option("All items", ""));
 alphabetical.forEach((option) => byId("item").append(option));
 for (const id of ["search", "item", "side"]) byId(id).addEventListener("input", select);
