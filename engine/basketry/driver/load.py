@@ -23,6 +23,7 @@ from basketry.readers.sources import Files, plan_reading
 from basketry.wording import counted, note
 from basketry_workers import Context, Handle
 
+LEAST_BUCKET_BYTES = 1 << 22  # less is regrouped faster by one task
 Sizes = tuple[int, float]  # the fewest and most items of a basket that is kept
 
 
@@ -100,7 +101,7 @@ class _Loading:
 
     def _regrouped(self, shards: list[Handle]) -> Iterator[tuple[Handle, Any]]:
         run, size = self.planning.run, sum(shard.nbytes for shard in shards)
-        step = max(1 << 22, self.planning.part_bytes(size))
+        step = max(LEAST_BUCKET_BYTES, self.planning.part_bytes(size))
         buckets = [shards]
         if size > step:
             buckets = [[] for _ in range(-(-size // step))]

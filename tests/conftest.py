@@ -1,0 +1,73 @@
+import contextlib
+import pickle
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from basketry.driver import count_index, run
+from basketry.miners import groups
+from basketry.readers import plan
+from basketry_workers.local import InlinePool
+from basketry_workers.store import Held, Store
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
+)
+settings.load_profile("quick")
+
+
+class Sent(Held):
+    def __init__(self, payload, nbytes=0):
+        super().__init__(pickle.dumps(payload, 5), nbytes)
+
+    def get(self):
+        return pickle.loads(self.payload)
+
+
+class SendingStore(Store):
+    def put(self, payload, on_disk=False):
+        return Sent(payload, payload.nbytes)
+
+
+class PicklingPool(InlinePool):
+    """Sends every task, payload and result through pickle, as a cluster would."""
+
+    shares_memory = False
+    workers = 3
+
+    def submit(self, task, arguments):
+        outcome = super().submit(*pickle.loads(pickle.dumps((task, arguments))))()
+        return lambda: pickle.loads(pickle.dumps(outcome))
+
+    def share(self, payload):
+        return Sent(payload)
+
+
+@contextlib.contextmanager
+def running(way):
+    """Make small inputs take the paths of large ones."""
+    with pytest.MonkeyPatch.context() as patch:
+        if way != "whole":
+            patch.setattr(plan, "LEAST_PART_BYTES", 64)
+            patch.setattr(groups, "LEAST_TASK_COST", 1)
+            patch.setattr(count_index, "PART_ROWS", 4)
+            patch.setattr("basketry.driver.load.LEAST_BUCKET_BYTES", 1)
+        if way == "pickled":
+            patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0)))
+        if way in ("spilled", "cramped"):
+            patch.setattr(run, "STORE_SHARE", 0)
+        if way == "cramped":  # leaders are too big for a task, and pieces are cut twice
+            patch.setattr(groups, "MOST_ENTRIES", 150)
+            patch.setattr(groups, "FAN_OUT", 2)
+        yield
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

@@ -1,0 +1,185 @@
+"""Every algorithm and option against the definitions."""
+
+from collections import Counter
+
+import numpy as np
+import oracle
+import pytest
+from conftest import running
+from hypothesis import given
+from hypothesis import strategies as st
+from support import WAYS, any_baskets, dense, items_of, itemset_rows, rule_rows, sparse
+
+import basketry
+
+KINDS = ["all", "closed", "maximal", "generators"]
+ENGINES = [
+    {"algorithm": "auto"},
+    {"algorithm": "seq"},
+    {"algorithm": "classic-apriori"},
+    *({"algorithm": "apriori", "decoder": decoder} for decoder in ("log", "binary", "basic")),
+]
+engines = pytest.mark.parametrize("engine", ENGINES, ids=lambda e: "-".join(e.values()))
+
+
+def some(baskets, most):
+    return st.lists(st.sampled_from(items_of(baskets)), min_size=1, max_size=most, unique=True)
+
+
+def options_for(baskets, **optional):
+    counts = st.integers(1, max(1, len(baskets) // 4))
+    return st.fixed_dictionaries({"min_count": counts}, optional=optional)
+
+
+def itemset_options(baskets):
+    return options_for(
+        baskets,
+        kind=st.sampled_from(KINDS),
+        min_length=st.integers(1, 2),
+        max_length=st.integers(2, 4),
+        include=some(baskets, 2),
+        exclude=some(baskets, 2),
+        top=st.integers(1, 25),
+    )
+
+
+def rule_options(baskets):
+    return options_for(
+        baskets,
+        min_confidence=st.sampled_from([0, 0.25, 0.8, 1]),
+        min_lift=st.sampled_from([1, 1.25]),
+        max_antecedent=st.integers(1, 2),
+        max_consequent=st.integers(1, 2),
+        max_length=st.integers(2, 4),
+        antecedent=some(baskets, 5),
+        consequent=some(baskets, 2),
+        exclude=some(baskets, 1),
+        non_redundant=st.booleans(),
+    )
+
+
+@engines
+@given(baskets=any_baskets, way=st.sampled_from(WAYS), workers=st.sampled_from([1, 3]), data=st.data())
+def test_itemsets(engine, baskets, way, workers, data):
+    options = data.draw(itemset_options(baskets))
+    expected = oracle.itemsets(baskets, **options)
+    with running(way):
+        sets = basketry.mine_itemsets(baskets, workers=workers, **options, **engine)
+        by_length = basketry.count_itemsets(baskets, workers=workers, **options, **engine)
+    assert itemset_rows(sets) == expected
+    assert by_length == Counter(len(items) for items, _ in expected)
+
+
+@engines
+@given(baskets=any_baskets, way=st.sampled_from(WAYS), workers=st.sampled_from([1, 3]), data=st.data())
+def test_rules(engine, baskets, way, workers, data):
+    options = data.draw(rule_options(baskets))
+    with running(way):
+        rules = basketry.mine_rules(baskets, workers=workers, **options, **engine)
+    assert rule_rows(rules) == oracle.rules(baskets, **options)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "apriori", "seq"])
+@pytest.mark.parametrize("items", [63, 64, 65, 66, 128, 129])
+def test_item_counts_around_a_word(items, algorithm):
+    baskets = [[a, (a + 1) % items, (a + 7) % items, items - 1] for a in range(items)] * 3
+    for kind in KINDS:
+        sets = basketry.mine_itemsets(baskets, min_count=2, kind=kind, algorithm=algorithm)
+        assert itemset_rows(sets) == oracle.itemsets(baskets, 2, kind)
+    rules = basketry.mine_rules(baskets, min_count=2, algorithm=algorithm)
+    assert rule_rows(rules) == oracle.rules(baskets, 2)
+
+
+def by_intersection(baskets, min_count):
+    """Frequent sets from the baskets of each item, where listing every subset would take too long."""
+    holders = {i: sum(1 << n for n, b in enumerate(baskets) if i in b) for i in items_of(baskets)}
+    found, level = {}, {(): (1 << len(baskets)) - 1}
+    while level:
+        grown = (((*s, i), rows & holders[i]) for s, rows in level.items() for i in holders if not s or i > s[-1])
+        level = {items: rows for items, rows in grown if rows.bit_count() >= min_count}
+        found |= {items: rows.bit_count() for items, rows in level.items()}
+    return found
+
+
+@pytest.mark.parametrize(("common", "rare", "min_count"), [(20, 0, 330), (17, 55, 270), (16, 200, 300)])
+def test_every_form_of_the_search(common, rare, min_count):
+    """Wide and deep enough for rows, columns, words and tables to hand over to each other."""
+    chance = np.random.default_rng(common)
+    shares = np.r_[chance.uniform(0.7, 0.93, common), np.full(rare, (min_count + 25) / 1000)]
+    baskets = [set(np.flatnonzero(row).tolist()) for row in chance.random((1000, len(shares))) < shares]
+    baskets = [basket | {-1} if {0, 1} <= basket else basket for basket in baskets]
+    sets = by_intersection(baskets, min_count)
+    pairs = [(s, s[:at] + s[at + 1 :]) for s in sets for at in range(len(s))]
+    unfit = {
+        "all": set(),
+        "closed": {small for large, small in pairs if sets.get(small) == sets[large]},
+        "maximal": {small for _, small in pairs},
+        "generators": {large for large, small in pairs if sets.get(small) == sets[large]},
+    }
+    for kind in KINDS:
+        expected = {items: count for items, count in sets.items() if items not in unfit[kind]}
+        assert dict(itemset_rows(basketry.mine_itemsets(baskets, min_count=min_count, kind=kind))) == expected
+    assert basketry.count_itemsets(baskets, min_count=min_count) == Counter(map(len, sets))
+
+
+@engines
+@pytest.mark.parametrize("baskets", [dense(1, 400, 9), sparse(2, 500, 90)], ids=["dense", "sparse"])
+def test_order_does_not_depend_on_how_the_work_is_split(engine, baskets):
+    def tables(workers):
+        asked = [basketry.mine_itemsets(baskets, min_count=4, kind=k, workers=workers, **engine) for k in KINDS]
+        rules = basketry.mine_rules(baskets, min_count=4, workers=workers, **engine)
+        return [result.to_arrow() for result in [*asked, rules]]
+
+    expected = tables(1)
+    for way in WAYS[1:]:
+        with running(way):
+            assert tables(3) == expected, way
+
+
+@given(baskets=any_baskets, top=st.integers(1, 12), by=st.sampled_from(["leverage", "support", "lift"]))
+def test_top_rules(baskets, top, by):
+    def key(row):
+        left, right, both, left_count, right_count = row
+        excess = both * len(baskets) - left_count * right_count
+        score = {"leverage": excess, "support": both, "lift": both * len(baskets) / (left_count * right_count)}
+        return -score[by], -both, len(left + right), left, right
+
+    threshold = {"min_count": 1} if by == "lift" else {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("basketry.driver.rules.FIRST_RANK", 1)
+        rules = basketry.mine_rules(baskets, top=top, by=by, **threshold)
+    expected = sorted(oracle.rules(baskets), key=key)[:top]
+    assert [(tuple(r["antecedent"]), tuple(r["consequent"])) for r in rules] == [r[:2] for r in expected]
+
+
+@given(seed=st.integers(0, 1000), level=st.sampled_from([0.05, 0.9]), data=st.data())
+def test_significance(seed, level, data):
+    baskets = [b + [5] * (0 in b and 1 in b) + [6] * (2 not in b) for b in dense(seed, 60, 4)]
+    options = data.draw(options_for(baskets, max_consequent=st.just(1), consequent=some(baskets, 3)))
+    rules = basketry.mine_rules(baskets, significance=level, **options)
+    assert rule_rows(rules) == oracle.rules(baskets, significance=level, **options)
+
+
+@given(baskets=any_baskets, others=any_baskets, way=st.sampled_from(WAYS))
+def test_recount(baskets, others, way):
+    rules = basketry.mine_rules(baskets, min_count=2)
+    sides = [(row["antecedent"], row["consequent"]) for row in rules][:200]
+    with running(way):
+        again = rules.head(200).recount(others)
+    assert again.baskets == len(others)
+    assert [(r["count"], r["antecedent_count"], r["consequent_count"]) for r in again] == [
+        tuple(oracle.count(others, items) for items in (left + right, left, right)) for left, right in sides
+    ]
+
+
+@given(baskets=any_baskets, top=st.integers(1, 4), data=st.data())
+def test_recommendations(baskets, top, data):
+    rules, basket, best = basketry.mine_rules(baskets, min_count=1, min_confidence=0), data.draw(some(baskets, 4)), {}
+    for rule in rules:
+        if rule["lift"] > 1 and set(rule["antecedent"]) <= set(basket):
+            for item in set(rule["consequent"]) - set(basket):
+                best[item] = max(best.get(item, 0), rule["confidence"])
+    given = rules.recommend(basket, top).to_pylist()
+    assert [row["confidence"] for row in given] == sorted(best.values(), reverse=True)[:top]
+    assert all(best[row["item"]] == row["confidence"] and row["item"] in row["consequent"] for row in given)
+    assert len({row["item"] for row in given}) == len(given)
