@@ -101,7 +101,7 @@ def _from_json_lines(stored: pa.NativeFile, *sets: str) -> pa.Table:
     except (ValueError, TypeError):
         raise BasketryError("The file has no row that tells what kind of result it is.") from None
     types = {
-        n: pa.array(v).type
+        n: pa.array([v]).type
         if n in (*SETS, *sets)
         else pa.int64()
         if n in RULE_COUNTS

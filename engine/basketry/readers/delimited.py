@@ -72,7 +72,7 @@ class Delimited:
             )
         if options.drop or options.header:
             return self._is_padded()
-        if options.header is None and (self._has_header() or shape.looks_like_header(rows)):
+        if options.header is None and self._has_header():
             return False
         return shape.looks_like_baskets(rows)
 

@@ -74,6 +74,8 @@ def choose_separator(head: Head, options: Reading, default: str = ",") -> str:
         return options.separator
     if declared := re.match(r'"?sep=(.)"?\s*?[\r\n]', head.text):
         return declared[1]
+    if head.file.ending == ".tsv" and not set(head.text.partition("\n")[0]) & set(",;|"):
+        return "\t"
     names, scores = named_columns(options), {}
     for separator in filter(head.text.__contains__, SEPARATORS):
         rows = rows_of(head.text, separator)
@@ -99,13 +101,12 @@ def _space_or(head: Head, other: str, options: Reading) -> str:
     rows = rows_of(head.text, " ")
     if all(row.width == 1 for row in rows) or options.split:
         return other
-    is_numeric = all(
-        cell.isdigit() for row in rows[-ENOUGH_ROWS:][1:] for cell in row.cells if cell
-    )
+    last = rows[-ENOUGH_ROWS:][1:]
+    is_numeric = any(row.width > 1 for row in last) and all("".join(r.cells).isdigit() for r in last)
     is_csv = head.file.ending in (".csv", ".tsv") or '"' in head.text
-    if (is_numeric and len(rows) > 1) or not (is_csv or other in head.text):
+    if is_numeric or not (is_csv or other in head.text):
         return " "
-    if other in head.text or options.item:
+    if other in head.text or options.item or options.layout or options.header:
         return other
     raise BasketryError(
         f"{head.file.name} has no separator but spaces. Add {typed(separator='space')} if they "

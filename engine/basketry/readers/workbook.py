@@ -23,7 +23,8 @@ def sheet_as_csv(file: File, sheet: str | None) -> tuple[File, str]:
         names = (
             workbook.sheet_names if sheet is None else [_named(file, workbook.sheet_names, sheet)]
         )
-        filled = {n: cells for n in names if (cells := workbook.get_sheet_by_name(n)).height}
+        sheets = {n: workbook.get_sheet_by_name(n, load_merged_cells=True) for n in names}
+        filled = {name: cells for name, cells in sheets.items() if cells.height}
     except calamine.CalamineError as error:
         raise BasketryError(f"{file.name} cannot be read as a workbook: {error}") from None
     if not filled:
@@ -34,8 +35,17 @@ def sheet_as_csv(file: File, sheet: str | None) -> tuple[File, str]:
             f"{file.name} has the sheets {listed(filled)}. Choose one, as in {typed(sheet=name)}."
         )
     text = io.StringIO()
-    csv.writer(text).writerows(map(_shown, row) for row in filled[name].iter_rows())
+    csv.writer(text).writerows(map(_shown, row) for row in _rows(filled[name]))
     return file.holding(text.getvalue().encode()), name
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell merged over several rows, as an order's number often is, holds in each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return list(rows)
 
 
 def _named(file: File, names: list[str], sheet: str) -> str:
