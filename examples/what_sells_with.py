@@ -3,7 +3,5 @@
 import basketry
 
 orders = basketry.read("examples/cafe.csv", basket="order", item="product")
-rules = basketry.mine_rules(
-    orders, antecedent="scone", max_consequent=1, min_confidence=0.1, top=5
-)
+rules = basketry.mine_rules(orders, antecedent="scone", max_consequent=1, min_confidence=0.1, top=5)
 print(rules)

@@ -39,7 +39,9 @@ any_baskets = st.one_of(
     st.lists(st.lists(st.integers(-2, 6), max_size=6), min_size=1, max_size=12),
     st.lists(st.lists(st.sampled_from("abcdeé"), max_size=5), min_size=1, max_size=12),
     st.builds(dense, seeds, st.sampled_from([20, 70, 300]), st.integers(3, 7)),
-    st.builds(sparse, seeds, st.sampled_from([40, 150]), st.sampled_from([20, 70, 150]), st.just(5)),
+    st.builds(
+        sparse, seeds, st.sampled_from([40, 150]), st.sampled_from([20, 70, 150]), st.just(5)
+    ),
 ).filter(any)
 
 

@@ -13,24 +13,47 @@ from support import itemset_rows
 import basketry
 
 ways = st.sampled_from(["whole", "split"])
-PIECES = [*map(str.encode, ',;\t "\'\n\r\n1 2 tea é@#%{}[]:?='), b"\xff", b"\0", b"x" * 70, b"id"]
-STARTS = [b"", b"a,b\n", b"@ITEM=1=x\n", b"@relation r\n@attribute a {t}\n@attribute b real\n@data\n", b'{"a": [', b"\x89BSKTRY\n"]
-OPTIONS = [{}, {"layout": "lines", "header": False}, {"basket": "a", "item": "b"}, {"layout": "table"}, {"layout": "onehot"}, {"split": ","}]
+PIECES = [*map(str.encode, ",;\t \"'\n\r\n1 2 tea é@#%{}[]:?="), b"\xff", b"\0", b"x" * 70, b"id"]
+STARTS = [
+    b"",
+    b"a,b\n",
+    b"@ITEM=1=x\n",
+    b"@relation r\n@attribute a {t}\n@attribute b real\n@data\n",
+    b'{"a": [',
+    b"\x89BSKTRY\n",
+]
+OPTIONS = [
+    {},
+    {"layout": "lines", "header": False},
+    {"basket": "a", "item": "b"},
+    {"layout": "table"},
+    {"layout": "onehot"},
+    {"split": ","},
+]
 
 
 @settings(max_examples=600)
-@given(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max_size=40), st.sampled_from(OPTIONS), ways)
+@given(
+    st.sampled_from(STARTS),
+    st.lists(st.sampled_from(PIECES), max_size=40),
+    st.sampled_from(OPTIONS),
+    ways,
+)
 def test_any_bytes_give_baskets_or_a_message(start, pieces, options, way):
     with running(way), contextlib.suppress(basketry.BasketryError):
         assert len(basketry.read(io.BytesIO(start + b"".join(pieces)), **options)) > 0
 
 
 @settings(max_examples=150)
-@given(st.lists(st.lists(st.text('ab ,"\n\ré' + "x" * 3, max_size=80), max_size=4), max_size=12), ways)
+@given(
+    st.lists(st.lists(st.text('ab ,"\n\ré' + "x" * 3, max_size=80), max_size=4), max_size=12), ways
+)
 def test_lines_are_cut_as_the_csv_module_writes_them(rows, way):
     text = io.StringIO()
     csv.writer(text).writerows([["first"], *rows])
-    baskets = [basket for row in [["first"], *rows] if (basket := [c.strip() for c in row if c.strip()])]
+    baskets = [
+        basket for row in [["first"], *rows] if (basket := [c.strip() for c in row if c.strip()])
+    ]
     with running(way):
         options = {"layout": "lines", "header": False, "separator": ",", "encoding": "utf-8"}
         sets = basketry.mine_itemsets(io.BytesIO(text.getvalue().encode()), min_count=1, **options)

@@ -24,7 +24,9 @@ import basketry
 from basketry import BasketryError
 
 labels = st.sampled_from(["tea", "bun", "café au lait", "a,b", 'say "hi"', "007", "NA", "=1+1"])
-text_baskets = st.lists(st.lists(labels, min_size=1, max_size=4, unique=True), min_size=1, max_size=12)
+text_baskets = st.lists(
+    st.lists(labels, min_size=1, max_size=4, unique=True), min_size=1, max_size=12
+)
 
 
 def layouts(baskets):
@@ -36,8 +38,13 @@ def layouts(baskets):
     yield {"what": ["/".join(basket) for basket in baskets]}, {"item": "what", "split": "/"}
     yield {item: [int(item in b) * 2 for b in baskets] for item in items}, {"layout": "onehot"}
     flags = {item: [item in basket for basket in baskets] for item in items}
-    yield {"id": [f"b{at}" for at in range(len(baskets))]} | flags, {"layout": "onehot", "basket": "id"}
-    cells = {f"c{at}": [(basket + [None] * longest)[at] for basket in baskets] for at in range(longest)}
+    yield (
+        {"id": [f"b{at}" for at in range(len(baskets))]} | flags,
+        {"layout": "onehot", "basket": "id"},
+    )
+    cells = {
+        f"c{at}": [(basket + [None] * longest)[at] for basket in baskets] for at in range(longest)
+    }
     yield cells, {"layout": "lines", "header": True}
 
 
@@ -55,7 +62,9 @@ def formats(columns, folder):
     pq.write_table(table, folder / "t.parquet", row_group_size=3)
     pyarrow.feather.write_feather(table, folder / "t.arrow", chunksize=2)
     (folder / "t.jsonl").write_text("".join(json.dumps(row) + "\n" for row in table.to_pylist()))
-    yield from (folder / f"t.{ending}" for ending in ("csv", "tsv", "xlsx", "parquet", "arrow", "jsonl"))
+    yield from (
+        folder / f"t.{ending}" for ending in ("csv", "tsv", "xlsx", "parquet", "arrow", "jsonl")
+    )
     frame = pd.DataFrame(columns)
     yield from (table, table.to_reader(2), frame, frame.astype("category"), pl.DataFrame(columns))
     yield duckdb.from_arrow(table)
@@ -65,11 +74,25 @@ def formats(columns, folder):
 @given(baskets=text_baskets, way=st.sampled_from(["whole", "pickled", "spilled"]))
 def test_one_answer(baskets, way, tmp_path_factory):
     folder, expected = tmp_path_factory.mktemp("formats"), oracle.itemsets(baskets)
-    sources = [(s, options) for at, (c, options) in enumerate(layouts(baskets)) for s in formats(c, tmp_path_factory.mktemp("f"))]
+    sources = [
+        (s, options)
+        for at, (c, options) in enumerate(layouts(baskets))
+        for s in formats(c, tmp_path_factory.mktemp("f"))
+    ]
     (folder / "lists.jsonl").write_text("".join(json.dumps(basket) + "\n" for basket in baskets))
     (folder / "lists.json").write_text(json.dumps(baskets))
-    plain = [folder / "lists.jsonl", folder / "lists.json", pa.table({"x": baskets}), pd.Series(baskets), pl.Series(baskets)]
-    plain += [iter(map(set, baskets)), dict(enumerate(baskets)), basketry.encode(baskets, folder / "store")]
+    plain = [
+        folder / "lists.jsonl",
+        folder / "lists.json",
+        pa.table({"x": baskets}),
+        pd.Series(baskets),
+        pl.Series(baskets),
+    ]
+    plain += [
+        iter(map(set, baskets)),
+        dict(enumerate(baskets)),
+        basketry.encode(baskets, folder / "store"),
+    ]
     with running(way):
         for source, options in sources + [(source, {}) for source in plain]:
             sets = basketry.mine_itemsets(source, min_count=1, **options)
@@ -79,8 +102,19 @@ def test_one_answer(baskets, way, tmp_path_factory):
 def test_matrices():
     matrix = np.array([[1, 0, 1], [0, 0, 0], [1, 1, 1]])
     frame = pd.DataFrame(matrix)
-    sparse = [scipy.sparse.csc_array(matrix), scipy.sparse.coo_matrix(matrix * 3), frame.astype(pd.SparseDtype(int, 0))]
-    for source in (matrix, matrix.astype(bool), np.asfortranarray(matrix), frame, frame.astype(bool), *sparse):
+    sparse = [
+        scipy.sparse.csc_array(matrix),
+        scipy.sparse.coo_matrix(matrix * 3),
+        frame.astype(pd.SparseDtype(int, 0)),
+    ]
+    for source in (
+        matrix,
+        matrix.astype(bool),
+        np.asfortranarray(matrix),
+        frame,
+        frame.astype(bool),
+        *sparse,
+    ):
         sets = basketry.mine_itemsets(source, min_count=2)
         assert (sets.baskets, itemset_rows(sets)) == (3, [((0,), 2), ((2,), 2), ((0, 2), 2)])
     with pytest.raises(BasketryError, match="layout='onehot'"):
@@ -95,7 +129,10 @@ def test_sparse_input_is_never_made_dense():
 
 
 def test_one_hot_with_quantities_or_gaps(write):
-    for source in (pd.DataFrame({"p": [2, 2, np.nan], "q": [3, 0, 1]}), write("p,q\n2,3\n2,0\nNaN,1\n")):
+    for source in (
+        pd.DataFrame({"p": [2, 2, np.nan], "q": [3, 0, 1]}),
+        write("p,q\n2,3\n2,0\nNaN,1\n"),
+    ):
         assert found(source, layout="onehot") == {"p": 2, "q": 2, "p q": 1}
 
 
@@ -120,7 +157,10 @@ def test_bins(write, way, caplog):
     edges = {"age=(-inf, 1)": 2, "age=[1, 7)": 12, "age=[7, 18]": 23, "age=(18, inf)": 3}
     for source in (frame, write(frame.to_csv(index=False, sep=";", decimal=","))):
         with running(way):
-            assert found(source, layout="table", max_length=1) == quarters | {"class=1": 20, "class=2": 20}
+            assert found(source, layout="table", max_length=1) == quarters | {
+                "class=1": 20,
+                "class=2": 20,
+            }
             assert found(source, bins={"AGE": [1, 7, 18]}, drop="class") == edges
     assert "'PassengerId', 'name' left out" in caplog.text
 
@@ -142,7 +182,12 @@ def test_shaping(write, caplog):
     path = write(ISO)
     assert found(path, **CODES, missing="?") == {"A": 3, "B": 1, "C": 1}
     assert "2 rows skipped (1 with no basket, 1 with no item)" in caplog.text
-    assert found(path, **CODES, label="description") == {"Tea": 3, "Bun (B)": 1, "Bun (C)": 1, "?": 1}
+    assert found(path, **CODES, label="description") == {
+        "Tea": 3,
+        "Bun (B)": 1,
+        "Bun (C)": 1,
+        "?": 1,
+    }
     assert found(path, **CODES | {"item": "description"}, ignore_case=True) == {"Tea": 3, "Bun": 2}
     assert found(path, **CODES, min_basket_size=2) == {"A": 2, "B": 1, "C": 1}
     assert len(basketry.read(path, basket="invoice", item="code", max_basket_size=1)) == 2
@@ -153,14 +198,22 @@ def test_shaping(write, caplog):
 @pytest.mark.parametrize("way", ["whole", "split"])
 @pytest.mark.parametrize(
     "dates",
-    [("2024-01-31", "2024-02-13T10:30:00Z"), ("31/01/2024", "13.02.2024 10:30"), ("1/31/2024", "2/13/2024"), ("31 Jan 2024", "13-Feb-2024")],
+    [
+        ("2024-01-31", "2024-02-13T10:30:00Z"),
+        ("31/01/2024", "13.02.2024 10:30"),
+        ("1/31/2024", "2/13/2024"),
+        ("31 Jan 2024", "13-Feb-2024"),
+    ],
 )
 def test_where(write, dates, way):
     path = write(SALES.format(*dates))
     with running(way):
         assert found(path, **CODES, where="quantity > 1") == {"A": 2}
         assert found(path, **CODES, where="Date < '2024-02-01'") == {"A": 1, "B": 1}
-        assert found(path, **CODES, where="Invoice like 'C%' or Description = 'tea'") == {"?": 1, "A": 1}
+        assert found(path, **CODES, where="Invoice like 'C%' or Description = 'tea'") == {
+            "?": 1,
+            "A": 1,
+        }
 
 
 def test_where_learns_of_later_rows(write):
@@ -199,10 +252,16 @@ def test_partitioned_parquet(tmp_path):
 def test_sheets(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as book:
         pd.DataFrame({"about": ["x"]}).to_excel(book, sheet_name="Notes")
-        pd.DataFrame({"o": [1, 1], "i": [10, 20]}).to_excel(book, sheet_name="Sales", startrow=2, startcol=1, index=False)
+        pd.DataFrame({"o": [1, 1], "i": [10, 20]}).to_excel(
+            book, sheet_name="Sales", startrow=2, startcol=1, index=False
+        )
     with pytest.raises(BasketryError, match="sheet='Sales'"):
         found(tmp_path / "book.xlsx", basket="o", item="i")
-    assert found(tmp_path / "book.xlsx", basket="o", item="i", sheet="sales") == {"10": 1, "20": 1, "10 20": 1}
+    assert found(tmp_path / "book.xlsx", basket="o", item="i", sheet="sales") == {
+        "10": 1,
+        "20": 1,
+        "10 20": 1,
+    }
 
 
 def test_python_oddities():
@@ -219,5 +278,7 @@ def test_info_points_out_what_spoils_results():
     info = basketry.read(baskets).info()
     assert (info["baskets"], info["items"], info["lengths"]) == (100, 63, {"2": 99, "33-64": 1})
     assert info["thresholds"][0] == {"support": 0.9, "min_count": 90, "items": 1, "itemsets": 1}
-    for warning, flag in zip(info["warnings"], ["exclude='bag'", "ignore_case", "max_basket_size=2"], strict=True):
+    for warning, flag in zip(
+        info["warnings"], ["exclude='bag'", "ignore_case", "max_basket_size=2"], strict=True
+    ):
         assert flag in warning

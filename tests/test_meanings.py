@@ -26,7 +26,10 @@ def test_the_stricter_threshold_holds():
 
 
 def test_confidence_on_the_threshold():
-    assert arrows(mine_rules(letters("pq*8 p*2 r*90"), min_count=1, min_confidence=0.8)) == {"p>q", "q>p"}
+    assert arrows(mine_rules(letters("pq*8 p*2 r*90"), min_count=1, min_confidence=0.8)) == {
+        "p>q",
+        "q>p",
+    }
 
 
 @pytest.mark.parametrize("support", [0, 10, -0.1, math.nan, "0.1", True])
@@ -64,7 +67,9 @@ def test_explosion(tmp_path):
 
 
 def test_counts_are_exact_past_64_bits():
-    assert count_itemsets([list(range(200))], min_count=1) == {n: math.comb(200, n) for n in range(1, 201)}
+    assert count_itemsets([list(range(200))], min_count=1) == {
+        n: math.comb(200, n) for n in range(1, 201)
+    }
 
 
 def test_limit_is_inclusive():
@@ -120,8 +125,12 @@ def test_labels():
     baskets = [[" café ", "007", "None", None, math.nan, ""], ["cafe\u0301", "NA"], []]
     assert found(baskets, max_length=1) == {"café": 2, "007": 1, "None": 1, "NA": 1}
     assert len(basketry.read(baskets)) == 3
-    assert mine_itemsets([[np.int32(7), 10.0]], top=1, min_length=2).to_arrow()["items"].to_pylist() == [[7, 10]]
-    assert mine_itemsets([["7", "10"]], top=1, min_length=2).to_arrow()["items"].to_pylist() == [["10", "7"]]
+    assert mine_itemsets([[np.int32(7), 10.0]], top=1, min_length=2).to_arrow()[
+        "items"
+    ].to_pylist() == [[7, 10]]
+    assert mine_itemsets([["7", "10"]], top=1, min_length=2).to_arrow()["items"].to_pylist() == [
+        ["10", "7"]
+    ]
 
 
 def test_mixed_labels(tmp_path):
@@ -138,7 +147,10 @@ def test_maximal_supports():
 
 
 def test_conviction():
-    rules = {r["antecedent"][0] + r["consequent"][0]: r for r in mine_rules(letters("pq*2 qr r"), min_count=1)}
+    rules = {
+        r["antecedent"][0] + r["consequent"][0]: r
+        for r in mine_rules(letters("pq*2 qr r"), min_count=1)
+    }
     assert rules["pq"]["conviction"] == math.inf
     assert rules["qp"]["conviction"] == 1.5
 
@@ -167,11 +179,16 @@ def test_a_wrong_option_gets_the_nearest():
 
 def test_significance_finds_only_what_was_planted():
     def independent(seed):
-        return [np.flatnonzero(row).tolist() for row in np.random.default_rng(seed).random((2000, 25)) < 0.2]
+        return [
+            np.flatnonzero(row).tolist()
+            for row in np.random.default_rng(seed).random((2000, 25)) < 0.2
+        ]
 
     options = {"min_count": 5, "min_confidence": 0, "significance": 0.05}
     assert sum(len(mine_rules(independent(seed), **options)) == 0 for seed in range(10)) >= 9
-    planted = [b + [30] * (n % 10 < (9 if {1, 2} <= set(b) else 1)) for n, b in enumerate(independent(0))]
+    planted = [
+        b + [30] * (n % 10 < (9 if {1, 2} <= set(b) else 1)) for n, b in enumerate(independent(0))
+    ]
     assert ((1, 2), (30,)) in [row[:2] for row in rule_rows(mine_rules(planted, **options))]
 
 

@@ -59,7 +59,9 @@ def rule_options(baskets):
 
 
 @engines
-@given(baskets=any_baskets, way=st.sampled_from(WAYS), workers=st.sampled_from([1, 3]), data=st.data())
+@given(
+    baskets=any_baskets, way=st.sampled_from(WAYS), workers=st.sampled_from([1, 3]), data=st.data()
+)
 def test_itemsets(engine, baskets, way, workers, data):
     options = data.draw(itemset_options(baskets))
     expected = oracle.itemsets(baskets, **options)
@@ -71,7 +73,9 @@ def test_itemsets(engine, baskets, way, workers, data):
 
 
 @engines
-@given(baskets=any_baskets, way=st.sampled_from(WAYS), workers=st.sampled_from([1, 3]), data=st.data())
+@given(
+    baskets=any_baskets, way=st.sampled_from(WAYS), workers=st.sampled_from([1, 3]), data=st.data()
+)
 def test_rules(engine, baskets, way, workers, data):
     options = data.draw(rule_options(baskets))
     with running(way):
@@ -95,18 +99,27 @@ def by_intersection(baskets, min_count):
     holders = {i: sum(1 << n for n, b in enumerate(baskets) if i in b) for i in items_of(baskets)}
     found, level = {}, {(): (1 << len(baskets)) - 1}
     while level:
-        grown = (((*s, i), rows & holders[i]) for s, rows in level.items() for i in holders if not s or i > s[-1])
+        grown = (
+            ((*s, i), rows & holders[i])
+            for s, rows in level.items()
+            for i in holders
+            if not s or i > s[-1]
+        )
         level = {items: rows for items, rows in grown if rows.bit_count() >= min_count}
         found |= {items: rows.bit_count() for items, rows in level.items()}
     return found
 
 
-@pytest.mark.parametrize(("common", "rare", "min_count"), [(20, 0, 330), (17, 55, 270), (16, 200, 300)])
+@pytest.mark.parametrize(
+    ("common", "rare", "min_count"), [(20, 0, 330), (17, 55, 270), (16, 200, 300)]
+)
 def test_every_form_of_the_search(common, rare, min_count):
     """Wide and deep enough for rows, columns, words and tables to hand over to each other."""
     chance = np.random.default_rng(common)
     shares = np.r_[chance.uniform(0.7, 0.93, common), np.full(rare, (min_count + 25) / 1000)]
-    baskets = [set(np.flatnonzero(row).tolist()) for row in chance.random((1000, len(shares))) < shares]
+    baskets = [
+        set(np.flatnonzero(row).tolist()) for row in chance.random((1000, len(shares))) < shares
+    ]
     baskets = [basket | {-1} if {0, 1} <= basket else basket for basket in baskets]
     sets = by_intersection(baskets, min_count)
     pairs = [(s, s[:at] + s[at + 1 :]) for s in sets for at in range(len(s))]
@@ -118,7 +131,10 @@ def test_every_form_of_the_search(common, rare, min_count):
     }
     for kind in KINDS:
         expected = {items: count for items, count in sets.items() if items not in unfit[kind]}
-        assert dict(itemset_rows(basketry.mine_itemsets(baskets, min_count=min_count, kind=kind))) == expected
+        assert (
+            dict(itemset_rows(basketry.mine_itemsets(baskets, min_count=min_count, kind=kind)))
+            == expected
+        )
     assert basketry.count_itemsets(baskets, min_count=min_count) == Counter(map(len, sets))
 
 
@@ -126,7 +142,10 @@ def test_every_form_of_the_search(common, rare, min_count):
 @pytest.mark.parametrize("baskets", [dense(1, 400, 9), sparse(2, 500, 90)], ids=["dense", "sparse"])
 def test_order_does_not_depend_on_how_the_work_is_split(engine, baskets):
     def tables(workers):
-        asked = [basketry.mine_itemsets(baskets, min_count=4, kind=k, workers=workers, **engine) for k in KINDS]
+        asked = [
+            basketry.mine_itemsets(baskets, min_count=4, kind=k, workers=workers, **engine)
+            for k in KINDS
+        ]
         rules = basketry.mine_rules(baskets, min_count=4, workers=workers, **engine)
         return [result.to_arrow() for result in [*asked, rules]]
 
@@ -136,12 +155,18 @@ def test_order_does_not_depend_on_how_the_work_is_split(engine, baskets):
             assert tables(3) == expected, way
 
 
-@given(baskets=any_baskets, top=st.integers(1, 12), by=st.sampled_from(["leverage", "support", "lift"]))
+@given(
+    baskets=any_baskets, top=st.integers(1, 12), by=st.sampled_from(["leverage", "support", "lift"])
+)
 def test_top_rules(baskets, top, by):
     def key(row):
         left, right, both, left_count, right_count = row
         excess = both * len(baskets) - left_count * right_count
-        score = {"leverage": excess, "support": both, "lift": both * len(baskets) / (left_count * right_count)}
+        score = {
+            "leverage": excess,
+            "support": both,
+            "lift": both * len(baskets) / (left_count * right_count),
+        }
         return -score[by], -both, len(left + right), left, right
 
     threshold = {"min_count": 1} if by == "lift" else {}
@@ -149,13 +174,17 @@ def test_top_rules(baskets, top, by):
         patch.setattr("basketry.driver.rules.FIRST_RANK", 1)
         rules = basketry.mine_rules(baskets, top=top, by=by, **threshold)
     expected = sorted(oracle.rules(baskets), key=key)[:top]
-    assert [(tuple(r["antecedent"]), tuple(r["consequent"])) for r in rules] == [r[:2] for r in expected]
+    assert [(tuple(r["antecedent"]), tuple(r["consequent"])) for r in rules] == [
+        r[:2] for r in expected
+    ]
 
 
 @given(seed=st.integers(0, 1000), level=st.sampled_from([0.05, 0.9]), data=st.data())
 def test_significance(seed, level, data):
     baskets = [b + [5] * (0 in b and 1 in b) + [6] * (2 not in b) for b in dense(seed, 60, 4)]
-    options = data.draw(options_for(baskets, max_consequent=st.just(1), consequent=some(baskets, 3)))
+    options = data.draw(
+        options_for(baskets, max_consequent=st.just(1), consequent=some(baskets, 3))
+    )
     rules = basketry.mine_rules(baskets, significance=level, **options)
     assert rule_rows(rules) == oracle.rules(baskets, significance=level, **options)
 
@@ -168,18 +197,25 @@ def test_recount(baskets, others, way):
         again = rules.head(200).recount(others)
     assert again.baskets == len(others)
     assert [(r["count"], r["antecedent_count"], r["consequent_count"]) for r in again] == [
-        tuple(oracle.count(others, items) for items in (left + right, left, right)) for left, right in sides
+        tuple(oracle.count(others, items) for items in (left + right, left, right))
+        for left, right in sides
     ]
 
 
 @given(baskets=any_baskets, top=st.integers(1, 4), data=st.data())
 def test_recommendations(baskets, top, data):
-    rules, basket, best = basketry.mine_rules(baskets, min_count=1, min_confidence=0), data.draw(some(baskets, 4)), {}
+    rules, basket, best = (
+        basketry.mine_rules(baskets, min_count=1, min_confidence=0),
+        data.draw(some(baskets, 4)),
+        {},
+    )
     for rule in rules:
         if rule["lift"] > 1 and set(rule["antecedent"]) <= set(basket):
             for item in set(rule["consequent"]) - set(basket):
                 best[item] = max(best.get(item, 0), rule["confidence"])
     given = rules.recommend(basket, top).to_pylist()
     assert [row["confidence"] for row in given] == sorted(best.values(), reverse=True)[:top]
-    assert all(best[row["item"]] == row["confidence"] and row["item"] in row["consequent"] for row in given)
+    assert all(
+        best[row["item"]] == row["confidence"] and row["item"] in row["consequent"] for row in given
+    )
     assert len({row["item"] for row in given}) == len(given)

@@ -30,7 +30,9 @@ def test_columns_and_metadata():
 
 
 @pytest.mark.parametrize("name", ["r.csv", "r.jsonl", "r.parquet", "r.arrow", "R.CSV", "r/"])
-@pytest.mark.parametrize("baskets", [[NASTY[:5], NASTY[4:], NASTY[3:6]], [[-(2**63), 0, 2**63 - 1], [0, 10]]])
+@pytest.mark.parametrize(
+    "baskets", [[NASTY[:5], NASTY[4:], NASTY[3:6]], [[-(2**63), 0, 2**63 - 1], [0, 10]]]
+)
 def test_saved_results_read_back_exactly(tmp_path, name, baskets):
     for mine in (basketry.mine_rules, basketry.mine_itemsets):
         expected = mine(baskets, min_count=1)
@@ -40,7 +42,11 @@ def test_saved_results_read_back_exactly(tmp_path, name, baskets):
         assert list(streamed) == list(expected)
         expected.write(f"{tmp_path}/{name}")
         loaded = basketry.load(f"{tmp_path}/{name}")
-        assert (type(loaded), loaded.baskets, list(loaded)) == (type(expected), len(baskets), list(expected))
+        assert (type(loaded), loaded.baskets, list(loaded)) == (
+            type(expected),
+            len(baskets),
+            list(expected),
+        )
         assert [path.name for path in tmp_path.iterdir()] == [name.rstrip("/")]
 
 
@@ -49,7 +55,9 @@ def test_empty_results_keep_their_columns(tmp_path, name):
     basketry.mine_rules(letters("p q"), min_count=1, output=f"{tmp_path}/{name}")
     loaded = basketry.load(f"{tmp_path}/{name}")
     assert loaded.to_arrow().column_names == COLUMNS.split()
-    assert len(loaded.recommend(["p"])) == len(loaded.sort()) == len(loaded.recount(letters("p"))) == 0
+    assert (
+        len(loaded.recommend(["p"])) == len(loaded.sort()) == len(loaded.recount(letters("p"))) == 0
+    )
 
 
 def test_many_batches_make_one_parquet_file(tmp_path):
@@ -67,7 +75,9 @@ def test_text_stays_text(tmp_path):
     with open(tmp_path / "s.csv", newline="", encoding="utf-8") as file:
         assert sorted(json.loads(row["items"])[0] for row in csv.DictReader(file)) == sorted(NASTY)
     lines = (tmp_path / "s.jsonl").read_text("utf-8").splitlines()
-    assert sorted(json.loads(line, parse_constant=pytest.fail)["items"][0] for line in lines) == sorted(NASTY)
+    assert sorted(
+        json.loads(line, parse_constant=pytest.fail)["items"][0] for line in lines
+    ) == sorted(NASTY)
     cells = [row[0] for row in openpyxl.load_workbook(tmp_path / "s.xlsx").active]
     assert {cell.data_type for cell in cells} == {"s"}
     assert {"=1+1", "<script>"} < {cell.value for cell in cells}
@@ -81,7 +91,10 @@ def test_workbook(tmp_path, rules, monkeypatch):
     assert [cell.value for cell in sheet[1]] == rules.to_arrow().column_names
     assert (sheet.max_row, sheet.freeze_panes) == (len(rules) + 1, "A2")
     assert sheet.auto_filter.ref.startswith("A1:")
-    assert (sheet["G2"].value, sheet["G2"].number_format) == (pytest.approx(next(iter(rules))["confidence"]), "0.0%")
+    assert (sheet["G2"].value, sheet["G2"].number_format) == (
+        pytest.approx(next(iter(rules))["confidence"]),
+        "0.0%",
+    )
     monkeypatch.setattr("basketry.output.workbook.MOST_ROWS", 10)
     with pytest.raises(BasketryError, match="Excel holds 10 rows"):
         rules.write(tmp_path / "r.xlsx")
@@ -122,7 +135,11 @@ def test_a_folder_is_a_result_only_when_whole(tmp_path, rules):
 
 def test_the_first_result_format_still_opens():
     rules = basketry.load(ROOT / "tests/data/rules-format-1.parquet")
-    assert (len(rules), rules.baskets, rules.origin["options"]) == (2, 5, {"min_count": 2, "consequent": ["r"]})
+    assert (len(rules), rules.baskets, rules.origin["options"]) == (
+        2,
+        5,
+        {"min_count": 2, "consequent": ["r"]},
+    )
     assert rules.recommend(["p"])["item"].to_pylist() == ["r"]
 
 
@@ -156,7 +173,9 @@ def test_measures_equal_scipy(rules):
             "all_confidence": min(both / left, both / right),
             "imbalance": abs(left - right) / (left + right - both),
         }
-        assert {name: rule[name] for name in expected} == pytest.approx(expected, rel=1e-9, abs=1e-300)
+        assert {name: rule[name] for name in expected} == pytest.approx(
+            expected, rel=1e-9, abs=1e-300
+        )
 
 
 def test_recommending_for_many_baskets(rules):
@@ -164,7 +183,9 @@ def test_recommending_for_many_baskets(rules):
     table = rules.recommend(basketry.read(baskets), top=2)
     assert table.column_names[:4] == ["basket", "rank", "item", "antecedent"]
     assert table["basket"].to_pylist() == ["a", "a", "b", "b"]
-    assert table["item"].to_pylist() == [i for k in "ab" for i in rules.recommend(baskets[k], 2)["item"].to_pylist()]
+    assert table["item"].to_pylist() == [
+        i for k in "ab" for i in rules.recommend(baskets[k], 2)["item"].to_pylist()
+    ]
 
 
 def test_evaluate(rules):
@@ -175,7 +196,11 @@ def test_evaluate(rules):
     assert rules.evaluate(CAFE, **ORDERS, top=3, seed=1) != score
     pairs = basketry.mine_rules(letters("pq*2 r*9 s*8"), min_count=2)
     assert pairs.evaluate(letters("pq rs p xy"), top=1) == {
-        "baskets": 3, "top": 1, "hit_rate": 1 / 3, "coverage": 1 / 3, "bestseller_hit_rate": 1 / 3
+        "baskets": 3,
+        "top": 1,
+        "hit_rate": 1 / 3,
+        "coverage": 1 / 3,
+        "bestseller_hit_rate": 1 / 3,
     }
 
 
@@ -183,11 +208,18 @@ def test_store(tmp_path, write):
     path = write("o,code,name\n1,A,tea\n1,B,bun\n2,A,tea\n")
     with running("split"):
         stored = basketry.encode(path, tmp_path / "s.bsk", basket="o", item="code", label="name")
-    assert found(stored) == found(ROOT / "tests/data/store-version-1.bsk") == {"tea": 2, "bun": 1, "bun tea": 1}
+    assert (
+        found(stored)
+        == found(ROOT / "tests/data/store-version-1.bsk")
+        == {"tea": 2, "bun": 1, "bun tea": 1}
+    )
     content = (tmp_path / "s.bsk").read_bytes()
     with pytest.raises(BasketryError, match=r"s\.bsk is a store of format version 2"):
         found(write(content[:8] + b"\2" + content[9:], "s.bsk"))
-    flipped = [content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :] for at in (100, 500, len(content) - 30)]
+    flipped = [
+        content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+        for at in (100, 500, len(content) - 30)
+    ]
     for damaged in (content[:-1], content[:200], *flipped):
         with pytest.raises(BasketryError, match=r"s\.bsk is a damaged"):
             found(write(damaged, "s.bsk"))

@@ -41,7 +41,9 @@ def test_decoding_is_exact_where_a_float_logarithm_is_not(decoder):
 def trees(*transactions):
     """For each leader, its sequences as stored: prefix length, the rest, and the counter."""
     job, stored = new_sequences(Context(None, bytearray(8)), 26), {}
-    job.transactions = np.array([c for t in transactions for c in [*(ord(x) - 64 for x in t), -1]], np.int32)
+    job.transactions = np.array(
+        [c for t in transactions for c in [*(ord(x) - 64 for x in t), -1]], np.int32
+    )
     sequence_trees.find_sequences(job, 26)
     sequence_trees.store_trees(job, 1, np.zeros(26, np.int64))
     numbers = job.trees.view(np.int32, job.size).tolist()
@@ -69,7 +71,9 @@ def test_subsets_with_gaps_are_not_lost():
 def test_apriori_has_the_papers_candidates(baskets, min_count, workers):
     expected = literal.apriori(baskets, min_count)
     for algorithm, passes in (("apriori", 1), ("classic-apriori", len(expected))):
-        stats = basketry.mine_itemsets(baskets, min_count=min_count, algorithm=algorithm, workers=workers).stats
+        stats = basketry.mine_itemsets(
+            baskets, min_count=min_count, algorithm=algorithm, workers=workers
+        ).stats
         assert (stats["candidates"], stats["passes"]) == (expected, passes)
 
 
@@ -78,17 +82,25 @@ def test_seq_has_the_papers_trees(baskets, min_count):
     itemsets, *work = literal.seq(baskets, min_count)
     sets = basketry.mine_itemsets(baskets, min_count=min_count, algorithm="seq", workers=1)
     assert dict(itemset_rows(sets)) == itemsets
-    assert [sets.stats[name] for name in ("tree_nodes", "itemset_nodes", "pruned_nodes", "passes")] == [*work, 1]
+    assert [
+        sets.stats[name] for name in ("tree_nodes", "itemset_nodes", "pruned_nodes", "passes")
+    ] == [*work, 1]
 
 
 def test_counted_reads(write):
-    path = write("".join(" ".join(map(str, [*b, 99])) + "\n" for b in sparse(1, 300, 20)), "data.dat")
+    path = write(
+        "".join(" ".join(map(str, [*b, 99])) + "\n" for b in sparse(1, 300, 20)), "data.dat"
+    )
     size = path.stat().st_size
     for algorithm in ("auto", "apriori", "seq"):
         stats = basketry.mine_itemsets(path, min_count=3, algorithm=algorithm).stats
         assert (stats["passes"], stats["bytes_read"], stats["bytes_spilled"]) == (1, size, 0)
     stats = basketry.mine_itemsets(path, min_count=3, algorithm="classic-apriori").stats
-    assert stats["bytes_spilled"] == stats["database_bytes"] == 4 * (basketry.read(path).info()["entries"] + 300)
+    assert (
+        stats["bytes_spilled"]
+        == stats["database_bytes"]
+        == 4 * (basketry.read(path).info()["entries"] + 300)
+    )
     assert stats["bytes_read"] == size + (stats["passes"] - 1) * stats["database_bytes"]
 
 

@@ -14,11 +14,21 @@ from basketry import BasketryError
 LINES = "café,bun\ncafé,bun,jam\njam\n"
 LONG = "Order,Product,Price\n1,café,1.5\n2,café,1.5\n1,bun,2.5\n2,bun,2.5\n2,jam,3.5\n3,jam,3.5\n"
 COLUMNS = {"basket": "order", "item": "product"}
-ANSWER = {"café": 2, "bun": 2, "jam": 2, "bun café": 2, "bun jam": 1, "café jam": 1, "bun café jam": 1}
+ANSWER = {
+    "café": 2,
+    "bun": 2,
+    "jam": 2,
+    "bun café": 2,
+    "bun jam": 1,
+    "café jam": 1,
+    "bun café jam": 1,
+}
 
 
 def quoted(text):
-    return "".join(",".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in text.splitlines())
+    return "".join(
+        ",".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in text.splitlines()
+    )
 
 
 SAVINGS = {
@@ -37,7 +47,10 @@ SAVINGS = {
     "quotes after spaces": lambda t: quoted(t).replace(",", ", "),
     "comment": lambda t: "# exported, by the till\n" + t,
     "decomposed": lambda t: t.replace("é", "e\u0301"),
-    **{name: lambda t, name=name: t.encode(name) for name in ("utf-8-sig", "cp1252", "utf-16", "utf-16-be")},
+    **{
+        name: lambda t, name=name: t.encode(name)
+        for name in ("utf-8-sig", "cp1252", "utf-16", "utf-16-be")
+    },
     **{m.__name__: lambda t, m=m: m.compress(t.encode()) for m in (gzip, bz2, lzma)},
 }
 
@@ -52,7 +65,11 @@ def test_savings_give_the_clean_result(write, text, options, saving, way):
 
 
 def test_title_and_ragged_rows(write, caplog):
-    text = "Sales, January\nShop 4\n\n" + LONG.replace("bun,2.5", "bun").replace("3.5", "3.5,,") + "Total\n"
+    text = (
+        "Sales, January\nShop 4\n\n"
+        + LONG.replace("bun,2.5", "bun").replace("3.5", "3.5,,")
+        + "Total\n"
+    )
     assert found(write(text), **COLUMNS) == ANSWER
     assert "3 baskets, 3 items, 1 row skipped (1 with no item); 3 lines above" in caplog.text
 
@@ -61,18 +78,34 @@ def test_title_and_ragged_rows(write, caplog):
 def test_quoted_line_breaks(write, way):
     rows = "".join(f'{n},"two\nlines, ""quoted""",x\n{n},12" pizza,y\n' for n in range(40))
     with running(way):
-        assert found(write("order,product,note\n" + rows), **COLUMNS, max_length=1) == {'two\nlines, "quoted"': 40, '12" pizza': 40}
-        assert found(write('"a\nb",12" pizza\n12" pizza\n' * 40), max_length=1) == {"a\nb": 40, '12" pizza': 80}
+        assert found(write("order,product,note\n" + rows), **COLUMNS, max_length=1) == {
+            'two\nlines, "quoted"': 40,
+            '12" pizza': 40,
+        }
+        assert found(write('"a\nb",12" pizza\n12" pizza\n' * 40), max_length=1) == {
+            "a\nb": 40,
+            '12" pizza': 80,
+        }
 
 
 @pytest.mark.parametrize("packed", [bytes, gzip.compress])
-@pytest.mark.parametrize(("label", "encoding"), [("£5 voucher", "cp1252"), ("£5 voucher", "utf-8"), ("молоко свежее", "cp1251")])
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [("£5 voucher", "cp1252"), ("£5 voucher", "utf-8"), ("молоко свежее", "cp1251")],
+)
 def test_the_first_special_letter_may_come_late(write, label, encoding, packed):
-    assert found(write(packed(("tea,bun\ntea\n" * 30_000 + f"{label}\n").encode(encoding))))[label] == 1
+    assert (
+        found(write(packed(("tea,bun\ntea\n" * 30_000 + f"{label}\n").encode(encoding))))[label]
+        == 1
+    )
 
 
 def test_padding(write):
-    assert found(write("tea,bun,jam\ntea,,\nbun,,\n"), max_length=1) == {"tea": 2, "bun": 2, "jam": 1}
+    assert found(write("tea,bun,jam\ntea,,\nbun,,\n"), max_length=1) == {
+        "tea": 2,
+        "bun": 2,
+        "jam": 1,
+    }
 
 
 def test_label_types(write):
@@ -117,7 +150,11 @@ def test_doubt_is_refused_with_the_flags_to_add(write, text, flags):
 
 def test_dropping_a_column_of_lines(write):
     path = write("T1,tea,bun\nT2,tea\nT3,bun,jam,tea\n")
-    assert found(path, layout="lines", header=False, drop="1", max_length=1) == {"tea": 3, "bun": 2, "jam": 1}
+    assert found(path, layout="lines", header=False, drop="1", max_length=1) == {
+        "tea": 3,
+        "bun": 2,
+        "jam": 1,
+    }
 
 
 @pytest.mark.parametrize("way", ["whole", "split"])
@@ -139,7 +176,10 @@ def test_dropping_a_column_of_lines(write):
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
 def test_broken_files(write, content, options, message, way):
-    with running(way), pytest.raises(BasketryError, match=rf"data\.csv.*{message}|{message}.*data\.csv"):
+    with (
+        running(way),
+        pytest.raises(BasketryError, match=rf"data\.csv.*{message}|{message}.*data\.csv"),
+    ):
         found(write(content), **options)
 
 
@@ -158,7 +198,11 @@ def test_several_files(write, tmp_path):
     write("Order,Product\n1,café\n2,café\n2,jam\n", "shop/a.csv")
     write("PRODUCT;order\nbun;1\nbun;2\njam;3\n".encode("utf-16"), "shop/b.csv")
     write("", "shop/_SUCCESS")
-    for source in (tmp_path / "shop", f"{tmp_path}/shop/*.csv", sorted(tmp_path.glob("shop/*.csv"))):
+    for source in (
+        tmp_path / "shop",
+        f"{tmp_path}/shop/*.csv",
+        sorted(tmp_path.glob("shop/*.csv")),
+    ):
         assert found(source, **COLUMNS) == ANSWER
     write("Order,Product,Shop\n4,tea,x\n", "shop/c.csv")
     with pytest.raises(BasketryError, match=r"c\.csv, line 1: its columns differ.*'Shop'"):
@@ -166,7 +210,9 @@ def test_several_files(write, tmp_path):
 
 
 def test_spmf(write):
-    path = write("@CONVERTED_FROM_TEXT\n@ITEM=1=tea\n@ITEM=2=bun\n@ITEM=3=bun\n1 2\n# note\n1 3 4\n", "s.txt")
+    path = write(
+        "@CONVERTED_FROM_TEXT\n@ITEM=1=tea\n@ITEM=2=bun\n@ITEM=3=bun\n1 2\n# note\n1 3 4\n", "s.txt"
+    )
     assert found(path, max_length=1) == {"tea": 2, "bun (2)": 1, "bun (3)": 1, "4": 1}
 
 
@@ -174,4 +220,6 @@ def test_arff(write):
     header = "% about\n@relation r\n@attribute 'big sale' {t}\n@ATTRIBUTE size {s, 'x l'}\n@data\n"
     expected = {"big sale=t": 1, "size=x l": 2}
     assert found(write(header + "t, 'x l'\n% note\n?,'x l'\n", "a.arff"), max_length=1) == expected
-    assert found(write(header + "{0 t, 1 'x l'}\n{1 'x l'}\n{}\n", "a.arff"), max_length=1) == expected
+    assert (
+        found(write(header + "{0 t, 1 'x l'}\n{1 'x l'}\n{}\n", "a.arff"), max_length=1) == expected
+    )

@@ -12,6 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
+def empty(length: int, dtype: Any) -> np.ndarray:
+    """An array in Arrow's memory pool, whose pages are large and stay mapped for the next one."""
+    return np.frombuffer(pa.allocate_buffer(int(length) * np.dtype(dtype).itemsize), dtype)
+
+
+def copy_of(values: np.ndarray) -> np.ndarray:
+    copy = empty(len(values), values.dtype)
+    copy[:] = values
+    return copy
+
+
 def from_numpy(values: np.ndarray) -> pa.Array:
     if values.dtype == bool:
         bits = pa.py_buffer(np.packbits(values, bitorder="little"))

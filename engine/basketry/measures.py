@@ -1,10 +1,11 @@
 """The measures of a rule, each a function of four counts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketry import arrays
 from basketry.kernels import fisher, ratios
 from basketry.options import EXTRA_MEASURES, USUAL_MEASURES
 
@@ -31,11 +32,6 @@ def _ratio(top: Any, bottom: Any, if_undefined: float) -> Any:
     return np.where(bottom == 0, if_undefined, top / bottom)
 
 
-def _conviction(c: Counts) -> Any:
-    misses = c.total * (c.left - c.both)
-    return _ratio(c.left * (c.total - c.right), misses, np.inf) * (c.left / c.left)
-
-
 def _zhang(c: Counts) -> Any:
     return _ratio(c.excess, np.maximum(c.both * (c.total - c.left), c.left * (c.right - c.both)), 0)
 
@@ -52,11 +48,6 @@ def _fisher_p(c: Counts) -> Any:
 
 
 FORMULAS: dict[str, Callable[[Counts], Any]] = {
-    "support": lambda c: c.both / c.total,
-    "confidence": lambda c: ratios.confidence(c.both, c.left),
-    "lift": lambda c: ratios.lift(*c),
-    "leverage": lambda c: c.excess / float(c.total**2),
-    "conviction": _conviction,
     "zhang": _zhang,
     "jaccard": lambda c: c.both / c.either,
     "certainty": lambda c: _ratio(c.excess, c.left * (c.total - c.right), 0),
@@ -77,9 +68,17 @@ LOWER_IS_BETTER = {"fisher_p", "imbalance"}
 def columns_for(wanted: Iterable[str]) -> list[str]:
     """The usual measures, then the other wanted ones."""
     names = [n for name in wanted for n in (EXTRA_MEASURES if name == "all" else [name])]
-    return [name for name in dict.fromkeys([*USUAL_MEASURES, *names]) if name in FORMULAS]
+    return [*USUAL_MEASURES, *(name for name in dict.fromkeys(names) if name in FORMULAS)]
 
 
-def compute(counts: Counts, names: Iterable[str]) -> list[np.ndarray]:
+def compute(counts: Counts, names: Sequence[str]) -> list[np.ndarray]:
+    usual: list[np.ndarray] = []
+    if tuple(names[: len(USUAL_MEASURES)]) == USUAL_MEASURES:  # in one pass, not twenty
+        out = arrays.empty(len(USUAL_MEASURES) * len(counts.both), float)
+        ratios.usual_measures(*counts, out)
+        usual = np.split(out, len(USUAL_MEASURES))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return [FORMULAS[name](counts) for name in names]
+        return usual + [
+            FORMULAS[name](counts) if name in FORMULAS else getattr(ratios, name)(*counts)
+            for name in names[len(usual) :]
+        ]

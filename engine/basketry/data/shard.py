@@ -41,7 +41,7 @@ class Shard:
         mapping, distinct = arrays.encode(labels)
         counts = np.zeros(len(distinct) + 1, np.int64)
         ends = np.zeros(len(offsets), np.int32)
-        items = np.empty(offsets[-1] - offsets[0] + 1, np.int32)
+        items = arrays.empty(offsets[-1] - offsets[0] + 1, np.int32)
         seen = np.zeros(len(counts), np.int32)
         size = kernels.tidy_baskets(offsets, codes, mapping, seen, counts, ends[1:], items)
         return cls(distinct, counts[1:], ends, items[:size], keys)
@@ -68,7 +68,7 @@ class Shard:
     def take(self, chosen: np.ndarray) -> "Shard":
         """Some baskets, by number, with only the labels they use."""
         offsets = arrays.offsets_of(self.offsets[chosen + 1] - self.offsets[chosen])
-        items = np.empty(offsets[-1], np.int32)
+        items = arrays.empty(offsets[-1], np.int32)
         kernels.take_baskets(self.offsets, self.items, chosen, items)
         counts = np.bincount(items, minlength=len(self.labels))
         used = counts > 0
@@ -85,7 +85,7 @@ class Shard:
         if not len(required):
             return self
         marked = (self.positions_among(required) >= 0).view(np.uint8)
-        held = np.empty(len(self), np.int32)
+        held = arrays.empty(len(self), np.int32)
         kernels.count_marked(self.offsets, self.items, marked, held)
         return self.take(np.flatnonzero(held == len(required)))
 
@@ -93,6 +93,6 @@ class Shard:
 def group_pairs(baskets: np.ndarray, codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Offsets by basket, and the codes in that order."""
     offsets = arrays.offsets_of(np.bincount(baskets, minlength=size))
-    grouped = np.empty(len(codes), np.int32)
+    grouped = arrays.empty(len(codes), np.int32)
     kernels.group_by_basket(baskets.astype(np.int32, copy=False), codes, offsets.copy(), grouped)
     return offsets, grouped

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketry import arrays
 from basketry.kernels.expand import Expansion, expand_families
 from basketry.kernels.families import Families
 from basketry.kernels.index import Sets
@@ -35,8 +36,11 @@ class PlainSets(NamedTuple):
 
 def expand(families: Families, values: np.ndarray) -> PlainSets:
     """The sets of a chunk, with `values[id]` for each item."""
-    offsets, counts = np.empty(families.rows + 1, np.int32), np.empty(families.rows, np.int64)
-    items = np.empty(families.entries + 1, np.int64)
+    offsets, counts = (
+        arrays.empty(families.rows + 1, np.int32),
+        arrays.empty(families.rows, np.int64),
+    )
+    items = arrays.empty(families.entries + 1, np.int64)
     out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
     out.min_length, out.max_length = families.min_length, families.max_length
     out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()

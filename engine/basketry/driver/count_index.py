@@ -18,7 +18,7 @@ from basketry_workers import Context, Handle
 from basketry_workers.store import random_access
 
 PART_ROWS = 1 << 17
-NO_SLOTS = np.zeros(2, np.int64)
+NO_SLOTS = np.zeros(8, np.int64)
 
 
 class Part(NamedTuple):
@@ -84,14 +84,16 @@ def make_part(index: kernels.Index, batches: Iterable[PlainSets], leaders: range
     identified, rows = [], np.zeros(len(leaders), np.int64)
     for sets in batches:
         own, entries = (
-            np.empty(len(sets.counts), np.int32),
-            np.empty(2 * len(sets.counts), np.int64),
+            arrays.empty(len(sets.counts), np.int32),
+            arrays.empty(2 * len(sets.counts), np.int64),
         )
         kernels.identify_sets(index, sets.for_kernel(), own, entries)
         identified.append((own, entries))
         rows += np.bincount(own, minlength=leaders.stop)[leaders.start : leaders.stop]
-    starts = arrays.offsets_of(2 * (2 * rows + 1), np.int64)  # half empty, so probes are short
-    part = Part(leaders.start, starts, np.zeros(starts[-1], np.int64))
+    # Half empty, so that probes are short, and at least a vector long.
+    starts = arrays.offsets_of(2 * (2 * rows + 4), np.int64)
+    part = Part(leaders.start, starts, arrays.empty(starts[-1], np.int64))
+    part.slots[:] = 0
     if sum(kernels.insert_entries(*found, *part) for found in identified):
         raise BasketryError("Two itemsets have the same 96-bit key. Rename any item to go on.")
     return part

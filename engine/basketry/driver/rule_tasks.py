@@ -11,7 +11,8 @@ from basketry.data.alphabet import Alphabet
 from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex, make_part
 from basketry.driver.run import Run
-from basketry.kernels.memory import Buffer, Stop
+from basketry.kernels.memory import Buffer, Stop, padded
+from basketry.kernels.node import WORD_BITS
 from basketry.kernels.rules import ANTECEDENT, CONSEQUENT, RuleSearch, Side, find_rules
 from basketry.measures import Counts
 from basketry.miners.query import UNLIMITED, too_many
@@ -20,7 +21,7 @@ from basketry.output.schema import rule_batch, rule_schema
 from basketry.output.sinks import Encoder
 from basketry_workers import Context, Handle
 
-FIRST_ROWS = 1 << 12
+FIRST_ROWS = 1 << 13
 GIVEN_SPLITS = 1 << 16  # in one task
 
 
@@ -116,18 +117,18 @@ def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
         antecedents=side(),
         consequents=side(),
         best=np.zeros(2),
+        smaller=np.empty(WORD_BITS, np.int64),
+        own_values=padded(2 * WORD_BITS, np.int64),
     )
 
 
 def _take_batch(search: RuleSearch, plan: RulePlan) -> pa.RecordBatch:
     rows, sides = search.rows, (search.antecedents, search.consequents)
+    label = plan.alphabet.labelled
     sets = [
-        plan.alphabet.labelled(
-            s.offsets.view(np.int32, rows + 1).copy(), s.items.view(np.int64, s.size).copy()
-        )
-        for s in sides
+        label(s.offsets.copy(np.int32, rows + 1), s.items.copy(np.int64, s.size)) for s in sides
     ]
-    both, left, right = (owner.counts.view(np.int64, rows).copy() for owner in (search, *sides))
+    both, left, right = (owner.counts.copy(np.int64, rows) for owner in (search, *sides))
     return rule_batch(sets, Counts(both, left, right, search.baskets), plan.measures)
 
 

@@ -32,8 +32,9 @@ class Sieve:
         if self.index:
             verdicts = np.empty(len(kept), np.uint8)
             if self.kind == GENERATORS:
+                smaller = np.empty(lengths.max(initial=0), np.int64)
                 kernels.mark_generators(
-                    self.index.opened, sets.for_kernel(), self.baskets, verdicts
+                    self.index.opened, sets.for_kernel(), self.baskets, smaller, verdicts
                 )
             else:
                 kernels.mark_unstruck(self.index.opened, sets.for_kernel(), verdicts)

@@ -66,7 +66,7 @@ class Collector(Struct):
     def serve(self, request: int) -> None:
         """Hand over the records written so far."""
         if self.size:
-            records = self.records.view(np.int32, self.size + INT_LANES).copy()
+            records = self.records.copy(np.int32, self.size + INT_LANES)
             leaders = int(records[HEADER]), self.last_leader
             limits = self.min_length, self.max_length
             self.deliver(Families(records, self.size, *limits, self.rows, self.entries, *leaders))

@@ -7,7 +7,18 @@ test for generators asks for, is mistaken for a given present one with probabili
 
 from basketry.kernels.hashing import GOLDEN, scramble
 from basketry.native.kernel import kernel
-from basketry.native.language import Bytes, Ints, Longs, low_bits, prefetch, shift_down
+from basketry.native.language import (
+    LONG_LANES,
+    Bytes,
+    Ints,
+    Longs,
+    lanes_equal,
+    load,
+    low_bits,
+    lowest_bit,
+    prefetch,
+    shift_down,
+)
 from basketry.native.struct import Struct
 
 COUNT_BITS = 32
@@ -51,7 +62,7 @@ def identify(index: Index, ids: Longs, skipped: int) -> tuple[int, int, int]:
 
 
 def home_of(slots: Longs, key: int) -> int:
-    return 2 * shift_down(shift_down(key, 32) * (len(slots) >> 1), 32)
+    return 2 * shift_down(shift_down(key, 32) * (len(slots) - LONG_LANES + 2 >> 1), 32)
 
 
 def find(slots: Longs, key: int, check: int) -> int:
@@ -63,8 +74,45 @@ def find(slots: Longs, key: int, check: int) -> int:
 
 
 def count_by_key(index: Index, leader: int, key: int, check: int) -> int:
+    """Nearly every key lies within one vector of its home, where finding it takes no guess."""
     slots = index.tables[leader].slots
-    return slots[find(slots, key, check) + 1] & low_bits(COUNT_BITS)
+    home = home_of(slots, key)
+    at = home + (lowest_bit(lanes_equal(load(slots, home), key)) & LONG_LANES - 2)
+    if slots[at] != key or (slots[at + 1] ^ check) >> COUNT_BITS:
+        at = find(slots, key, check)
+    return slots[at + 1] & low_bits(COUNT_BITS)
+
+
+def count_each_without_one(index: Index, ids: Longs, counts: Longs) -> None:
+    """For a set of two or more, the count of each subset that lacks one item."""
+    leader = second = key = check = 0
+    for at in range(len(ids)):
+        second = max(second, min(leader, index.precedence[ids[at]]))
+        leader = max(leader, index.precedence[ids[at]])
+        key ^= index.words[2 * ids[at]]
+        check ^= index.words[2 * ids[at] + 1]
+    for at in range(len(ids)):
+        own, words = (
+            second if index.precedence[ids[at]] == leader else leader,
+            index.words[2 * ids[at] :],
+        )
+        counts[at] = count_by_key(index, own, key ^ words[0], check ^ words[1])
+
+
+def prefetch_without_leader(index: Index, sets: Sets, row: int) -> None:
+    """A set's other subsets are in its leader's table, which its neighbours keep in the cache."""
+    ids = members(sets, min(row + PREFETCH_AHEAD, len(sets.counts) - 1))
+    leader = second = key = leader_word = 0
+    for at in range(len(ids)):
+        precedence, word = index.precedence[ids[at]], index.words[2 * ids[at]]
+        leader_word = word if precedence >= leader else leader_word
+        second, leader, key = (
+            max(second, min(leader, precedence)),
+            max(leader, precedence),
+            key ^ word,
+        )
+    slots = index.tables[second].slots
+    prefetch(slots, home_of(slots, key ^ leader_word))
 
 
 def count_without(index: Index, ids: Longs, skipped: int) -> int:
@@ -105,15 +153,18 @@ def table_of(place: int, starts: Longs, slots: Longs) -> Longs:
 
 
 @kernel
-def mark_generators(index: Index, sets: Sets, baskets: int, verdicts: Bytes) -> None:
+def mark_generators(
+    index: Index, sets: Sets, baskets: int, smaller: Longs, verdicts: Bytes
+) -> None:
     """The index holds every generator, and each subset of a generator is one."""
     for row in range(len(sets.counts)):
-        ids, count = members(sets, row), sets.counts[row]
-        is_generator, at = count < baskets, 0
-        while is_generator and 1 < len(ids) > at:
-            is_generator = count_without(index, ids, 1 << at) > count
-            at += 1
-        verdicts[row] = is_generator
+        ids, least = members(sets, row), baskets
+        prefetch_without_leader(index, sets, row)
+        if len(ids) > 1:
+            count_each_without_one(index, ids, smaller)
+            for at in range(len(ids)):
+                least = min(least, smaller[at])
+        verdicts[row] = least > sets.counts[row]
 
 
 @kernel

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from basketry import arrays
 from basketry.native.language import VECTOR_BYTES, Bytes, Ints, Longs, ask_host, reinterpret
 from basketry.native.struct import Struct
 from basketry_workers import Context
 
 # Every array ends in this much slack, so that a vector may start at its last element.
 SLACK = 2 * VECTOR_BYTES
+LEAST_GROWTH = 1 << 14  # each growth is a call into Python
 FIRST_ARENA_BYTES = 1 << 20
 
 
@@ -19,16 +21,21 @@ class Buffer(Struct):
     data: Bytes
 
     def __init__(self, size: int = 0) -> None:
-        super().__init__(data=np.zeros(size + SLACK, np.uint8))
+        super().__init__(data=np.zeros(SLACK, np.uint8))
+        if size:
+            self.serve(size + SLACK)
 
     def serve(self, request: int) -> None:
-        grown = np.zeros(max(request, 2 * len(self.data)), np.uint8)
-        grown[: len(self.data)] = self.data
+        grown = arrays.empty(max(request, 2 * len(self.data), LEAST_GROWTH), np.uint8)
+        grown[: len(self.data)], grown[len(self.data) :] = self.data, 0
         self.data = grown
 
     def view(self, element: Any, length: int) -> np.ndarray:
         """The first elements, for Python."""
         return self.data[: length * np.dtype(element).itemsize].view(element)
+
+    def copy(self, element: Any, length: int) -> np.ndarray:
+        return arrays.copy_of(self.view(element, length))
 
 
 class Arena(Struct):
@@ -43,7 +50,7 @@ class Arena(Struct):
         self.serve(FIRST_ARENA_BYTES)
 
     def serve(self, request: int) -> None:
-        block = np.empty(2 * request + VECTOR_BYTES, np.uint8)
+        block = arrays.empty(2 * request + VECTOR_BYTES, np.uint8)
         self.outgrown.append(block)
         self.block = block[-block.ctypes.data % VECTOR_BYTES :]
 
@@ -107,4 +114,4 @@ def clear(array: np.ndarray, length: int) -> None:
 
 def padded(length: int, element: Any) -> np.ndarray:
     """For Python: an array that is not cleared, with slack after its `length` elements."""
-    return np.empty(length + SLACK // np.dtype(element).itemsize, element)
+    return arrays.empty(length + SLACK // np.dtype(element).itemsize, element)

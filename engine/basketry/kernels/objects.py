@@ -1,25 +1,25 @@
 """Reading a Python list of lists or tuples through CPython's C API."""
 
+import numpy as np
+
 from basketry.kernels.memory import Buffer, bytes_in, ints_in, longs_in
 from basketry.native.kernel import kernel_with_gil
-from basketry.native.language import Longs, call_address, memory_at, peek
+from basketry.native.language import Longs, call_address, memory_at, peek, reinterpret
 from basketry.native.struct import Struct
 
 MOST_TEXT = (1 << 31) - 1
 
 
 class Interpreter(Struct):
-    """Addresses of types and functions, and where an object keeps its type."""
+    """Addresses of types and functions, and the parts of objects that CPython's macros read."""
 
-    type_offset: int
+    header: int  # the size of every object's header, whose last word is its type
+    tuple_items: int
+    one_digit: int  # the word after the header of an integer below 2**30, whose digit comes next
     list_type: int
     tuple_type: int
     int_type: int
     str_type: int
-    list_size: int
-    list_item: int
-    tuple_size: int
-    tuple_item: int
     as_long: int
     as_utf8: int
     clear_error: int
@@ -39,33 +39,49 @@ class Flattened(Struct):
 @kernel_with_gil
 def flatten_baskets(python: Interpreter, baskets: int, offsets: Longs, out: Flattened) -> int:
     """Returns 0 at the first object of another type than expected."""
-    for row in range(len(offsets) - 1):
-        basket = call_address(python.list_item, baskets, row)
-        kind = peek(basket + python.type_offset)
+    rows = contents(python, baskets)
+    for row in range(min(len(rows), len(offsets) - 1)):
+        kind = peek(rows[row] + python.header - 8)
         if kind != python.list_type and kind != python.tuple_type:
             return 0
-        is_list = kind == python.list_type
-        length = call_address(python.list_size if is_list else python.tuple_size, basket, 0)
-        for at in range(length):
-            item = call_address(python.list_item if is_list else python.tuple_item, basket, at)
-            if not append_item(python, item, out):
+        items = contents(python, rows[row])
+        if len(items) and not out.size:
+            out.item_type = peek(items[0] + python.header - 8)
+        if out.item_type == python.int_type:
+            if not append_integers(python, items, out):
                 return 0
+        else:
+            for at in range(len(items)):
+                out.size += 1
+                if peek(items[at] + python.header - 8) != python.str_type:
+                    return 0
+                if not append_text(python, items[at], out):
+                    return 0
         offsets[row + 1] = out.size
     return 1
 
 
-def append_item(python: Interpreter, item: int, out: Flattened) -> bool:
-    kind = peek(item + python.type_offset)
-    if out.size == 0:
-        out.item_type = kind
-    if kind != out.item_type:
-        return False
-    out.size += 1
-    if kind == python.int_type:
-        value = call_address(python.as_long, item, out.answer)
-        longs_in(out.integers, out.size)[out.size - 1] = value
-        return out.answer[0] == 0
-    return kind == python.str_type and append_text(python, item, out)
+def contents(python: Interpreter, sequence: int) -> Longs:
+    """The addresses of the objects in a list or tuple."""
+    is_list = peek(sequence + python.header - 8) == python.list_type
+    start = peek(sequence + python.header + 8) if is_list else sequence + python.tuple_items
+    return reinterpret(memory_at(start, 8 * peek(sequence + python.header)), np.int64)
+
+
+def append_integers(python: Interpreter, items: Longs, out: Flattened) -> bool:
+    integers = longs_in(out.integers, out.size + len(items))[out.size :]
+    out.size += len(items)
+    for at in range(len(items)):
+        body = items[at] + python.header
+        if peek(body - 8) != python.int_type:
+            return False
+        if peek(body) == python.one_digit:
+            integers[at] = reinterpret(memory_at(body + 8, 4), np.int32)[0]
+        else:
+            integers[at] = call_address(python.as_long, items[at], out.answer)
+            if out.answer[0]:
+                return False
+    return True
 
 
 def append_text(python: Interpreter, item: int, out: Flattened) -> bool:

@@ -5,25 +5,35 @@ confidence, so a consequent that fails is never grown.
 """
 
 from basketry.kernels.fisher import log_p_value
-from basketry.kernels.index import Index, Sets, count_by_key, count_without, identify, members
+from basketry.kernels.index import (
+    Index,
+    Sets,
+    count_each_without_one,
+    count_without,
+    members,
+    prefetch_without_leader,
+)
 from basketry.kernels.memory import Buffer, Stop, ints_in, longs_in, poll
 from basketry.kernels.ratios import confidence, lift
 from basketry.native.kernel import kernel
 from basketry.native.language import (
+    LONG_LANES,
     Bytes,
     Floats,
     Longs,
     drop_lowest,
     highest_bit,
+    load,
     low_bits,
     lowest_bit,
     popcount,
+    store,
 )
 from basketry.native.struct import Struct
 
 ANTECEDENT, CONSEQUENT = 1, 2
 # Rows in one batch: enough to hide Python's overhead, few enough to stay in the cache.
-BATCH_ROWS = 1 << 16
+BATCH_ROWS = 1 << 15
 
 
 class Side(Struct):
@@ -49,6 +59,8 @@ class RuleSearch(Struct):
     non_redundant: bool
     log_levels: Floats  # by rule length: the log of the largest significant p; empty for no test
     only_count: bool
+    smaller: Longs  # scratch, by position in the set at hand: the count without that item
+    own_values: Longs  # and its value
 
     rows: int
     counts: Buffer
@@ -63,6 +75,7 @@ def find_rules(search: RuleSearch, sets: Sets, row: int) -> int:
     while row < len(sets.counts) and search.rows < BATCH_ROWS:
         poll(search.stop)
         ids = members(sets, row)
+        prefetch_without_leader(search.index, sets, row)
         if len(ids) > 1:
             split_set(search, ids, sets.counts[row])
         row += 1
@@ -72,6 +85,7 @@ def find_rules(search: RuleSearch, sets: Sets, row: int) -> int:
 def split_set(search: RuleSearch, ids: Longs, count: int) -> None:
     forced = movable = 0
     for at in range(len(ids)):
+        search.own_values[at] = search.values[ids[at]]
         forced |= (search.sides[ids[at]] == CONSEQUENT) << at
         movable |= (search.sides[ids[at]] == ANTECEDENT | CONSEQUENT) << at
     if popcount(forced) > search.max_consequent:
@@ -86,16 +100,11 @@ def split_set(search: RuleSearch, ids: Longs, count: int) -> None:
 
 def try_single_consequents(search: RuleSearch, ids: Longs, count: int, movable: int) -> int:
     """Return the positions that make a confident consequent alone; only they can be combined."""
-    index, confident = search.index, 0
-    leader, key, check = identify(index, ids, 0)
+    confident = 0
+    count_each_without_one(search.index, ids, search.smaller)
     while movable:
-        item, bit = ids[lowest_bit(movable)], movable & -movable
-        if len(ids) == 2 or index.precedence[item] == leader:
-            left = count_of_side(search, ids, low_bits(len(ids)) ^ bit)
-        else:
-            words = index.words[2 * item :]
-            left = count_by_key(index, leader, key ^ words[0], check ^ words[1])
-        confident |= bit * judge(search, ids, count, bit, left)
+        bit = movable & -movable
+        confident |= bit * judge(search, ids, count, bit, search.smaller[lowest_bit(movable)])
         movable = drop_lowest(movable)
     return confident
 
@@ -132,8 +141,10 @@ def judge(search: RuleSearch, ids: Longs, count: int, right: int, left_count: in
     """Write the rule if it passes every test; return whether it is confident."""
     left = low_bits(len(ids)) ^ right
     is_short = popcount(left) <= search.max_antecedent
-    search.best[0] = max(search.best[0], is_short * confidence(count, left_count))
-    if confidence(count, left_count) < search.min_confidence:
+    rule_confidence = confidence(count, left_count)
+    if is_short and rule_confidence > search.best[0]:
+        search.best[0] = rule_confidence
+    if rule_confidence < search.min_confidence:
         return False
     if not is_short:
         return True
@@ -186,10 +197,17 @@ def is_redundant(search: RuleSearch, ids: Longs, count: int, left: int, left_cou
 
 
 def write_side(search: RuleSearch, side: Side, ids: Longs, positions: int, count: int) -> None:
-    size = side.size
-    items = longs_in(side.items, size + len(ids))
+    size, values = side.size, search.own_values
+    items = longs_in(side.items, size + 2 * len(ids))
+    gap = low_bits(len(ids)) ^ positions
+    if drop_lowest(gap) == 0:  # all but one: copy all, then those after the gap over it
+        for at in range(0, len(ids), LONG_LANES):
+            store(items, size + at, load(values, at))
+        for at in range(lowest_bit(gap), lowest_bit(gap) + len(ids), LONG_LANES):
+            store(items, size + at, load(values, at + 1))
+        size, positions = size + len(ids) - 1, 0
     while positions:
-        items[size] = search.values[ids[lowest_bit(positions)]]
+        items[size] = values[lowest_bit(positions)]
         size += 1
         positions = drop_lowest(positions)
     side.size = size

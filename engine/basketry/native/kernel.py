@@ -11,7 +11,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from basketry.native import cache
-from basketry.native.struct import SERVERS, element_of, to_words
+from basketry.native.struct import SERVERS, converter, element_of
 
 HOST_SYMBOL = "basketry_ask_host"
 
@@ -43,8 +43,8 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> int:
         entry = self.__dict__.get("_entry") or self._link()
-        pairs = zip(arguments, self.parameters, strict=True)
-        words = [word for value, kind in pairs for word in to_words(value, kind)]
+        pairs = zip(arguments, self._converters, strict=True)
+        words = [word for value, to_words in pairs for word in to_words(value)]
         # numba's convention: a place for the result and one for an exception come first.
         result, exception = ctypes.c_int64(), ctypes.c_int64()
         if entry(ctypes.addressof(result), ctypes.addressof(exception), *words) > 0:
@@ -59,6 +59,7 @@ class Kernel:
             words += [ctypes.c_int64] if element_of(kind) else []
         prototype = ctypes.PYFUNCTYPE if self.keeps_gil else ctypes.CFUNCTYPE
         address = load_module(self.function.__module__).get_function_address(self.symbol)
+        self._converters = list(map(converter, self.parameters))
         self._entry = prototype(ctypes.c_int32, *words)(address)
         return self._entry
 

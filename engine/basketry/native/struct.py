@@ -9,12 +9,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+ARRAY_DATA = object.__basicsize__  # where NumPy's C struct keeps an array's address
+
 
 class Field(NamedTuple):
-    """A field's first word in the record, and its annotation."""
+    """A field's first word in the record, its annotation, and what turns its value into words."""
 
     slot: int
     kind: Any
+    to_words: Callable[[Any], tuple[Any, ...]] | None
+
+
+NO_FIELD = Field(0, None, tuple)
 
 
 def element_of(kind: Any) -> Any:
@@ -23,16 +29,25 @@ def element_of(kind: Any) -> Any:
     return arguments[-1] if arguments else None
 
 
-def to_words(value: Any, kind: Any) -> tuple[Any, ...]:
-    """A value as kernels take it: a number, a struct's address, or an address and a length."""
-    element = element_of(kind)
+def converter(kind: Any) -> Callable[[Any], tuple[Any, ...]]:
+    """How kernels take a value: as a number, a struct's address, or an address and a length."""
+    element, address_at = element_of(kind), ctypes.c_int64.from_address
     if element is None:
-        return (value.address,) if isinstance(value, Struct) else (value,)
-    if isinstance(value, StructArray):
-        value = value.words
-    elif value.dtype != element or not value.flags.c_contiguous:
-        raise TypeError(f"expected a contiguous {element.__name__} array, got {value.dtype}")
-    return value.ctypes.data, len(value)
+        return (lambda value: (value.address,)) if issubclass(kind, Struct) else lambda v: (v,)
+    if issubclass(element, Struct):
+        return lambda value: (value.words.ctypes.data, len(value.words))
+    dtype = np.dtype(element)
+
+    def array_words(value: np.ndarray) -> tuple[int, int]:
+        if (
+            not isinstance(value, np.ndarray)
+            or value.dtype != dtype
+            or not value.flags.c_contiguous
+        ):
+            raise TypeError(f"expected a contiguous {dtype} array, got {value!r:.200}")
+        return address_at(id(value) + ARRAY_DATA).value, len(value)  # `ctypes.data` is slow
+
+    return array_words
 
 
 class Struct:
@@ -44,7 +59,9 @@ class Struct:
 
     def __init__(self, **fields: Any) -> None:
         words = (ctypes.c_int64 * word_count(type(self)))()
-        self.__dict__.update(_words=words, address=ctypes.addressof(words))
+        self.__dict__.update(
+            _words=words, _layout=layout(type(self)), address=ctypes.addressof(words)
+        )
         if type(self).serve is not Struct.serve:
             SERVERS[self.address] = self
         for name, value in fields.items():
@@ -59,15 +76,17 @@ class Struct:
             return field.kind(self._words[field.slot])
 
         def __setattr__(self, name: str, value: Any) -> None:
-            field = layout(type(self)).get(name)
-            if field is not None:
-                if field.kind is float:
-                    ctypes.c_double.from_buffer(self._words, 8 * field.slot).value = value
-                else:
-                    words = to_words(value, field.kind)
-                    self._words[field.slot : field.slot + len(words)] = words
-            if field is None or field.kind not in (int, bool):
-                self.__dict__[name] = value
+            own = self.__dict__
+            slot, kind, to_words = own["_layout"].get(name, NO_FIELD)
+            if to_words is None:
+                own["_words"][slot] = value
+                return
+            own[name] = value
+            if kind is float:
+                ctypes.c_double.from_buffer(own["_words"], 8 * slot).value = value
+            elif kind:
+                words = to_words(value)
+                own["_words"][slot : slot + len(words)] = words
 
     else:
         address: Any
@@ -101,7 +120,7 @@ def layout(cls: Any) -> dict[str, Field]:
     """The fields of a struct class, by name."""
     fields, slot = {}, 0
     for name, kind in typing.get_type_hints(cls, include_extras=True).items():
-        fields[name] = Field(slot, kind)
+        fields[name] = Field(slot, kind, None if kind in (int, bool) else converter(kind))
         slot += 2 if element_of(kind) else 1
     return fields
 

@@ -16,7 +16,8 @@ RULE_COUNTS = ("count", "antecedent_count", "consequent_count")
 
 
 def itemset_batch(items: pa.Array, counts: np.ndarray, baskets: int) -> pa.RecordBatch:
-    columns = [items, arrays.from_numpy(counts), arrays.from_numpy(counts / max(1, baskets))]
+    supports = np.divide(counts, max(1, baskets), out=arrays.empty(len(counts), float))
+    columns = [items, arrays.from_numpy(counts), arrays.from_numpy(supports)]
     return pa.RecordBatch.from_arrays(columns, ["items", "count", "support"])
 
 

@@ -7,6 +7,7 @@ import enum
 import functools
 import itertools
 import numbers
+import struct
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -73,10 +74,6 @@ def _encoded(items: pa.Array) -> tuple[np.ndarray, pa.Array]:
 @functools.cache
 def _interpreter() -> Interpreter:
     functions = {
-        "list_size": "PyList_Size",
-        "list_item": "PyList_GetItem",
-        "tuple_size": "PyTuple_Size",
-        "tuple_item": "PyTuple_GetItem",
         "as_long": "PyLong_AsLongLongAndOverflow",
         "as_utf8": "PyUnicode_AsUTF8AndSize",
         "clear_error": "PyErr_Clear",
@@ -85,7 +82,10 @@ def _interpreter() -> Interpreter:
         n: ctypes.cast(ctypes.pythonapi[f], ctypes.c_void_p).value for n, f in functions.items()
     }
     types = {f"{kind.__name__}_type": id(kind) for kind in (list, tuple, int, str)}
-    return Interpreter(type_offset=object.__basicsize__ - 8, **addresses, **types)
+    header, probe = object.__basicsize__, int("123456789")
+    tag, digit = struct.unpack("qi", ctypes.string_at(id(probe) + header, 12))
+    layout = {"tuple_items": tuple.__basicsize__, "one_digit": tag if digit == probe else -(2**63)}
+    return Interpreter(header=header, **layout, **addresses, **types)
 
 
 def _flattened(baskets: list[Any]) -> Lists | None:

@@ -102,7 +102,9 @@ def _space_or(head: Head, other: str, options: Reading) -> str:
     if all(row.width == 1 for row in rows) or options.split:
         return other
     last = rows[-ENOUGH_ROWS:][1:]
-    is_numeric = any(row.width > 1 for row in last) and all("".join(r.cells).isdigit() for r in last)
+    is_numeric = any(row.width > 1 for row in last) and all(
+        "".join(r.cells).isdigit() for r in last
+    )
     is_csv = head.file.ending in (".csv", ".tsv") or '"' in head.text
     if is_numeric or not (is_csv or other in head.text):
         return " "
