@@ -44,6 +44,7 @@ def trees(*transactions):
     job.transactions = np.array(
         [c for t in transactions for c in [*(ord(x) - 64 for x in t), -1]], np.int32
     )
+    job.length, job.transactions = len(job.transactions), np.pad(job.transactions, (0, 16))
     sequence_trees.find_sequences(job, 26)
     sequence_trees.store_trees(job, 1, np.zeros(26, np.int64))
     numbers = job.trees.view(np.int32, job.size).tolist()

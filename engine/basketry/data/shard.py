@@ -9,6 +9,8 @@ import pyarrow as pa
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.kernels import shards as kernels
+from basketry.kernels.memory import padded
+from basketry.native.language import INT_LANES
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Shard:
     labels: pa.Array
     counts: np.ndarray  # by label: how many baskets hold it; may be zero
     offsets: np.ndarray
-    items: np.ndarray
+    items: np.ndarray  # with slack after them, for kernels
     keys: pa.Array | None = None  # by basket, where the source names its baskets
 
     def __len__(self) -> int:
@@ -33,6 +35,10 @@ class Shard:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def entries(self) -> np.ndarray:
+        return self.items[: self.offsets[-1]]
+
     @classmethod
     def build(
         cls, labels: pa.Array, offsets: np.ndarray, codes: np.ndarray, keys: pa.Array | None = None
@@ -41,10 +47,10 @@ class Shard:
         mapping, distinct = arrays.encode(labels)
         counts = np.zeros(len(distinct) + 1, np.int64)
         ends = np.zeros(len(offsets), np.int32)
-        items = arrays.empty(offsets[-1] - offsets[0] + 1, np.int32)
+        items = padded(offsets[-1] - offsets[0], np.int32)
         seen = np.zeros(len(counts), np.int32)
         size = kernels.tidy_baskets(offsets, codes, mapping, seen, counts, ends[1:], items)
-        return cls(distinct, counts[1:], ends, items[:size], keys)
+        return cls(distinct, counts[1:], ends, items[: size + INT_LANES], keys)
 
     @classmethod
     def from_pairs(
@@ -61,7 +67,7 @@ class Shard:
         numbers, keys = arrays.encode(label_rules.joined([shard.keys for shard in shards]))
         baskets = np.repeat(numbers, np.concatenate([shard.lengths for shard in shards]))
         bases = arrays.offsets_of(np.array([len(shard.labels) for shard in shards]))
-        codes = np.concatenate([s.items + base for s, base in zip(shards, bases, strict=False)])
+        codes = np.concatenate([s.entries + base for s, base in zip(shards, bases, strict=False)])
         labels = label_rules.joined([shard.labels for shard in shards])
         return replace(cls.from_pairs(labels, baskets, codes, len(keys)), keys=keys)
 
@@ -72,7 +78,8 @@ class Shard:
         kernels.take_baskets(self.offsets, self.items, chosen, items)
         counts = np.bincount(items, minlength=len(self.labels))
         used = counts > 0
-        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[items]
+        renumbered = padded(len(items), np.int32)
+        (np.cumsum(used, dtype=np.int32) - 1).take(items, out=renumbered[: len(items)], mode="clip")
         keys = None if self.keys is None else arrays.take(self.keys, chosen)
         return Shard(arrays.take(self.labels, used), counts[used], offsets, renumbered, keys)
 

@@ -90,8 +90,8 @@ def make_part(index: kernels.Index, batches: Iterable[PlainSets], leaders: range
         kernels.identify_sets(index, sets.for_kernel(), own, entries)
         identified.append((own, entries))
         rows += np.bincount(own, minlength=leaders.stop)[leaders.start : leaders.stop]
-    # Half empty, so that probes are short, and at least a vector long.
-    starts = arrays.offsets_of(2 * (2 * rows + 4), np.int64)
+    # Half empty, so that probes are short, and whole cache lines long.
+    starts = arrays.offsets_of(8 * (rows // 2 + 1), np.int64)
     part = Part(leaders.start, starts, arrays.empty(starts[-1], np.int64))
     part.slots[:] = 0
     if sum(kernels.insert_entries(*found, *part) for found in identified):

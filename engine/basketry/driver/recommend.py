@@ -143,7 +143,7 @@ def recommend_shard(
 ) -> tuple[pa.Array, np.ndarray]:
     shard, (recommender, keys, items, top) = handle.get(), shared.get()
     baskets, *chosen = recommender.choose(
-        shard.offsets, items[shard.positions_among(keys)][shard.items], top
+        shard.offsets, items[shard.positions_among(keys)][shard.entries], top
     )
     return arrays.take(_keys_of(shard, first), baskets), np.array(chosen)
 
@@ -177,10 +177,10 @@ def evaluate_shard(
 ) -> dict[str, int]:
     """The hidden item depends on the seed, the basket's key and the labels, not on the sharding."""
     shard, (recommender, keys, items, top) = handle.get(), shared.get()
-    places = shard.positions_among(keys)[shard.items]
+    places = shard.positions_among(keys)[shard.entries]
     tested, owners = shard.lengths > 1, np.repeat(np.arange(len(shard)), shard.lengths)
     salts = key_hashes(_keys_of(shard, first)) + key_hashes(arrays.texts([str(seed)]))
-    draws = (key_hashes(shard.labels)[shard.items] ^ salts[owners]) * (salts[owners] | 1)
+    draws = (key_hashes(shard.labels)[shard.entries] ^ salts[owners]) * (salts[owners] | 1)
     hidden_at = np.lexsort((draws, owners))[shard.offsets[:-1][tested]]
     hidden = np.full(len(shard), -1)
     hidden[tested] = places[hidden_at]

@@ -6,9 +6,22 @@ leader is first, and a level is such rows end to end, in rising lexicographic or
 
 from basketry.kernels.bit_encoding import Database, end_of, read_transaction
 from basketry.kernels.families import Collector, report
+from basketry.kernels.filtering import append_lanes, lanes_left, translate
 from basketry.kernels.memory import Buffer, Stop, ints_in, poll
+from basketry.kernels.sorting import sort_distinct
 from basketry.native.kernel import kernel
-from basketry.native.language import Bytes, Ints
+from basketry.native.language import (
+    INT_LANES,
+    Bytes,
+    Ints,
+    Longs,
+    add_where,
+    gather,
+    lane_numbers,
+    lanes_equal,
+    load,
+    prefetch,
+)
 from basketry.native.struct import Struct
 
 
@@ -30,8 +43,8 @@ class Counting(Struct):
     node_items: Ints
     children: Ints
     first_leaf: int
-    present: Bytes
-    frontier: Buffer
+    present: Ints
+    frontier: Ints
 
 
 @kernel
@@ -98,43 +111,85 @@ def first_with_prefix(large: Ints, width: int, itemset: Ints, dropped: int) -> i
 
 
 @kernel
+def build_prefix_tree(candidates: Ints, k: int, firsts: Longs, job: Counting) -> None:
+    """Fill the tree. `firsts` holds where each depth's nodes start, the ranks' first of all."""
+    rank = 0
+    for row in range(len(candidates) // k):
+        itemset = candidates[row * k : (row + 1) * k]
+        while rank <= itemset[0]:
+            job.children[rank], rank = firsts[1], rank + 1
+        for depth in range(max(1, shared_with_previous(candidates, row, k)), k):
+            job.node_items[firsts[depth]] = itemset[depth]
+            if depth + 1 < k:
+                job.children[firsts[depth]] = firsts[depth + 1]
+            firsts[depth] += 1
+    for unused in range(rank, firsts[0]):
+        job.children[unused] = firsts[1]
+    job.children[job.first_leaf] = firsts[k - 1]
+
+
+@kernel
+def count_prefixes(candidates: Ints, k: int, new_at: Longs, is_used: Bytes) -> None:
+    """How many candidates first differ from the one before at each depth, and their items."""
+    for row in range(len(candidates) // k):
+        shared = shared_with_previous(candidates, row, k)
+        new_at[shared] += 1
+        for depth in range(shared, k):
+            is_used[candidates[row * k + depth]] = 1
+
+
+def shared_with_previous(candidates: Ints, row: int, k: int) -> int:
+    shared = 0
+    while row and candidates[row * k + shared] == candidates[(row - 1) * k + shared]:
+        shared += 1
+    return shared
+
+
+@kernel
 def count_level(database: Database, job: Counting) -> None:
     """Steps 4 to 6 of the paper: decode each transaction, and count the candidates in it."""
     cursor, transaction = 0, job.transaction
     while cursor < end_of(database):
         poll(job.stop)
         decoded, cursor = read_transaction(database, cursor, transaction)
-        length = 0
-        for at in range(decoded):
-            transaction[length] = job.rank_of[transaction[at]]
-            length += transaction[length] >= 0
+        length = translate(transaction, 0, decoded, job.rank_of, -1, transaction)
         if job.length == 2:
-            count_pairs(job, transaction[:length])
+            count_pairs(job, transaction, length)
         elif length >= job.length:
             count_itemsets(job, transaction[:length])
 
 
-def count_pairs(job: Counting, ranks: Ints) -> None:
-    base = job.first * (job.first - 1) >> 1
-    for one in range(len(ranks)):
-        for other in range(one):
-            leader, second = max(ranks[one], ranks[other]), min(ranks[one], ranks[other])
-            if job.first <= leader < job.last:
-                job.counts[(leader * (leader - 1) >> 1) - base + second] += 1
+def count_pairs(job: Counting, ranks: Ints, length: int) -> None:
+    ordered, base = job.frontier, job.first * (job.first - 1) >> 1
+    sort_distinct(ranks, ordered, length, INT_LANES)
+    for at in range(length):
+        leader = ordered[at]
+        if job.first <= leader < job.last:
+            row = job.counts[(leader * (leader - 1) >> 1) - base :]
+            for other in range(at):
+                row[ordered[other]] += 1
 
 
 def count_itemsets(job: Counting, ranks: Ints) -> None:
     """Walk down the prefix tree one level at a time, keeping the nodes that the transaction holds."""
-    frontier = ints_in(job.frontier, len(job.node_items) + 1)
+    frontier = job.frontier
     for at in range(len(ranks)):
         job.present[ranks[at]], frontier[at] = 1, ranks[at]
     visited, size = 0, len(ranks)
-    while visited < size and frontier[visited] < job.first_leaf:
-        node = frontier[visited]
-        visited += 1
-        for child in range(job.children[node], job.children[node + 1]):
-            frontier[size] = child
-            size += job.present[job.node_items[child]]
+    for _ in range(job.length - 1):
+        level = frontier[visited:size]
+        visited = size
+        for at in range(len(level)):
+            prefetch(job.node_items, job.children[level[at]])
+            prefetch(job.node_items, job.children[level[at] + 1] - 1)
+        for at in range(len(level)):
+            end = job.children[level[at] + 1]
+            for child in range(job.children[level[at]], end, INT_LANES):
+                lanes = lanes_left(child, end)
+                held = lanes_equal(gather(job.present, load(job.node_items, child), lanes), 1)
+                size = append_lanes(
+                    frontier, size, add_where(lane_numbers(frontier), -1, child), held
+                )
     for at in range(visited, size):
         job.counts[frontier[at] - job.first_leaf] += 1
     for at in range(len(ranks)):

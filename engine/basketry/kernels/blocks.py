@@ -1,5 +1,6 @@
 """From a shard's baskets to the blocks that the search starts from."""
 
+from basketry.kernels.filtering import translate
 from basketry.kernels.memory import Buffer, ints_in
 from basketry.kernels.node import END, Block
 from basketry.kernels.rows import copy_row, count_occurrences, list_occurrences
@@ -23,11 +24,9 @@ def rank_baskets(
     """Write each basket as a sorted row of its items' nonzero codes; return the size written."""
     size = 0
     for basket in range(len(offsets) - 1):
-        kept, length = ints_in(scratch, offsets[basket + 1] - offsets[basket]), 0
-        for at in range(offsets[basket], offsets[basket + 1]):
-            code = codes[items[at]]
-            kept[length] = code
-            length += code != 0
+        start, end = offsets[basket], offsets[basket + 1]
+        kept = ints_in(scratch, end - start)
+        length = translate(items, start, end, codes, 0, kept)
         if length >= shortest:
             sort_distinct(kept, rows[size:], length, INT_LANES)
             for at in range(length):

@@ -111,7 +111,7 @@ def keep_dense(search: Search, child: Node) -> None:
         keep_as_words(search, child)
         if search.whole:
             return
-        words, weights = child.blocks[0].words, child.blocks[0].weights
+        words, weights = child.blocks[0].words[: child.blocks[0].size], child.blocks[0].weights
     build_table(
         search, child, min(child.candidates, table_bits(search.gathered_size)), words, weights
     )

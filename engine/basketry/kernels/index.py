@@ -22,7 +22,8 @@ from basketry.native.language import (
 from basketry.native.struct import Struct
 
 COUNT_BITS = 32
-PREFETCH_AHEAD = 8
+PREFETCH_AHEAD = 16
+SETS_AHEAD = 4
 
 
 class Sets(Struct):
@@ -62,7 +63,8 @@ def identify(index: Index, ids: Longs, skipped: int) -> tuple[int, int, int]:
 
 
 def home_of(slots: Longs, key: int) -> int:
-    return 2 * shift_down(shift_down(key, 32) * (len(slots) - LONG_LANES + 2 >> 1), 32)
+    """The start of a cache line of slots."""
+    return LONG_LANES * shift_down(shift_down(key, 32) * (len(slots) >> 3), 32)
 
 
 def find(slots: Longs, key: int, check: int) -> int:
@@ -83,36 +85,33 @@ def count_by_key(index: Index, leader: int, key: int, check: int) -> int:
     return slots[at + 1] & low_bits(COUNT_BITS)
 
 
-def count_each_without_one(index: Index, ids: Longs, counts: Longs) -> None:
-    """For a set of two or more, the count of each subset that lacks one item."""
+def leaders_and_key(index: Index, ids: Longs) -> tuple[int, int, int, int]:
+    """The two highest precedences in a set, and its key."""
     leader = second = key = check = 0
     for at in range(len(ids)):
         second = max(second, min(leader, index.precedence[ids[at]]))
         leader = max(leader, index.precedence[ids[at]])
         key ^= index.words[2 * ids[at]]
         check ^= index.words[2 * ids[at] + 1]
+    return leader, second, key, check
+
+
+def count_each_without_one(index: Index, ids: Longs, counts: Longs) -> None:
+    """For a set of two or more, the count of each subset that lacks one item."""
+    leader, second, key, check = leaders_and_key(index, ids)
     for at in range(len(ids)):
-        own, words = (
-            second if index.precedence[ids[at]] == leader else leader,
-            index.words[2 * ids[at] :],
-        )
+        own = second if index.precedence[ids[at]] == leader else leader
+        words = index.words[2 * ids[at] :]
         counts[at] = count_by_key(index, own, key ^ words[0], check ^ words[1])
 
 
-def prefetch_without_leader(index: Index, sets: Sets, row: int) -> None:
-    """A set's other subsets are in its leader's table, which its neighbours keep in the cache."""
-    ids = members(sets, min(row + PREFETCH_AHEAD, len(sets.counts) - 1))
-    leader = second = key = leader_word = 0
+def prefetch_subsets(index: Index, sets: Sets, row: int) -> None:
+    """Start loading what `count_each_without_one` will need a few rows on."""
+    ids = members(sets, min(row + SETS_AHEAD, len(sets.counts) - 1))
+    leader, second, key, _ = leaders_and_key(index, ids)
     for at in range(len(ids)):
-        precedence, word = index.precedence[ids[at]], index.words[2 * ids[at]]
-        leader_word = word if precedence >= leader else leader_word
-        second, leader, key = (
-            max(second, min(leader, precedence)),
-            max(leader, precedence),
-            key ^ word,
-        )
-    slots = index.tables[second].slots
-    prefetch(slots, home_of(slots, key ^ leader_word))
+        slots = index.tables[second if index.precedence[ids[at]] == leader else leader].slots
+        prefetch(slots, home_of(slots, key ^ index.words[2 * ids[at]]))
 
 
 def count_without(index: Index, ids: Longs, skipped: int) -> int:
@@ -159,7 +158,7 @@ def mark_generators(
     """The index holds every generator, and each subset of a generator is one."""
     for row in range(len(sets.counts)):
         ids, least = members(sets, row), baskets
-        prefetch_without_leader(index, sets, row)
+        prefetch_subsets(index, sets, row)
         if len(ids) > 1:
             count_each_without_one(index, ids, smaller)
             for at in range(len(ids)):

@@ -30,6 +30,7 @@ class Block(Struct):
 
     words: Longs
     weights: Ints
+    size: int  # how many words
 
 
 class Node(Struct):

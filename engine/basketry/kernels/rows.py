@@ -3,17 +3,20 @@
 Rows lie end to end, each closed by END, so most passes are one loop with no branch.
 """
 
+from basketry.kernels.filtering import append_lanes, lanes_left
 from basketry.kernels.memory import clear, ints_in, take_ints
 from basketry.kernels.node import END, Block, Node, Search, pick, position_of, reach
 from basketry.native.language import (
     INT_LANES,
     Ints,
     drop_lowest,
+    gather,
     lanes_below,
     lanes_equal,
     load,
     low_bits,
     lowest_bit,
+    popcount,
     prefetch,
     store,
     zeros,
@@ -98,11 +101,10 @@ def recode_rows(search: Search, child: Node) -> int:
     for position in range(child.candidates):
         recode[position_of(search.picks[position]) + 1] = position + 1
     size = 0
-    for at in range(search.gathered_size):
-        old = rows[at]
-        new = recode[old]
-        rows[size] = new
-        size += (new != 0) | (old == END)
+    for at in range(0, search.gathered_size, INT_LANES):
+        old, lanes = load(rows, at), lanes_left(at, search.gathered_size)
+        new = gather(recode, old, lanes)
+        size = append_lanes(rows, size, new, lanes & (lanes_equal(old, END) | ~lanes_equal(new, 0)))
     for position in range(child.candidates):
         recode[position_of(search.picks[position]) + 1] = 0
     return drop_short_rows(search, rows, size)
@@ -110,16 +112,14 @@ def recode_rows(search: Search, child: Node) -> int:
 
 def drop_short_rows(search: Search, rows: Ints, length: int) -> int:
     """Single items are counted already. A code stays if it is, or ends, part of a longer row."""
-    size = kept = 0
-    before = two_before = END
-    for at in range(length):
-        code = rows[at]
-        ends_pair = (code == END) & (before != END) & (two_before != END)
-        in_pair = (code != END) & ((before != END) | (rows[at + 1] != END))
-        rows[size] = code
-        size += ends_pair | in_pair
-        kept += ends_pair
-        two_before, before = before, code
+    size = kept = recent = 0  # `recent` has a bit for each item, from two places back
+    for at in range(0, length, INT_LANES):
+        codes, lanes = load(rows, at), lanes_left(at, length)
+        items, followed = lanes & ~lanes_equal(codes, END), ~lanes_equal(load(rows, at + 1), END)
+        recent = recent >> INT_LANES | items << 2
+        ends_pair = lanes & ~items & recent >> 1 & recent
+        size = append_lanes(rows, size, codes, ends_pair | items & (recent >> 1 | followed))
+        kept += popcount(ends_pair)
     search.gathered_size = size
     return kept
 

@@ -11,7 +11,7 @@ from basketry.kernels.index import (
     count_each_without_one,
     count_without,
     members,
-    prefetch_without_leader,
+    prefetch_subsets,
 )
 from basketry.kernels.memory import Buffer, Stop, ints_in, longs_in, poll
 from basketry.kernels.ratios import confidence, lift
@@ -75,7 +75,7 @@ def find_rules(search: RuleSearch, sets: Sets, row: int) -> int:
     while row < len(sets.counts) and search.rows < BATCH_ROWS:
         poll(search.stop)
         ids = members(sets, row)
-        prefetch_without_leader(search.index, sets, row)
+        prefetch_subsets(search.index, sets, row)
         if len(ids) > 1:
             split_set(search, ids, sets.counts[row])
         row += 1

@@ -6,12 +6,24 @@ leaves with item X, so such a leaf is just a counter beside its parent until it 
 """
 
 from basketry.kernels.families import Collector, report
+from basketry.kernels.filtering import append_lanes, lanes_left
 from basketry.kernels.hashing import GOLDEN
 from basketry.kernels.memory import Buffer, clear, ints_in, longs_in, poll
 from basketry.kernels.sequence_trees import Sequences, index_sequences, read_sequence, store_tree
 from basketry.kernels.sorting import sort_distinct
 from basketry.native.kernel import kernel
-from basketry.native.language import INT_LANES, Ints, Longs, highest_bit, shift_down
+from basketry.native.language import (
+    INT_LANES,
+    LONG_LANES,
+    Ints,
+    Longs,
+    gather,
+    highest_bit,
+    lanes_equal,
+    load,
+    lowest_bit,
+    shift_down,
+)
 from basketry.native.struct import Struct
 
 FIRST_SLOTS = 1 << 8
@@ -35,7 +47,7 @@ class Itemsets(Struct):
     parents: Buffer
     codes: Buffer
     depths: Buffer
-    signatures: Buffer  # a bit for each child's code, modulo 64, which spares most lookups
+    signatures: Buffer  # a bit, by code modulo 64, for each child that may get a leaf
     leaves: Buffer  # the counter of the node's leaf for the current leader
     edges: Buffer  # open addressing: pairs of `parent << 32 | code`, and the child
     slots: int
@@ -43,6 +55,7 @@ class Itemsets(Struct):
     listed: int
     sets: Buffer
     sequence: Ints
+    large: Ints  # its items that have a T> tree
     path: Ints
     fixed: int  # how many items of `path` every itemset starts with
     out: Collector
@@ -56,48 +69,55 @@ def second_step(sets: Itemsets, runs: list[Run], first: int, last: int, job: Seq
     for leader in range(last - 1, first - 1, -1):
         if sets.ids[leader] >= 0:
             for at in range(len(runs)):
-                read_tree(sets, tree_of(runs[at], leader - first), job)
+                tree, size = tree_of(runs[at], leader - first)
+                read_tree(sets, tree, size, job)
             if not prune(sets, leader):
                 return OUTGROWN
     return 0
 
 
-def tree_of(run: Run, place: int) -> Ints:
-    return run.trees[run.offsets[place] : run.offsets[place + 1]]
+def tree_of(run: Run, place: int) -> tuple[Ints, int]:
+    return run.trees[run.offsets[place] :], run.offsets[place + 1] - run.offsets[place]
 
 
-def read_tree(sets: Itemsets, tree: Ints, job: Sequences) -> None:
+def read_tree(sets: Itemsets, tree: Ints, size: int, job: Sequences) -> None:
     at = 0
     ints_in(sets.leaves, sets.nodes)
     ints_in(sets.prune_list, sets.nodes + 1)
-    ints_in(sets.sets, sets.nodes + 1)
-    while at < len(tree):
+    ints_in(sets.sets, 2 * sets.nodes)
+    while at < size:
         poll(job.stop)
         length, counter, at = read_sequence(tree, at, sets.sequence)
-        create_subsets(sets, sets.sequence[:length], counter)
+        create_subsets(sets, length, counter)
 
 
-def create_subsets(sets: Itemsets, sequence: Ints, counter: int) -> None:
-    """Add the leader to every large subset of the rest of the sequence.
+def create_subsets(sets: Itemsets, full_length: int, counter: int) -> None:
+    """Add the leader to every large subset of the rest of `sets.sequence`.
 
     The sets accumulate. Swapping `current_sets` into `previous_sets`, as the paper's listing reads,
     would find only subsets without gaps.
     """
     found, size = ints_in(sets.sets, 0), 0
-    signatures, depths = longs_in(sets.signatures, 0), ints_in(sets.depths, 0)
-    deepest = sets.out.max_length - sets.fixed - 1
+    signatures, large, length = ints_in(sets.signatures, 0), sets.large, 0
+    for at in range(1, full_length, INT_LANES):
+        items, lanes = load(sets.sequence, at), lanes_left(at, full_length)
+        length = append_lanes(
+            large, length, items, lanes & ~lanes_equal(gather(sets.roots, items, lanes), 0)
+        )
     add_leaf(sets, 0, counter)
-    for at in range(len(sequence) - 1, 0 if deepest else len(sequence), -1):
-        item = sequence[at]
-        if not sets.roots[item]:
-            continue
-        previous_sets, found[size] = size, sets.roots[item]
-        size += 1
-        for earlier in range(previous_sets):
-            parent = found[earlier]
-            if signatures[parent] >> (item & 63) & 1 and depths[parent] < deepest:
-                found[size] = child_of(sets, parent, item)
-                size += found[size] != 0
+    for at in range(length - 1 if sets.out.max_length > sets.fixed + 1 else -1, -1, -1):
+        item, previous_sets = large[at], size
+        found[size] = sets.roots[item]
+        size = likely = size + 1
+        for earlier in range(0, previous_sets, INT_LANES):
+            parents, lanes = load(found, earlier), lanes_left(earlier, previous_sets)
+            half = gather(signatures[item >> 5 & 1 :], parents + parents, lanes)
+            likely = append_lanes(
+                found, likely, parents, lanes & ~lanes_equal(half & 1 << (item & 31), 0)
+            )
+        for place in range(previous_sets + 1, likely):
+            found[size] = child_of(sets, found[place], item)
+            size += found[size] != 0
     for at in range(size):
         add_leaf(sets, found[at], counter)
 
@@ -109,15 +129,26 @@ def add_leaf(sets: Itemsets, parent: int, counter: int) -> None:
     leaves[parent] += counter
 
 
+def home_of(sets: Itemsets, key: int) -> int:
+    """The start of a cache line of edges."""
+    return shift_down(key * GOLDEN, 63 - highest_bit(sets.slots)) & -LONG_LANES
+
+
 def slot_of(sets: Itemsets, key: int) -> int:
-    edges, slot = longs_in(sets.edges, 0), shift_down(key * GOLDEN, 64 - highest_bit(sets.slots))
-    while edges[2 * slot] and edges[2 * slot] != key:
-        slot = slot + 1 & sets.slots - 1
-    return 2 * slot
+    edges, at = longs_in(sets.edges, 0), home_of(sets, key)
+    while edges[at] and edges[at] != key:
+        at = at + 2 & 2 * sets.slots - 1
+    return at
 
 
 def child_of(sets: Itemsets, parent: int, code: int) -> int:
-    return longs_in(sets.edges, 0)[slot_of(sets, parent << 32 | code) + 1]
+    """Zero if there is none. Only when its line is full may the child lie elsewhere."""
+    key, edges = parent << 32 | code, longs_in(sets.edges, 0)
+    home = home_of(sets, key)
+    at = home + (lowest_bit(lanes_equal(load(edges, home), key)) & LONG_LANES - 2)
+    if edges[home + LONG_LANES - 2]:
+        at = slot_of(sets, key)
+    return edges[at + 1] * (edges[at] == key)
 
 
 def prune(sets: Itemsets, leader: int) -> bool:
@@ -148,10 +179,10 @@ def add_node(sets: Itemsets, parent: int, code: int) -> int:
     ints_in(sets.codes, node + 1)[node] = code
     depths, signatures = ints_in(sets.depths, node + 1), longs_in(sets.signatures, node + 1)
     depths[node], signatures[node] = depths[parent] + 1, 0
-    signatures[parent] |= 1 << (code & 63)
+    signatures[parent] |= (sets.fixed + depths[node] < sets.out.max_length) << (code & 63)
     if parent == 0:
         sets.roots[code] = node
-    if 2 * node < sets.slots:
+    if 4 * node < sets.slots:
         link(sets, node)
     else:
         sets.slots = max(FIRST_SLOTS, 2 * sets.slots)
@@ -197,14 +228,15 @@ def mine_trees_alone(
         sets.path[0], sets.fixed = alone.ids[leader], 1
         report(sets.out, support, sets.path, 1, sets.path, 0)
         if codes and sets.out.max_length > 1:
-            job.transactions = large_transactions(sets, runs, leader - first, alone)
+            job.length = large_transactions(sets, runs, leader - first, alone)
+            job.transactions = ints_in(alone.transactions, 0)
             index_sequences(job, codes)
             sets.nodes, sets.slots = 1, 0
             clear(sets.roots, codes + 1)
             for code in range(codes, 0, -1):
                 job.size = 0
                 store_tree(job, code)
-                read_tree(sets, ints_in(job.trees, 0)[: job.size], job)
+                read_tree(sets, ints_in(job.trees, 0), job.size, job)
                 if not prune(sets, code):
                     return OUTGROWN
         for at in range(codes):
@@ -216,8 +248,8 @@ def count_items(sets: Itemsets, runs: list[Run], place: int, alone: Alone) -> tu
     """The leader's support, and how many items are large with it; `tally` then gives their codes."""
     support = seen = large = 0
     for run in range(len(runs)):
-        tree, at = tree_of(runs[run], place), 0
-        while at < len(tree):
+        (tree, end), at = tree_of(runs[run], place), 0
+        while at < end:
             length, counter, at = read_sequence(tree, at, sets.sequence)
             support += counter
             for position in range(1, length):
@@ -235,11 +267,11 @@ def count_items(sets: Itemsets, runs: list[Run], place: int, alone: Alone) -> tu
     return support, large
 
 
-def large_transactions(sets: Itemsets, runs: list[Run], place: int, alone: Alone) -> Ints:
+def large_transactions(sets: Itemsets, runs: list[Run], place: int, alone: Alone) -> int:
     size = 0
     for run in range(len(runs)):
-        tree, at = tree_of(runs[run], place), 0
-        while at < len(tree):
+        (tree, end), at = tree_of(runs[run], place), 0
+        while at < end:
             length, counter, at = read_sequence(tree, at, sets.sequence)
             transactions, start = ints_in(alone.transactions, size + length), size
             for position in range(1, length):
@@ -247,4 +279,4 @@ def large_transactions(sets: Itemsets, runs: list[Run], place: int, alone: Alone
                 size += transactions[size] != 0
             transactions[size] = -counter
             size += size > start
-    return ints_in(alone.transactions, 0)[:size]
+    return size

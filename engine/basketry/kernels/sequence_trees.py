@@ -7,10 +7,21 @@ in common with the one before, leader included, and `rest` items, one for each n
 Transactions come as rising codes, each closed by its weight, negated.
 """
 
+from basketry.kernels.families import copy_items
 from basketry.kernels.memory import Buffer, Stop, clear, ints_in, longs_in, poll
 from basketry.kernels.sorting import sort_distinct
 from basketry.native.kernel import kernel
-from basketry.native.language import LONG_LANES, Ints, Longs, low_bits, prefetch
+from basketry.native.language import (
+    INT_LANES,
+    LONG_LANES,
+    Ints,
+    Longs,
+    lanes_below,
+    load,
+    low_bits,
+    lowest_bit,
+    prefetch,
+)
 from basketry.native.struct import Struct
 
 RECORD = 3
@@ -19,7 +30,8 @@ RECORD = 3
 class Sequences(Struct):
     """Where in the transactions the sequences of each leader start."""
 
-    transactions: Ints
+    transactions: Ints  # with slack after `length` codes
+    length: int
     starts: Ints  # by code
     places: Buffer
     keys: Buffer
@@ -47,12 +59,12 @@ def store_trees(job: Sequences, first: int, ends: Longs) -> None:
 def index_sequences(job: Sequences, codes: int) -> None:
     transactions, starts = job.transactions, job.starts
     clear(starts, codes + 3)
-    for at in range(len(transactions)):
+    for at in range(job.length):
         starts[max(0, transactions[at]) + 2] += 1
     for code in range(codes + 1):
         starts[code + 2] += starts[code + 1]
-    places = ints_in(job.places, len(transactions))
-    for at in range(len(transactions)):
+    places = ints_in(job.places, job.length)
+    for at in range(job.length):
         code = max(0, transactions[at])
         places[starts[code + 1]] = at
         starts[code + 1] += 1
@@ -71,8 +83,8 @@ def store_tree(job: Sequences, leader: int) -> None:
         low, high, depth = stack[height], stack[height + 1], stack[height + 2]
         shared = min(shared, depth - 1)
         if high - low == 1:
-            while transactions[places[low] + depth] > 0:
-                depth += 1
+            prefetch(transactions, places[min(low + 4, count - 1)])
+            depth = length_of(transactions[places[low] :])
         else:
             sort_by_item(job, places[low:high], depth)
         counter = 0
@@ -84,6 +96,14 @@ def store_tree(job: Sequences, leader: int) -> None:
             write_sequence(job, sequence, shared, depth, counter)
             shared = depth
         height = push_children(transactions[depth:], places, low, high, depth, stack, height)
+
+
+def length_of(sequence: Ints) -> int:
+    done = ends = 0
+    while not ends:
+        ends = lanes_below(load(sequence, done), 0)
+        done += INT_LANES
+    return done - INT_LANES + lowest_bit(ends)
 
 
 def sort_by_item(job: Sequences, places: Ints, depth: int) -> None:
@@ -114,13 +134,11 @@ def write_sequence(job: Sequences, sequence: Ints, shared: int, length: int, cou
     job.nodes += rest
     trees = ints_in(job.trees, job.size)
     trees[at], trees[at + 1], trees[at + 2] = shared, rest, counter
-    for place in range(rest):
-        trees[at + RECORD + place] = sequence[shared + place]
+    copy_items(sequence[shared:], rest, trees, at + RECORD)
 
 
 def read_sequence(trees: Ints, at: int, sequence: Ints) -> tuple[int, int, int]:
     """Turn the previous sequence into the next; return its length and counter, and the next place."""
     shared, rest = trees[at], trees[at + 1]
-    for place in range(rest):
-        sequence[shared + place] = trees[at + RECORD + place]
+    copy_items(trees[at + RECORD :], rest, sequence, shared)
     return shared + rest, trees[at + 2], at + RECORD + rest

@@ -1,16 +1,21 @@
 """The form for dense data: each basket is the word V = Σ 2^x, and equal words share a weight."""
 
+from basketry.kernels.filtering import append_lanes, lanes_left
 from basketry.kernels.hashing import GOLDEN
 from basketry.kernels.memory import Buffer, ints_in, longs_in, take_ints, take_longs
 from basketry.kernels.node import CLOSED, END, Block, Node, Search, pick, position_of, reach
 from basketry.native.language import (
     INT_LANES,
+    LONG_LANES,
     Ints,
     Longs,
     add_where,
     drop_lowest,
     extract_bits,
     highest_bit,
+    lanes_equal,
+    load,
+    low_bits,
     lowest_bit,
     shift_down,
     store,
@@ -37,12 +42,15 @@ def count_in_words(search: Search, node: Node, chosen: int) -> int:
 
 
 def gather_words(search: Search, block: Block, bit: int, size: int) -> int:
-    room = size + len(block.words)
+    room = size + block.size
     words, weights = longs_in(search.gathered, room), ints_in(search.gathered_weights, room)
-    for at in range(len(block.words)):
-        word = block.words[at]
-        words[size], weights[size] = word, block.weights[at]
-        size += word & bit != 0
+    for at in range(0, block.size, INT_LANES):
+        low, high = load(block.words, at), load(block.words, at + LONG_LANES)
+        without = lanes_equal(low & bit, 0) | lanes_equal(high & bit, 0) << LONG_LANES
+        lanes = lanes_left(at, block.size) & ~without
+        append_lanes(weights, size, load(block.weights, at), lanes)
+        size = append_lanes(words, size, low, lanes & low_bits(LONG_LANES))
+        size = append_lanes(words, size, high, lanes >> LONG_LANES)
     return size
 
 
@@ -104,9 +112,12 @@ def keep_as_words(search: Search, child: Node) -> None:
         child.bits[position] = extract_bits(child.bits[position], used)
     # Closedness asks only whether all rows hold an item, and the AND of merged rows tells that.
     key = bits_of_first(child, child.open) if search.kind == CLOSED else -1
-    block.words, block.weights = take_longs(search.arena, size), take_ints(search.arena, size)
+    block.words, block.weights = (
+        take_longs(search.arena, size + LONG_LANES),
+        take_ints(search.arena, size),
+    )
     words, weights = longs_in(search.gathered, 0)[:size], ints_in(search.gathered_weights, 0)
-    block.words = block.words[: merge_words(words, weights, used, key, search.merge_slots, block)]
+    block.size = merge_words(words, weights, used, key, search.merge_slots, block)
 
 
 def merge_words(words: Longs, weights: Ints, used: int, key: int, seen: Buffer, to: Block) -> int:
@@ -135,7 +146,7 @@ def frequent_run_in_words(search: Search, node: Node) -> int:
     for run in range(1, node.open):
         mask |= node.bits[run]
         count = 0
-        for at in range(len(block.words)):
+        for at in range(block.size):
             count += block.weights[at] * (block.words[at] & mask == mask)
         if count < search.out.min_count:
             return run

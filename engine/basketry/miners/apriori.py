@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.driver.run import Run
@@ -104,17 +105,13 @@ class EncodedApriori:
         )
         if outcome.value is None:
             raise outgrown("apriori", self.run.room)
-        candidates, tree = outcome.value
+        candidates, tree, is_used = outcome.value
         if not len(candidates):
             return Level(candidates, large.counts[:0])
         self.candidates.append(len(candidates))
-        is_used = (
-            np.bincount(tree["node_items"][len(self.order) :], minlength=len(self.order) + 1) > 0
-        )
-        is_used[candidates[:, 0]] = True
         rank_of = np.where(is_used[self.rank_of], self.rank_of, np.int32(-1))
         counts = self._count({"length": k, "rank_of": rank_of, **tree}, len(candidates))
-        is_large = counts >= self.query.min_count
+        is_large = np.flatnonzero(counts >= self.query.min_count)
         return Level(candidates[is_large], counts[is_large])
 
     def _count(self, job: dict[str, Any], counters: int) -> np.ndarray:
@@ -162,28 +159,24 @@ def store_shards(context: Context, shards: list[Handle], coding: Handle, is_enco
 
 
 def apriori_gen(context: Context, large: np.ndarray, items: int, most: int) -> Any:
-    """The next level's candidates with their prefix tree, or None if there are too many."""
+    """The next level's candidates with their prefix tree and items, or None if there are too many."""
     k, out = large.shape[1] + 1, Buffer()
     size = kernels.apriori_gen(
         large.ravel(), k, most, np.zeros(items, np.int32), Stop(context), out
     )
     if size < 0:
         return None
-    candidates = out.view(np.int32, size * k).reshape(size, k)
-    is_new = np.diff(candidates[:, 0], prepend=-1) != 0
-    node_items, starts = (
-        [np.arange(items, dtype=np.int32)],
-        np.searchsorted(candidates[:, 0], np.arange(items)),
-    )
-    children, nodes = [], items
-    for column in candidates.T[1:]:
-        is_new[1:] |= column[1:] != column[:-1]
-        rows = np.flatnonzero(is_new)
-        children.append(nodes + np.searchsorted(rows, starts))
-        node_items.append(column[rows])
-        nodes, starts = nodes + len(rows), rows
-    tree = {"node_items": np.concatenate(node_items), "first_leaf": nodes - size}
-    return candidates, tree | {"children": np.concatenate([*children, [nodes]]).astype(np.int32)}
+    candidates = out.view(np.int32, size * k)
+    new_at, is_used = np.zeros(k, np.int64), np.zeros(items + 1, np.uint8)
+    kernels.count_prefixes(candidates, k, new_at, is_used)
+    ends = np.cumsum([items, *np.cumsum(new_at)[1:]])
+    tree = {
+        "node_items": padded(ends[-1], np.int32),
+        "children": arrays.empty(ends[-2] + 1, np.int32),
+        "first_leaf": int(ends[-2]),
+    }
+    kernels.build_prefix_tree(candidates, k, np.append(items, ends[:-1]), kernels.Counting(**tree))
+    return candidates.reshape(size, k), tree, is_used.view(bool)
 
 
 def count_candidates(
@@ -195,9 +188,10 @@ def count_candidates(
     longest: int,
 ) -> tuple[np.ndarray, float]:
     """The counts, and the seconds spent fetching the database."""
-    job, reading = kernels.Counting(**shared.get(), stop=Stop(context), frontier=Buffer()), 0.0
+    job, reading = kernels.Counting(**shared.get(), stop=Stop(context)), 0.0
     job.counts, job.transaction = np.zeros(counters, np.int32), padded(longest, np.int32)
-    job.present = np.zeros(len(job.rank_of), np.uint8)
+    job.frontier = padded(max(longest, len(getattr(job, "node_items", ()))), np.int32)
+    job.present = np.zeros(len(job.rank_of), np.int32)
     for handle in databases:
         start = time.perf_counter()
         stored = handle.get().arrays

@@ -87,7 +87,7 @@ class Rows:
         total = kernels.size_occurrences(block, self.size, len(leaders))
         block.occurrences = padded(total + 1, np.int32)
         kernels.fill_occurrences(block, self.size, len(leaders))
-        return Indexed(leaders.start + 1, {n: getattr(block, n) for n in ROW_FIELDS})
+        return Indexed({"first_code": block.first_code}, {n: getattr(block, n) for n in ROW_FIELDS})
 
     def for_search(self, leaders: range) -> "Indexed":
         """As merged words if the codes fit in one, else with occurrence lists."""
@@ -96,18 +96,18 @@ class Rows:
         codes = self.codes[: self.size]
         room = self.size - int(np.count_nonzero(codes)) + 1
         words, weights = np.empty(room, np.int64), np.empty(room, np.int32)
-        block = Block(words=np.empty_like(words), weights=np.empty_like(weights))
+        block = Block(words=padded(room, np.int64), weights=padded(room, np.int32))
         size = kernels.encode_words(codes, Buffer(), words, weights, block)
-        return Indexed(0, {"words": block.words[:size], "weights": block.weights[:size]})
+        return Indexed({"size": size}, {"words": block.words, "weights": block.weights})
 
 
 ROW_FIELDS = "rows", "starts", "occurrences"
 
 
 class Indexed(NamedTuple):
-    """The arrays of a `Block`."""
+    """The fields of a `Block`."""
 
-    first_code: int
+    numbers: dict[str, int]
     fields: dict[str, np.ndarray]
 
     @property
@@ -115,4 +115,4 @@ class Indexed(NamedTuple):
         return sum(array.nbytes for array in self.fields.values())
 
     def block(self) -> Block:
-        return Block(first_code=self.first_code, **self.fields)
+        return Block(**self.numbers, **self.fields)

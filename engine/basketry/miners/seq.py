@@ -17,9 +17,10 @@ from basketry.kernels.sequence_trees import Sequences, find_sequences, store_tre
 from basketry.miners.groups import evenly, most_entries, plan_groups
 from basketry.miners.query import Found, Query, Report, outgrown
 from basketry.miners.rows import Coding, Rows
+from basketry.native.language import INT_LANES
 from basketry_workers import Context, Handle, Outcome
 
-BYTES_PER_NODE = 160  # of a T> tree, at the moment when its tables double
+BYTES_PER_NODE = 240  # of a T> tree, at the moment when its tables double
 
 
 @dataclass(frozen=True)
@@ -108,13 +109,15 @@ def first_step(context: Context, shards: list[Handle], coding: Handle, groups: l
     """Keep each group's trees, which the store swaps to disk past its budget; return their nodes."""
     rows = Rows.joined([Rows.of(shard.get(), coding.get())[0] for shard in shards])
     job = new_sequences(context, rows.highest)
-    job.transactions = rows.codes[: rows.size]
+    job.transactions, job.length = rows.codes, rows.size
     job.transactions -= job.transactions == 0  # each has the weight 1
     find_sequences(job, rows.highest)
     for group in groups:
         job.size, offsets = 0, np.zeros(len(group) + 1, np.int64)
         store_trees(job, group.start, offsets[1:])
-        context.keep(Trees(job.trees.view(np.int32, job.size).copy(), offsets))
+        trees = job.trees.copy(np.int32, job.size + INT_LANES)
+        trees[job.size :] = 0
+        context.keep(Trees(trees, offsets))
     return job.nodes
 
 
@@ -130,6 +133,7 @@ def second_step(
         nodes=1,
         most_nodes=min(room // BYTES_PER_NODE, 2**30),
         sequence=padded(longest, np.int32),
+        large=padded(longest, np.int32),
         path=padded(longest, np.int32),
         out=report.collector,
         **{name: Buffer() for name in names},

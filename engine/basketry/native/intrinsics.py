@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
 from basketry.native import language
-from basketry.native.cache import processor
+from basketry.native.cache import bounds_checked, processor
 from basketry.native.kernel import HOST_SYMBOL
 from basketry.native.language import VECTOR_BYTES, low_bits, lowest_bit, shift_down
 from basketry.native.numba_types import (
@@ -61,6 +61,11 @@ def _splat(builder: Any, vector: Any, word: Any) -> Any:
 def _lane_bits(builder: Any, comparison: str, vector: Any, word: Any) -> Any:
     flags = builder.icmp_signed(comparison, vector, _splat(builder, vector, word))
     return builder.zext(builder.bitcast(flags, ir.IntType(vector.type.count)), WORD)
+
+
+def _flags(builder: Any, vector: Any, lanes: Any) -> Any:
+    bits = builder.trunc(lanes, ir.IntType(vector.type.count))
+    return builder.bitcast(bits, ir.VectorType(FALSE.type, vector.type.count))
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any, to: Any, size: int) -> Any:
@@ -192,9 +197,46 @@ def _lanes_equal(_context: Any, builder: Any, _signature: Any, values: Any) -> A
 @define(language.add_where, VectorType, WHOLE, WHOLE, returns=_first_type)
 def _add_where(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     vector, lanes, value = values
-    bits = builder.trunc(lanes, ir.IntType(vector.type.count))
-    flags = builder.bitcast(bits, ir.VectorType(FALSE.type, vector.type.count))
-    return builder.select(flags, builder.add(vector, _splat(builder, vector, value)), vector)
+    added = builder.add(vector, _splat(builder, vector, value))
+    return builder.select(_flags(builder, vector, lanes), added, vector)
+
+
+@define(language.gather, SpanType, VectorType, WHOLE, returns=lambda _, indexes, __: indexes)
+def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    span, indexes, lanes = values
+    kind, flags = indexes.type, _flags(builder, indexes, lanes)
+    if bounds_checked():
+        used = builder.select(flags, indexes, kind(None))
+        highest = _call(builder, f"llvm.vector.reduce.umax.v{kind.count}i32", INT32, used)
+        element_address(context, builder, signature.args[0], span, builder.zext(highest, WORD), 4)
+    addresses = _VectorOfAddresses(builder, builder.extract_value(span, 0), indexes)
+    name = f"llvm.masked.gather.v{kind.count}i32.v{kind.count}p0"
+    return _call(builder, name, kind, addresses, INT32(4), flags, kind(None))
+
+
+class _VectorOfAddresses(ir.Instruction):
+    """`getelementptr` with a vector of indexes, which llvmlite's builder does not offer."""
+
+    def __init__(self, builder: Any, base: Any, indexes: Any) -> None:
+        kind = ir.VectorType(base.type, indexes.type.count)
+        super().__init__(builder.block, kind, "getelementptr i32,", [base, indexes])
+        builder._insert(self)
+
+    def descr(self, buf: list[str]) -> None:
+        operands = ", ".join(f"{value.type} {value.get_reference()}" for value in self.operands)
+        buf.append(f"{self.opname} {operands}\n")
+
+
+@define(language.compress, VectorType, WHOLE, returns=_first_type)
+def _compress(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    vector, kind = values[0], values[0].type
+    name = f"llvm.experimental.vector.compress.v{kind.count}{kind.element}"
+    return _call(builder, name, kind, vector, _flags(builder, *values), kind(ir.Undefined))
+
+
+@define(language.lane_numbers, SpanType, returns=VectorType)
+def _lane_numbers(_context: Any, _builder: Any, signature: Any, _values: Any) -> Any:
+    return signature.return_type.llvm(list(range(signature.return_type.lanes)))
 
 
 @define(language.peek, WHOLE, returns=types.int64)

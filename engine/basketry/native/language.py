@@ -119,6 +119,21 @@ def add_where(vector: Vector, lanes: int, value: int) -> Vector:
     raise NotImplementedError
 
 
+def gather(array: Ints, indexes: Vector, lanes: int) -> Vector:
+    """The elements at the indexes in the lanes whose bits are set in `lanes`; zero in the others."""
+    raise NotImplementedError
+
+
+def compress(vector: Vector, lanes: int) -> Vector:
+    """The lanes whose bits are set in `lanes`, moved to the front."""
+    raise NotImplementedError
+
+
+def lane_numbers(array: np.ndarray) -> Vector:
+    """0, 1, 2 and so on, with the array's element type."""
+    raise NotImplementedError
+
+
 def peek(address: int) -> int:
     """The word at a memory address."""
     raise NotImplementedError

@@ -34,7 +34,7 @@ def as_section(columns: dict[str, pa.Array]) -> np.ndarray:
 
 
 def shard_sections(shard: Shard) -> list[np.ndarray]:
-    baskets = {"items": arrays.list_array(shard.offsets, arrays.from_numpy(shard.items))}
+    baskets = {"items": arrays.list_array(shard.offsets, arrays.from_numpy(shard.entries))}
     keys = {} if shard.keys is None else {"key": shard.keys}
     return [as_section({"item": shard.labels}), as_section(baskets | keys)]
 
