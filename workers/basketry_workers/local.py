@@ -1,5 +1,6 @@
 """Pools inside this process."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -50,4 +51,5 @@ class ThreadPool(InlinePool):
 
     def close(self) -> None:
         self.cancel()
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        self._executor.shutdown(wait=not is_interrupted, cancel_futures=True)

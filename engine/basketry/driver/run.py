@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
+import pyarrow as pa
+
 from basketry.driver.progress import Progress
 from basketry.errors import BasketryError
 from basketry.options import Running
@@ -18,7 +20,8 @@ DEFAULT_SHARE = 0.8  # of the usable memory; the rest is for the page cache and 
 LIBRARY_BYTES = 60_000_000  # what Arrow, LLVM and the allocators add once work starts
 LEAST_ROOM = 32_000_000  # below this, pieces get too small to be worth their handles
 # How the room is divided; the remainder covers the driver and what the allocators keep.
-STORE_SHARE, TASKS_SHARE = 0.35, 0.45
+STORE_SHARE, TASKS_SHARE = 0.2, 0.36
+TRIM_SHARE, TRIM_SECONDS = 0.85, 0.03
 
 
 class Run:
@@ -31,9 +34,10 @@ class Run:
         self.figures: Counter[str] = Counter()
         self.details: dict[str, Any] = {}
         self.progress = Progress()
+        self._trim_above = machine.resident_memory() + room * TRIM_SHARE
         self._seconds: dict[str, float] = {}
         self._phases = ["plan"]
-        self._since = time.perf_counter()
+        self._since = self._next_trim = time.perf_counter()
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -59,6 +63,7 @@ class Run:
             if outcome is None:
                 return
             done += 1
+            self._trim()
             yield outcome
 
     def stats(self) -> dict[str, Any]:
@@ -78,6 +83,13 @@ class Run:
             "tasks": len(records),
             "retried_tasks": sum(record.attempt > 0 for record in records),
         }
+
+    def _trim(self) -> None:
+        """Arrow's pool keeps freed pages for a while, which a tight budget cannot afford."""
+        if (self.store.spilled_bytes or self.options.memory) and self._since > self._next_trim:
+            self._next_trim = self._since + TRIM_SECONDS
+            if machine.resident_memory() > self._trim_above:
+                pa.default_memory_pool().release_unused()
 
     def _charge(self) -> None:
         now, phase = time.perf_counter(), self._phases[-1]

@@ -1,13 +1,14 @@
 """From a shard's baskets to the blocks that the search starts from."""
 
+from basketry.kernels.families import copy_items
 from basketry.kernels.filtering import translate
 from basketry.kernels.memory import Buffer, ints_in
 from basketry.kernels.node import END, Block
-from basketry.kernels.rows import copy_row, count_occurrences, list_occurrences
+from basketry.kernels.rows import count_occurrences, list_occurrences
 from basketry.kernels.sorting import sort_distinct
 from basketry.kernels.words import merge_words, rows_to_words
 from basketry.native.kernel import kernel
-from basketry.native.language import INT_LANES, Ints, Longs
+from basketry.native.language import INT_LANES, Ints, Longs, lanes_equal, load, lowest_bit, prefetch
 
 
 @kernel
@@ -54,22 +55,39 @@ def encode_words(rows: Ints, seen: Buffer, words: Longs, weights: Ints, block: B
 
 
 @kernel
+def size_pieces(rows: Ints, size: int, group_of: Ints, whole: bool, sizes: Longs) -> None:
+    """How much `cut_rows` will write for each group."""
+    start = 0
+    while start < size:
+        end = end_of_row(rows, start)
+        for at in range(start if whole else start + 1, end):
+            group = group_of[rows[at]]
+            is_last = (group >= 0) & (group != group_of[rows[at + 1]])
+            sizes[max(0, group)] += is_last * ((end if whole else at + 1) - start + 1)
+        start = end + 1
+
+
+@kernel
 def cut_rows(rows: Ints, size: int, group_of: Ints, whole: bool, ends: Longs, pieces: Ints) -> None:
     """Copy each row once to each group that it has a leader in, as far as that group needs it.
 
-    Group g is written from `ends[g]`, which advances. With no room in `pieces`, only that happens.
-    Codes of no group have the group -1.
+    Group g is written from `ends[g]`, which advances. Codes of no group have the group -1.
     """
     start = 0
     while start < size:
-        end = start
-        while rows[end] != END:
-            end += 1
+        end = end_of_row(rows, start)
         for at in range(start if whole else start + 1, end):
             group = group_of[rows[at]]
             if group >= 0 and group != group_of[rows[at + 1]]:
-                until = end if whole else at + 1
-                if len(pieces):
-                    copy_row(rows, start, rows[until], pieces, ends[group])
-                ends[group] += until - start + 1
+                length = (end if whole else at + 1) - start
+                prefetch(pieces, ends[group] + 3 * INT_LANES)
+                copy_items(rows[start:], length, pieces, ends[group])
+                pieces[ends[group] + length] = END
+                ends[group] += length + 1
         start = end + 1
+
+
+def end_of_row(rows: Ints, at: int) -> int:
+    while not lanes_equal(load(rows, at), END):
+        at += INT_LANES
+    return at + lowest_bit(lanes_equal(load(rows, at), END))

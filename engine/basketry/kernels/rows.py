@@ -11,6 +11,7 @@ from basketry.native.language import (
     Ints,
     drop_lowest,
     gather,
+    highest_bit,
     lanes_below,
     lanes_equal,
     load,
@@ -135,18 +136,21 @@ def keep_as_rows(search: Search, child: Node) -> None:
     list_occurrences(block, size, child.open)
 
 
-def slot_of(code: int, first_code: int, codes: int) -> int:
-    """A code's list, or a spare one for the codes that need none."""
-    slot = code - first_code
-    return slot if (slot >= 0) & (slot < codes) else codes
+def lanes_listed(block: Block, at: int, size: int, codes: int) -> int:
+    """The lanes of the rows' vector at `at` whose codes have an occurrence list."""
+    vector, first = load(block.rows, at), block.first_code
+    return lanes_left(at, size) & lanes_below(vector, first + codes) & ~lanes_below(vector, first)
 
 
 def count_occurrences(block: Block, size: int, codes: int) -> int:
     """Leave each list's start one slot up, ready for `list_occurrences`; return the total."""
     starts, rows = block.starts, block.rows
-    clear(starts, codes + 3)
-    for at in range(size):
-        starts[slot_of(rows[at], block.first_code, codes) + 2] += 1
+    clear(starts, codes + 2)
+    for at in range(0, size, INT_LANES):
+        lanes = lanes_listed(block, at, size, codes)
+        while lanes:
+            starts[rows[at + lowest_bit(lanes)] - block.first_code + 2] += 1
+            lanes = drop_lowest(lanes)
     for slot in range(codes):
         starts[slot + 2] += starts[slot + 1]
     return starts[codes + 1]
@@ -154,10 +158,15 @@ def count_occurrences(block: Block, size: int, codes: int) -> int:
 
 def list_occurrences(block: Block, size: int, codes: int) -> None:
     starts, rows, occurrences = block.starts, block.rows, block.occurrences
-    row_start = 0
-    for at in range(size):
-        slot = slot_of(rows[at], block.first_code, codes)
-        place = starts[slot + 1]
-        occurrences[place] = row_start
-        starts[slot + 1] = place + (slot != codes)
-        row_start = at + 1 if rows[at] == END else row_start
+    open_row = 0  # where the row starts that runs into the vector
+    for at in range(0, size, INT_LANES):
+        lanes, ends = lanes_listed(block, at, size, codes), lanes_equal(load(rows, at), END)
+        while lanes:
+            slot = rows[at + lowest_bit(lanes)] - block.first_code + 1
+            earlier_ends = ends & lanes - 1 & ~lanes
+            occurrences[starts[slot]] = (
+                at + highest_bit(earlier_ends) + 1 if earlier_ends else open_row
+            )
+            starts[slot] += 1
+            lanes = drop_lowest(lanes)
+        open_row = at + highest_bit(ends) + 1 if ends else open_row

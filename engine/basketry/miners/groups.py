@@ -24,8 +24,9 @@ class Group(NamedTuple):
     """Consecutive leaders for one task, or one leader for several."""
 
     leaders: range
-    parts: int = 1
-    is_too_big: bool = False
+    parts: int
+    volume: int
+    is_too_big: bool
 
 
 def most_entries(run: Run) -> int:
@@ -51,7 +52,11 @@ def plan_groups(
         # Each part gathers the leader again, so only a leader that would hold up the run is split.
         parts = 1 if workers == 1 else math.ceil(costs[first] / (target * tasks / workers / 2))
         own = range(leaders.start + first, leaders.start + last)
-        groups.append(Group(own, max(1, parts), bool(volumes[first] > capacity)))
+        groups.append(
+            Group(
+                own, max(1, parts), int(volumes[first:last].sum()), bool(volumes[first] > capacity)
+            )
+        )
         first = last
     return groups
 
@@ -66,7 +71,10 @@ def shuffle(
     step = math.ceil(len(groups) / max(FAN_OUT, SHUFFLED_TASKS_PER_WORKER * run.pool.workers))
     bundles = [groups[start : start + step] for start in range(0, len(groups), step)]
     edges = [bundle[0].leaders.start for bundle in bundles] + [groups[-1].leaders.stop]
-    calls = [(some, edges, whole) for some in batched_by_size(pieces, run.task_bytes // 64)]
+    size = sum(piece.nbytes for piece in pieces)
+    entries = min(sum(group.volume for group in groups), size * len(bundles))
+    tasks = max(run.pool.workers, (entries + size) // most_entries(run) + 1)
+    calls = [(some, edges, whole) for some in batched_by_size(pieces, size // tasks + 1)]
     pieces.clear()
     received: list[list[Handle]] = [[] for _ in bundles]
     for outcome in run.map("shuffle", cut_pieces, calls):

@@ -71,9 +71,9 @@ class Rows:
             np.arange(len(edges) - 1), np.diff(edges)
         )
         sizes = np.zeros(len(edges) - 1, np.int64)
-        kernels.cut_rows(self.codes, self.size, group_of, whole, sizes, np.empty(0, np.int32))
+        kernels.size_pieces(self.codes, self.size, group_of, whole, sizes)
         starts = arrays.offsets_of(sizes + INT_LANES, np.int64)
-        pieces = np.empty(starts[-1], np.int32)
+        pieces = arrays.empty(starts[-1], np.int32)
         kernels.cut_rows(self.codes, self.size, group_of, whole, starts.copy(), pieces)
         narrow = np.min_scalar_type(self.highest)
         return [

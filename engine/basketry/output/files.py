@@ -94,7 +94,9 @@ class Workbook(Memory):
 def parquet_writer(file: Any, schema: pa.Schema) -> Any:
     import pyarrow.parquet
 
-    return pyarrow.parquet.ParquetWriter(file, schema, write_statistics=["count"])
+    return pyarrow.parquet.ParquetWriter(
+        file, schema, write_statistics=["count"], write_batch_size=1 << 14
+    )
 
 
 SINKS: dict[str, Callable[[IO[bytes]], Sink]] = {

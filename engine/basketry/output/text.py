@@ -27,7 +27,7 @@ def spelled_sets(column: pa.Array, in_csv: bool) -> pa.Array:
     else:
         cells.text_offsets, cells.text = arrays.text_parts(items)
         room += LONGEST_ESCAPE * int(cells.text_offsets[-1] - cells.text_offsets[0])
-    cells.out = np.empty(room, np.uint8)
+    cells.out = arrays.empty(room, np.uint8)
     spell_sets(cells)
     return arrays.text_array(ends, cells.out, pa.large_string())
 
@@ -38,11 +38,12 @@ def _spelled(column: pa.Array, in_csv: bool) -> pa.Array:
     codes, values = arrays.encode(column)  # measures repeat, and spelling a float is slow
     text = values.cast(pa.string())
     if pa.types.is_floating(values.type):
-        text = pc.replace_substring_regex(text, r"^-?\d+$", r"\0.0")
+        numbers = arrays.to_numpy(values)
+        is_whole = arrays.from_numpy(numbers == np.floor(numbers))
+        pointed = pc.replace_substring_regex(text.filter(is_whole), r"^-?\d+$", r"\0.0")
+        text = pc.replace_with_mask(text, is_whole, pointed)
         if not in_csv:  # JSON has no infinity
-            text = pc.coalesce(
-                blank_out(text, ~np.isfinite(arrays.to_numpy(values))), arrays.text_scalar("null")
-            )
+            text = pc.coalesce(blank_out(text, ~np.isfinite(numbers)), arrays.text_scalar("null"))
     return arrays.take(text.cast(pa.large_string()), codes)
 
 
