@@ -4,9 +4,10 @@ import pickle
 import pytest
 from hypothesis import HealthCheck, settings
 
-from basketry.driver import count_index, run
+from basketry.driver import count_index
 from basketry.miners import groups
 from basketry.readers import plan
+from basketry.runtime import run
 from basketry_workers.local import InlinePool
 from basketry_workers.store import Held, Store
 

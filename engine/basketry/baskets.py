@@ -10,10 +10,10 @@ from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.driver import describe
 from basketry.driver.load import load
-from basketry.driver.run import Run, start
 from basketry.errors import BasketryError
 from basketry.options import Reading, Running
 from basketry.readers.sources import Files, located
+from basketry.runtime.run import Run, start
 from basketry.wording import counted, for_python, named
 
 TOP_ITEMS = 10

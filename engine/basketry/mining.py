@@ -11,13 +11,15 @@ from basketry.data.dataset import Dataset
 from basketry.driver import advice, describe
 from basketry.driver.itemsets import ItemsetQuestion
 from basketry.driver.rules import BOUNDED_BY_SUPPORT, RuleQuestion
-from basketry.driver.run import Run, start
 from basketry.errors import BasketryError
+from basketry.kernels import rules, search
+from basketry.native.cache import compile_ahead
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running
 from basketry.output import files
 from basketry.output.schema import with_origin
 from basketry.output.sinks import Memory, Sink
 from basketry.results import Itemsets, Rules
+from basketry.runtime.run import Run, start
 from basketry.wording import note, typed
 
 RECORDED_ITEMS = 200
@@ -97,6 +99,10 @@ def needs_threshold(asked: Asked) -> str | None:
 
 
 def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
+    if run.options.algorithm == "auto" and run.pool.shares_memory:
+        compile_ahead(
+            search.__name__, *([rules.__name__] if isinstance(asked, RuleOptions) else [])
+        )
     dataset = baskets.dataset(run)
     run.figures["passes"] += dataset.passes
     if (needed_by := needs_threshold(asked)) is not None:

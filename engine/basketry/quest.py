@@ -11,13 +11,13 @@ import numpy as np
 
 from basketry import arrays, checks
 from basketry.baskets import Baskets
-from basketry.driver.run import start
 from basketry.errors import BasketryError
 from basketry.kernels.memory import Buffer
 from basketry.kernels.quest import Quest, write_transactions
 from basketry.options import Reading, Running
 from basketry.output.atomic import replacing
 from basketry.results import Path
+from basketry.runtime.run import start
 from basketry_workers import Context, Handle
 
 DEFAULTS = {"N": 1000.0, "L": 2000.0}

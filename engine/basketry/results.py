@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from basketry import arrays
 from basketry.baskets import Baskets, as_baskets
-from basketry.driver.run import start
 from basketry.errors import BasketryError
 from basketry.miners.query import UNLIMITED
 from basketry.options import Mining, Reading, Running, sort_into
@@ -19,6 +18,7 @@ from basketry.output.ordering import best_rows
 from basketry.output.saved import read_saved
 from basketry.output.schema import SIDES, baskets_of, origin_of, set_columns
 from basketry.readers.python import label_of
+from basketry.runtime.run import start
 from basketry.wording import counted, listed, suggestion, without_secrets
 
 SHOWN_ROWS = 10

@@ -6,12 +6,12 @@ from typing import Any
 from basketry import __version__
 from basketry.api import takes
 from basketry.baskets import Baskets, as_baskets
-from basketry.driver.run import start
 from basketry.mining import refuse_overwriting
 from basketry.options import Reading, Running, sort_into
 from basketry.output.atomic import replacing
 from basketry.readers.store import StoreWriter, as_section, shard_sections
 from basketry.results import Path
+from basketry.runtime.run import start
 from basketry_workers import Context, Handle
 
 

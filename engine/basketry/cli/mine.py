@@ -62,6 +62,7 @@ def _mine(
 ) -> None:
     from basketry import mining
     from basketry.cli import printing
+    from basketry.output.files import closing
     from basketry.output.sinks import Best
 
     reading, asked, running = groups
@@ -70,8 +71,8 @@ def _mine(
         figures = result.stats
         note(f"Wrote {counted(len(result), noun)} to {without_secrets(output)}.")
     else:
-        sink = printing.standard_output(by, asked.top)
-        rows, figures = mining.mine_into(sink, files, reading, asked, running)
+        with closing(printing.standard_output(by, asked.top)) as sink:
+            rows, figures = mining.mine_into(sink, files, reading, asked, running)
         if isinstance(sink, Best):
             printing.print_best(sink, rows, noun)
     if stats:
@@ -88,7 +89,7 @@ def info(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from basketry.baskets import Baskets
     from basketry.cli.printing import print_info
     from basketry.driver.info import info_about
-    from basketry.driver.run import start
+    from basketry.runtime.run import start
 
     baskets = Baskets(files, reading)
     with start(running) as run:

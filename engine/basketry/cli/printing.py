@@ -46,7 +46,7 @@ def deliver(table: pa.Table, output: str | None) -> None:
         if len(table) > SHOWN_ROWS:
             print(f"\nThe first {SHOWN_ROWS} of {counted(len(table), 'row')}. For all, add -o OUT.")
         return
-    with files.opened(output) if output else files.piped(sys.stdout.buffer) as sink:
+    with files.opened(output) if output else files.closing(files.Csv(sys.stdout.buffer)) as sink:
         sink.start(table.schema, sys.maxsize)
         sink.pour(table)
 

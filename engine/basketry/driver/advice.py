@@ -10,9 +10,9 @@ from typing import NamedTuple
 from basketry.data.dataset import Dataset
 from basketry.driver.itemsets import ItemsetQuestion
 from basketry.driver.rules import RuleQuestion
-from basketry.driver.run import Run
 from basketry.errors import BasketryError
 from basketry.options import ItemsetOptions, Running
+from basketry.runtime.run import Run
 from basketry.wording import counted, named, typed
 from basketry_workers.pool import Stopped
 

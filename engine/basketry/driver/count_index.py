@@ -9,11 +9,11 @@ import numpy as np
 
 from basketry import arrays
 from basketry.driver.chunks import PlainSets, expand
-from basketry.driver.run import Run
 from basketry.errors import BasketryError
 from basketry.kernels import index as kernels
 from basketry.miners.query import Chunk
 from basketry.native.struct import StructArray
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 from basketry_workers.store import random_access
 

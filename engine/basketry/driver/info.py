@@ -5,7 +5,7 @@ from typing import Any
 from basketry.data.dataset import Dataset
 from basketry.driver import describe
 from basketry.driver.advice import preview_thresholds
-from basketry.driver.run import Run
+from basketry.runtime.run import Run
 
 TOP_ITEMS = 10
 

@@ -12,7 +12,6 @@ from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
 from basketry.driver.chunks import bundles, chunks_of, expand, read_ahead
-from basketry.driver.run import Run
 from basketry.driver.sieve import Sieve, index_for
 from basketry.driver.thresholds import count_of_rank
 from basketry.errors import TooManyResults
@@ -24,6 +23,7 @@ from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query, too_man
 from basketry.options import KINDS, ItemsetOptions
 from basketry.output.schema import itemset_batch, itemset_schema
 from basketry.output.sinks import Best, Encoder, Lengths, Sink, too_large
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 READ_AHEAD_BYTES = 32_000_000

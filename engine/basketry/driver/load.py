@@ -12,7 +12,6 @@ from basketry import arrays
 from basketry.data.dataset import Dataset, Summary
 from basketry.data.shard import Shard
 from basketry.data.spellings import Spellings
-from basketry.driver.run import Run
 from basketry.errors import BasketryError
 from basketry.kernels.memory import SLACK
 from basketry.kernels.shards import hash_texts
@@ -20,6 +19,7 @@ from basketry.miners.groups import batched_by_size
 from basketry.options import Reading
 from basketry.readers.plan import Ledger, Part, Plan, Planning, Replan
 from basketry.readers.sources import Files, plan_reading
+from basketry.runtime.run import Run
 from basketry.wording import counted, note
 from basketry_workers import Context, Handle
 

@@ -15,10 +15,10 @@ from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.shard import Shard
 from basketry.driver.load import key_hashes
-from basketry.driver.run import Run
 from basketry.kernels.recommend import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
 from basketry.output.schema import SIDES
 from basketry.readers.labelling import as_text
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 

@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from basketry import arrays
 from basketry.data.dataset import Dataset
-from basketry.driver.run import Run
 from basketry.kernels.memory import Buffer, Stop
 from basketry.kernels.recount import Recount, recount_sets
 from basketry.measures import Counts, columns_for
 from basketry.miners.rows import Coding, Rows
 from basketry.output.schema import SIDES, origin_of, rule_batch, with_origin
 from basketry.readers.labelling import as_text
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 

@@ -10,7 +10,6 @@ from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex, make_part
-from basketry.driver.run import Run
 from basketry.kernels.memory import Buffer, Stop, padded
 from basketry.kernels.node import WORD_BITS
 from basketry.kernels.rules import ANTECEDENT, CONSEQUENT, RuleSearch, Side, find_rules
@@ -19,6 +18,7 @@ from basketry.miners.query import UNLIMITED, too_many
 from basketry.options import RuleOptions
 from basketry.output.schema import rule_batch, rule_schema
 from basketry.output.sinks import Encoder
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 FIRST_ROWS = 1 << 13

@@ -11,7 +11,6 @@ from basketry.driver.chunks import PlainSets, bundles, chunks_of
 from basketry.driver.count_index import CountIndex, build_index, make_part
 from basketry.driver.recount import count_sets
 from basketry.driver.rule_tasks import RulePlan, remainders, write_rules
-from basketry.driver.run import Run
 from basketry.driver.significance import log_levels
 from basketry.driver.thresholds import count_of_rank
 from basketry.kernels.rules import ANTECEDENT, CONSEQUENT
@@ -21,6 +20,7 @@ from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query, no_ids,
 from basketry.options import RuleOptions
 from basketry.output.schema import rule_schema
 from basketry.output.sinks import Best, Sink
+from basketry.runtime.run import Run
 from basketry_workers import Handle
 
 BOUNDED_BY_SUPPORT = ("count", "support", "leverage")

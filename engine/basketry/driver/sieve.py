@@ -6,10 +6,10 @@ import numpy as np
 
 from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex, build_index, make_part
-from basketry.driver.run import Run
 from basketry.kernels import index as kernels
 from basketry.kernels.node import ALL, CLOSED, GENERATORS
 from basketry.miners.query import Chunk
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 

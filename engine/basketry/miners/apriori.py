@@ -14,7 +14,6 @@ import numpy as np
 from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
-from basketry.driver.run import Run
 from basketry.kernels import apriori as kernels
 from basketry.kernels import bit_encoding
 from basketry.kernels.memory import Buffer, Stop, padded
@@ -22,6 +21,7 @@ from basketry.miners.groups import evenly
 from basketry.miners.query import Found, Query, Report, outgrown, too_many
 from basketry.miners.rows import Coding, Rows
 from basketry.options import DECODERS
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
 
 BYTES_PER_PAIR = 12  # a worker's counter, the driver's sum, and the search for large ones

@@ -9,12 +9,12 @@ import numpy as np
 from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
-from basketry.driver.run import Run
 from basketry.kernels.families import COUNT
 from basketry.miners.auto_tasks import Branch, count_within, open_branch, rank_shard, search_group
 from basketry.miners.groups import Group, plan_groups, shuffle
 from basketry.miners.query import Query
 from basketry.miners.rows import Coding
+from basketry.runtime.run import Run
 from basketry_workers import Handle, Outcome
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list

@@ -4,8 +4,8 @@ import importlib
 
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
-from basketry.driver.run import Run
 from basketry.miners.query import Miner, Query
+from basketry.runtime.run import Run
 
 MINERS = {
     "auto": ("auto", "Auto"),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketry.driver.run import Run
 from basketry.miners.rows import Rows
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 # Costs are in gathered entries, of which a core does a few hundred million a second.

@@ -10,7 +10,6 @@ import numpy as np
 
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
-from basketry.driver.run import Run
 from basketry.kernels import seq as kernels
 from basketry.kernels.memory import Buffer, Stop, padded
 from basketry.kernels.sequence_trees import Sequences, find_sequences, store_trees
@@ -18,6 +17,7 @@ from basketry.miners.groups import evenly, most_entries, plan_groups
 from basketry.miners.query import Found, Query, Report, outgrown
 from basketry.miners.rows import Coding, Rows
 from basketry.native.language import INT_LANES
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
 
 BYTES_PER_NODE = 240  # of a T> tree, at the moment when its tables double

@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.driver.itemsets import ItemsetQuestion
 from basketry.driver.load import load
-from basketry.driver.run import start
 from basketry.errors import BasketryError
 from basketry.mlxtend.common import BadArgument, frozensets, refuse_null_values
 from basketry.options import ItemsetOptions, Reading, Running
 from basketry.output.sinks import Memory
 from basketry.readers import frames
 from basketry.readers.python import Lists
+from basketry.runtime.run import start
 
 
 def apriori(

@@ -11,9 +11,9 @@ import pyarrow as pa
 from basketry import arrays, measures
 from basketry.driver.chunks import PlainSets
 from basketry.driver.rule_tasks import split_given_sets
-from basketry.driver.run import start
 from basketry.mlxtend.common import BadArgument, MissingSubset, frozensets, refuse_null_values
 from basketry.options import Running
+from basketry.runtime.run import start
 from basketry.wording import listed
 
 METRICS = (

@@ -1,5 +1,6 @@
 """The per-user cache of compiled kernel modules."""
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -8,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import zlib
 from pathlib import Path
 
@@ -48,8 +50,8 @@ def target_machine() -> llvm.TargetMachine:
 
 def machine_code(module: str) -> bytes:
     """The object file of a kernel module, compiled now if no run has done so."""
-    folder = Path(os.environ.get("BASKETRY_CACHE") or platformdirs.user_cache_dir("basketry"))
-    path = folder / f"{module}-{_fingerprint(module)}.o"
+    path = _path(module)
+    folder = path.parent
     if code := _read(path):
         return code
     import filelock
@@ -63,6 +65,24 @@ def machine_code(module: str) -> bytes:
     except OSError as error:
         _say_once(f"Compiled code is not kept ({error}); set BASKETRY_CACHE to a writable folder.")
     return code or _compile(module)
+
+
+@functools.cache
+def compile_ahead(*modules: str) -> None:
+    """On a first run, compile what later stages need while the earlier ones compile and run."""
+
+    def compile_all() -> None:
+        with contextlib.suppress(BasketryError):  # the stage that needs the module reports it
+            for module in missing:
+                machine_code(module)
+
+    if missing := [module for module in modules if not os.path.exists(_path(module))]:
+        threading.Thread(target=compile_all, daemon=True).start()
+
+
+def _path(module: str) -> Path:
+    folder = os.environ.get("BASKETRY_CACHE") or platformdirs.user_cache_dir("basketry")
+    return Path(folder, f"{module}-{_fingerprint(module)}.o")
 
 
 def _read(path: Path) -> bytes | None:

@@ -30,7 +30,17 @@ class Csv(FileSink):
 
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
-        self.file.write(f"{','.join(schema.names)}\n".encode())
+        self.header = f"{','.join(schema.names)}\n".encode()
+
+    def accept(self, payload: Any) -> None:
+        """The header waits for the first rows, so that a refusal leaves a pipe empty."""
+        self.file.write(self.header)
+        self.file.write(payload)
+        self.header = b""
+
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            self.accept(b"")
 
 
 class JsonLines(FileSink):
@@ -126,24 +136,25 @@ def check_format(target: str) -> None:
         )
 
 
-def piped(file: IO[bytes]) -> contextlib.AbstractContextManager[Sink]:
-    return contextlib.nullcontext(Csv(file))
+@contextlib.contextmanager
+def closing(sink: Sink) -> Iterator[Sink]:
+    try:
+        yield sink
+    except BaseException:
+        sink.close(is_complete=False)
+        raise
+    sink.close(is_complete=True)
 
 
 @contextlib.contextmanager
 def opened(target: str) -> Iterator[Sink]:
     """A sink whose file appears when the block ends well."""
     check_format(target)
-    with contextlib.ExitStack() as stack:
-        if is_folder(target):
-            from basketry.output.folder import staging
+    if is_folder(target):
+        from basketry.output.folder import staging
 
-            yield stack.enter_context(staging(target))
-            return
-        sink = SINKS[ending_of(target)](stack.enter_context(replacing(target)))
-        try:
+        with staging(target) as parts:
+            yield parts
+    else:
+        with replacing(target) as file, closing(SINKS[ending_of(target)](file)) as sink:
             yield sink
-        except BaseException:
-            sink.close(is_complete=False)
-            raise
-        sink.close(is_complete=True)

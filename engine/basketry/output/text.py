@@ -37,7 +37,9 @@ def _spelled(column: pa.Array, in_csv: bool) -> pa.Array:
         return spelled_sets(column, in_csv)
     codes, values = arrays.encode(column)  # measures repeat, and spelling a float is slow
     text = values.cast(pa.string())
-    if pa.types.is_floating(values.type):
+    if pa.types.is_string(values.type):
+        text = _spelled_texts(values, in_csv)
+    elif pa.types.is_floating(values.type):
         numbers = arrays.to_numpy(values)
         is_whole = arrays.from_numpy(numbers == np.floor(numbers))
         pointed = pc.replace_substring_regex(text.filter(is_whole), r"^-?\d+$", r"\0.0")
@@ -45,6 +47,18 @@ def _spelled(column: pa.Array, in_csv: bool) -> pa.Array:
         if not in_csv:  # JSON has no infinity
             text = pc.coalesce(blank_out(text, ~np.isfinite(numbers)), arrays.text_scalar("null"))
     return arrays.take(text.cast(pa.large_string()), codes)
+
+
+def _spelled_texts(values: pa.Array, in_csv: bool) -> pa.Array:
+    """Single items and keys. In CSV, an apostrophe goes before what could be read as a formula."""
+    if not in_csv:
+        lists = arrays.list_array(np.arange(len(values) + 1, dtype=np.int32), values)
+        return pc.utf8_slice_codeunits(spelled_sets(lists, in_csv), 1, -1)
+    guarded = pc.replace_substring_regex(values, r"^[=+\-@'\t\r]", r"'\0")
+    quote, nothing = arrays.texts(['"', ""])
+    return pc.binary_join_element_wise(
+        quote, pc.replace_substring(guarded, '"', '""'), quote, nothing
+    )
 
 
 def _rows(batch: pa.RecordBatch, before: list[str], end: str, in_csv: bool) -> np.ndarray:

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from basketry.data.shard import Shard
-from basketry.driver.run import Run
 from basketry.errors import BasketryError
 from basketry.options import Reading
+from basketry.runtime.run import Run
 
 BLANK_ROWS = "blank"
 # Parsing a part takes about this many times its size.

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.driver.progress import Progress
 from basketry.errors import BasketryError
 from basketry.options import Running
+from basketry.runtime.progress import Progress
 from basketry_workers import Outcome, Pool, WorkerError, machine
 from basketry_workers.local import ThreadPool
 from basketry_workers.pool import Task
