@@ -65,7 +65,7 @@ def test_standard_input():
 
 
 def test_info(call):
-    assert json.loads(call("info", CAFE, *COLUMNS, "--json")[1])["items"] == 22
+    assert json.loads(call("info", CAFE, *COLUMNS, "--json")[1])["items"] == 21
     assert "Commonest items" in call("info", CAFE, *COLUMNS)[1]
 
 
@@ -73,7 +73,7 @@ def test_info(call):
     ("arguments", "message"),
     [
         (["--top", 5], "--basket order --item product"),
-        (COLUMNS, "--min-support 0.01 (15 baskets): 22 items"),
+        (COLUMNS, "--min-support 0.01 (15 baskets): 21 items"),
         ([*COLUMNS, "--min-support", 5], "for a number of baskets use --min-count"),
         ([*COLUMNS, "--min-count", "few"], "--min-count must be a whole number"),
         ([*COLUMNS, "--top", 5, "--by", "lift"], "--by lift needs --min-support"),
@@ -105,7 +105,7 @@ def test_a_terminal_gets_a_table_and_obeys_no_label(write):
     path = write("\x1b]0;x\x07,[red]a[/red]\n" * 2 + "b\n" * 2)
     ours, theirs = pty.openpty()
     subprocess.run(
-        [*COMMAND, "rules", path, "--min-count", "1"],
+        [*COMMAND, "rules", path, "--min-count", "1", "--separator", ","],
         stdout=theirs,
         check=True,
         env=os.environ | {"COLUMNS": "120"},

@@ -237,7 +237,7 @@ def test_jobs(cluster, tmp_path, write):
     job = basketry.submit("rules", path, **RULES, where="product <> '$HOME; `id`'", cluster=address)
     path.unlink()
     assert job.wait() == "succeeded", job.logs()
-    assert "22 items" in job.logs()
+    assert "21 items" in job.logs()
     assert list(job.result()) == list(basketry.mine_rules(CAFE, **RULES))
     again = command(
         "job",

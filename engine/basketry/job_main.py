@@ -20,9 +20,8 @@ QUESTIONS = {"rules": RuleOptions, "itemsets": ItemsetOptions, "count": ItemsetO
 MOST_RETURNED = 20_000_000
 
 
-def carry_out(
-    what: str, data: list[str], output: str | None, options: dict[str, Any]
-) -> dict[str, Any]:
+def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    data = tuple(data)
     groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
     if what == "count":
         return {"counts": list(mining.count(data, *groups)[0].items())}

@@ -116,10 +116,9 @@ def submit(
         order = {"what": what, "data": names, "output": output, "options": given}
         variables = {job_main.ORDER: base64.b64encode(json.dumps(order).encode()).decode()}
         job = Job(f"basketry-{secrets.token_hex(6)}", cluster)
+        Path(folder, job.id).touch()  # Ray would unwrap an upload that holds only one folder
         with _cluster_errors():
-            job._jobs.submit(
-                job.id, job_main.__name__, variables, folder if os.listdir(folder) else None
-            )
+            job._jobs.submit(job.id, job_main.__name__, variables, folder)
     return job
 
 

@@ -30,6 +30,8 @@ def resident_memory() -> int:
 
 
 def peak_memory() -> int:
+    if psutil.LINUX:  # there, `getrusage` also counts the process that started this one
+        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     if not psutil.POSIX:
         return int(psutil.Process().memory_info().peak_wset)  # type: ignore[attr-defined]
     import resource

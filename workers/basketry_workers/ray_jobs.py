@@ -4,6 +4,8 @@ import contextlib
 import logging
 import os
 import shlex
+import socket
+import urllib.parse
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,6 +45,10 @@ class Jobs:
                 f"Jobs go to a dashboard's address, such as {USUAL_ADDRESS}, not {address}."
             )
         with self._explained(), environment(dict.fromkeys(ADDRESS_VARIABLES)):
+            url = urllib.parse.urlsplit(address)
+            socket.create_connection(
+                (url.hostname, url.port or url.scheme), CONNECT_SECONDS
+            ).close()  # type: ignore[arg-type]
             self._client = _Client(address)
             version = self._client._do_request("GET", "/api/version").json()["ray_version"]
         if tuple(map(int, version.split(".")[:2])) < OLDEST_RAY:
@@ -68,16 +74,14 @@ class Jobs:
         except (RuntimeError, ValueError) as error:
             raise WorkerError(f"The cluster at {self.address} answered: {error}") from None
 
-    def submit(
-        self, job_id: str, module: str, variables: dict[str, str], folder: str | None
-    ) -> None:
-        """Run a module, with the package that holds it and any folder of files shipped along."""
+    def submit(self, job_id: str, module: str, variables: dict[str, str], folder: str) -> None:
+        """Run a module, with the package that holds it and a folder of files shipped along."""
         settings = shipped_code([module.partition(".")[0]]) | {"env_vars": variables | NO_UV}
         with self._explained():
             self._client.submit_job(
                 entrypoint=shlex.join(["python", "-m", module]),
                 submission_id=job_id,
-                runtime_env=settings | ({"working_dir": folder} if folder else {}),
+                runtime_env=settings | {"working_dir": folder},
             )
 
     def status(self, job_id: str) -> tuple[str, str]:

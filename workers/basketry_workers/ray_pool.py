@@ -31,6 +31,7 @@ from basketry_workers.ray_session import connected
 from basketry_workers.store import Held, Spilled
 
 RETRIES = 4
+WORTH_STAYING_NEAR = 1 << 20  # bytes of payloads
 TASK_SHARE = 0.45  # of a worker's memory
 WORKER_LIBRARIES = 250_000_000
 LEAST_TASK_BYTES = 32_000_000
@@ -95,7 +96,10 @@ class RayPool(Pool):
         packer = _Packer(call := io.BytesIO())
         packer.dump((task, arguments))
         references = map(self._reference, packer.handles)
-        results = self._execute.options(name=task.__name__).remote(call.getvalue(), *references)
+        is_light = sum(handle.nbytes for handle in packer.handles) < WORTH_STAYING_NEAR
+        placing = "SPREAD" if is_light else "DEFAULT"
+        execute = self._execute.options(name=task.__name__, scheduling_strategy=placing)
+        results = execute.remote(call.getvalue(), *references)
         self._running.add(results)
         return lambda: self._outcome(results)
 

@@ -1,0 +1,137 @@
+"""How a run would scale, projected from the times and sizes of its tasks on this machine.
+
+    uv run benchmarks/scaling.py [FILE-OR-NAME] [--support 0.0005] [--ray]
+
+The run is planned as for 64 workers that share no memory, and executed on local threads. Its tasks
+are then dealt out, in order and phase by phase, to 8, 64 and 512 workers. With --ray, it is instead
+run on a private Ray, beside the threads.
+"""
+
+import argparse
+import heapq
+import itertools
+import json
+import sys
+import time
+from unittest import mock
+
+from measure import as_file, header, row, run, scratch
+
+import basketry
+from basketry_workers import machine
+from basketry_workers.local import ThreadPool
+
+PLANNED_WORKERS = 64
+NETWORK = 1.25e9 / 16  # bytes a second for each worker: 16 of them share 10 Gbit/s
+OBJECT_SECONDS = 1e-4  # what the driver is assumed to spend on each object that Ray tracks
+ONE_RUN = """
+import basketry, json, sys
+path, options = sys.argv[1], json.loads(sys.argv[2])
+print(json.dumps(basketry.mine_itemsets(path, **options).stats))
+"""
+
+
+class Rehearsal(ThreadPool):
+    """Plans as a cluster does, and notes when the driver has given it nothing to do."""
+
+    shares_memory = False
+    task_bytes = 1_500_000_000
+
+    def __init__(self, store):
+        super().__init__(store, machine.usable_cores())
+        self.workers, self.spans, self.objects = PLANNED_WORKERS, [], 0
+
+    def submit(self, task, arguments):
+        start, wait = time.perf_counter(), super().submit(task, arguments)
+
+        def outcome():
+            done = wait()
+            self.spans.append((start, time.perf_counter()))
+            self.objects += len(done.kept)
+            return done
+
+        return outcome
+
+    def busy_seconds(self):
+        total, covered = 0, 0
+        for start, end in sorted(self.spans):
+            total, covered = total + max(0, end - max(start, covered)), max(end, covered)
+        return total
+
+
+def makespan(seconds, workers):
+    free_at = [0.0] * workers
+    for task in seconds:
+        heapq.heapreplace(free_at, free_at[0] + task)
+    return max(free_at)
+
+
+def project(path, support):
+    pools = []
+    basketry.mine_itemsets(basketry.generate("T5.I2.D1K"), min_count=5)  # imports and links all
+    with mock.patch(
+        "basketry.runtime.run.open_pool",
+        lambda _, store: pools.append(Rehearsal(store)) or pools[-1],
+    ):
+        stats = basketry.mine_itemsets(path, min_support=support).stats
+    (pool,) = pools
+    phases = [
+        (name, [r.seconds for r in own])
+        for name, own in itertools.groupby(pool.records, lambda r: r.name)
+    ]
+    work, serial = (
+        sum(r.seconds for r in pool.records),
+        stats["seconds"]["total"] - pool.busy_seconds(),
+    )
+    header("Phase", "Tasks", "Work, s", "Largest task, s")
+    for name, seconds in phases:
+        row(name, len(seconds), sum(seconds), max(seconds))
+    print(
+        f"\nSerial: {serial:.3f} s. Shuffled: {stats['bytes_shuffled'] / 1e9:.2f} GB in {pool.objects:,} objects."
+    )
+    header(
+        "Workers",
+        "Tasks and serial share, s",
+        "Efficiency",
+        "Network, s",
+        "Objects, s",
+        "Largest limit",
+    )
+    for workers in (8, 64, 512):
+        tasks = sum(makespan(seconds, workers) for _, seconds in phases)
+        network, objects = (
+            stats["bytes_shuffled"] / NETWORK / workers,
+            pool.objects * OBJECT_SECONDS,
+        )
+        limits = {
+            "the work": work / workers,
+            "the largest tasks": tasks - work / workers,
+            "the serial share": serial,
+            "the network": network,
+            "tracking objects": objects,
+        }
+        efficiency = f"{(work + serial) / workers / (tasks + serial):.0%}"
+        row(workers, tasks + serial, efficiency, network, objects, max(limits, key=limits.get))
+
+
+def against_threads(path, support):
+    header("Pool", "Seconds, start-up aside", "Driver's peak, MB")
+    for name, options in (("threads", {}), ("Ray", {"cluster": "local"})):
+        stats = json.loads(
+            run(
+                sys.executable, "-c", ONE_RUN, path, json.dumps(options | {"min_support": support})
+            ).output
+        )
+        row(name, stats["seconds"]["total"], stats["peak_memory"] / 1e6)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", default="T10.I4.D20000K.N10000")
+    parser.add_argument("--support", type=float, default=0.0005)
+    parser.add_argument("--ray", action="store_true")
+    arguments = parser.parse_args()
+    with scratch() as folder:
+        (against_threads if arguments.ray else project)(
+            as_file(arguments.data, folder), arguments.support
+        )
