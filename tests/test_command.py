@@ -105,7 +105,7 @@ def test_a_terminal_gets_a_table_and_obeys_no_label(write):
     path = write("\x1b]0;x\x07,[red]a[/red]\n" * 2 + "b\n" * 2)
     ours, theirs = pty.openpty()
     subprocess.run(
-        [*COMMAND, "rules", path, "--min-count", "1", "--separator", ","],
+        [*COMMAND, "rules", path, "--min-count", "1", "--separator", ",", "--encoding", "utf-8"],
         stdout=theirs,
         check=True,
         env=os.environ | {"COLUMNS": "120"},

@@ -282,3 +282,19 @@ def test_info_points_out_what_spoils_results():
         info["warnings"], ["exclude='bag'", "ignore_case", "max_basket_size=2"], strict=True
     ):
         assert flag in warning
+
+
+def test_what_pandas_users_build():
+    frame = pd.DataFrame(
+        {"age": pd.cut([5, 50], [0, 18, 99]), "month": pd.Period("2020-01"), "sex": ["f", "m"]}
+    )
+    expected = {"age=(0, 18]": 1, "age=(18, 99]": 1, "month=2020-01": 2}
+    assert found(frame, layout="table", drop="sex", max_length=1) == expected
+    assert found(pd.get_dummies(frame["age"])) == {"(0, 18]": 1, "(18, 99]": 1}
+    assert found(frame.groupby("month")["sex"].unique()) == {"f": 1, "m": 1, "f m": 1}
+    assert len(basketry.read(pd.DataFrame({"basket": [1, "1", "C2"], "item": list("abc")}))) == 2
+
+
+def test_a_dictionary_of_columns_is_a_table():
+    assert found({"basket": [1, 1, 2], "item": list("aba")}) == {"a": 2, "b": 1, "a b": 1}
+    assert found({"a": [1, 0, 1], "b": [1, 0, 0]}) == {"a": 2, "b": 1, "a b": 1}

@@ -168,7 +168,7 @@ def test_patterns():
     assert found(baskets, include=["a=*", "c"], max_length=2) == {"a=2 c": 1}
     assert found(baskets, include="a=*", exclude="b=*") == {"a=1": 1, "a=2": 1, "a=2 c": 1}
     assert found(baskets, include="5%_*") == {"5%_*": 1}
-    with pytest.raises(BasketryError, match="no item is 'b=2'. Did you mean 'b=1'"):
+    with pytest.raises(BasketryError, match=r"no item is 'b=2'. Did you mean 'b=1'"):
         found(baskets, exclude="b=2")
 
 

@@ -96,7 +96,7 @@ def test_thresholds_are_exact():
 
 
 def test_the_encoder():
-    baskets = letters("qpp r pr") + [[]]
+    baskets = [*letters("qpp r pr"), []]
     mine, other = ours.TransactionEncoder().fit(baskets), TransactionEncoder().fit(baskets)
     assert (mine.columns_, mine.columns_mapping_) == (other.columns_, other.columns_mapping_)
     assert np.array_equal(mine.transform(baskets), matrix := other.transform(baskets))

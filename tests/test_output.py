@@ -5,6 +5,8 @@ import json
 import math
 
 import openpyxl
+import polars
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import scipy.stats
@@ -223,3 +225,42 @@ def test_store(tmp_path, write):
     for damaged in (content[:-1], content[:200], *flipped):
         with pytest.raises(BasketryError, match=r"s\.bsk is a damaged"):
             found(write(damaged, "s.bsk"))
+
+
+def test_other_data_is_matched_by_code_and_by_the_same_bins(caplog):
+    def orders(name):
+        return {"o": [1, 1, 2], "code": [7, 8, 9], "name": ["tea", name, "jam"]}
+
+    columns = {"basket": "o", "item": "code", "label": "name"}
+    rules = basketry.mine_rules(orders("bun"), **columns, min_count=1)
+    assert [rule["count"] for rule in rules.recount(orders("iced bun"), **columns)] == [1, 1]
+    assert rules.recommend([7])["item"].to_pylist() == ["bun"]
+    assert rules.recommend(orders("x") | {"o": [1, 2, 3]}, **columns)["item"].to_pylist() == [
+        "bun",
+        "tea",
+    ]
+    rules.evaluate(letters("pq"))
+    assert "2 of the rules' 2 items never occur" in caplog.text
+
+    people = pa.table({"age": range(0, 200, 5), "old": [age >= 150 for age in range(0, 200, 5)]})
+    rules = basketry.mine_rules(people, layout="table", min_count=5, consequent="old=true")
+    assert [rule["count"] for rule in rules.recount(people[22:], layout="table")] == [10]
+
+
+def test_a_nightly_folder(tmp_path):
+    for day, columns in (
+        ("2025-01-01", {"o": [1, 1], "i": [5, 6]}),
+        ("2025-01-02", {"o": ["1"], "i": [5.0]}),
+        ("2025-01-03", {}),
+    ):
+        (tmp_path / f"in/day={day}").mkdir(parents=True)
+        pq.write_table(pa.table(columns), tmp_path / f"in/day={day}/0.parquet")
+    options = {"basket": ["day", "o"], "item": "i", "min_count": 1}
+    for source, output in (
+        (tmp_path / "in", f"{tmp_path}/out/"),
+        (tmp_path / "in/*/*.parquet", tmp_path / "out"),
+    ):
+        basketry.mine_itemsets(source, **options, where="year(day) = 2025", output=output)
+        assert polars.read_parquet(f"{tmp_path}/out/")["count"].to_list() == [2, 1, 1]
+    with pytest.raises(BasketryError, match="inside the input's folder"):
+        basketry.mine_itemsets(tmp_path / "in", **options, output=f"{tmp_path}/in/out/")

@@ -140,6 +140,9 @@ def test_lists_saved_by_pandas(write):
         ("Item 1,Item 2\ntea,bun\nbun,\n", "layout='lines', header=True"),
         ("items\ntea,bun\nbun\n", "header=True"),
         ("T1,tea,bun\nT2,tea\nT3,bun,jam,tea\n", "drop='1'"),
+        ("TID,Items\n1,milk,bread\n2,milk\n3,bread,eggs,milk\n", "drop='TID'"),
+        (",0,1\n0,a,b\n1,a,\n2,b,c\n", "layout='lines', header=True, drop="),
+        ("0,1\na,b\na,\nb,c\n", "layout='lines', header=True"),
         ("whole milk\nrye bread\n", "separator='space'"),
     ],
 )
@@ -205,7 +208,7 @@ def test_several_files(write, tmp_path):
     ):
         assert found(source, **COLUMNS) == ANSWER
     write("Order,Product,Shop\n4,tea,x\n", "shop/c.csv")
-    with pytest.raises(BasketryError, match=r"c\.csv, line 1: its columns differ.*'Shop'"):
+    with pytest.raises(BasketryError, match=r"c\.csv: its columns differ.*'Shop'"):
         found(tmp_path / "shop", **COLUMNS)
 
 
@@ -223,3 +226,23 @@ def test_arff(write):
     assert (
         found(write(header + "{0 t, 1 'x l'}\n{1 'x l'}\n{}\n", "a.arff"), max_length=1) == expected
     )
+
+
+@pytest.mark.parametrize(
+    "text", ["milk,bread\nmilk,eggs,jam\nbread\n", "milk,bread\nbeer,eggs,jam\nbread,milk\n"]
+)
+def test_a_short_first_basket_is_no_title(write, text):
+    assert len(basketry.read(write(text))) == 3
+
+
+def test_one_column_of_unquoted_lists(write):
+    assert found(write("items\ntea,bun\ntea\n"), item="items", split=",") == {
+        "tea": 2,
+        "bun": 1,
+        "bun tea": 1,
+    }
+
+
+def test_spellings_that_differ_in_case_are_pointed_out(write, caplog):
+    assert found(write("Tea\ntea\0\n" + "tea,\n" * 30)) == {"tea": 31, "Tea": 1}
+    assert "differ only in case" in caplog.text

@@ -22,8 +22,10 @@ TOP_ITEMS = 10
 class Baskets:
     """Made by `basketry.read`. Files are read at first need; other data is encoded at once."""
 
-    def __init__(self, data: Any, options: Reading, run: Run | None = None) -> None:
-        self.options = options
+    def __init__(
+        self, data: Any, options: Reading, run: Run | None = None, bins: Any = None
+    ) -> None:
+        self.options, self._bins = options, bins
         self._source = located(data)
         self._loaded: dict[str, Dataset] = {}  # by where the shards are
         self._lock = threading.Lock()
@@ -43,7 +45,7 @@ class Baskets:
             if run.pool.home not in self._loaded:
                 if self._source is None:
                     return next(iter(self._loaded.values()))
-                self._loaded[run.pool.home] = load(run, self._source, self.options)
+                self._loaded[run.pool.home] = load(run, self._source, self.options, self._bins)
             return self._loaded[run.pool.home]
 
     def _here(self) -> Dataset:
@@ -100,9 +102,9 @@ class Baskets:
         )
 
 
-def as_baskets(data: Any, options: Reading, run: Run | None = None) -> Baskets:
+def as_baskets(data: Any, options: Reading, run: Run | None = None, bins: Any = None) -> Baskets:
     if not isinstance(data, Baskets):
-        return Baskets(data, options, run)
+        return Baskets(data, options, run, bins)
     for option in options.given():
         raise BasketryError(
             f"These baskets are read already; give {named(option)} to basketry.read."

@@ -12,16 +12,26 @@ from basketry import mining
 from basketry.errors import BasketryError
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
 from basketry.results import Itemsets, Rules
-from basketry.wording import named, size_in_words
+from basketry.wording import is_uri, named, size_in_words
 
 ORDER = "BASKETRY_JOB"
+UPLOAD_MARK = "basketry-upload"  # a file in the folder that came with the job
 ENDING = "basketry ending: "
 QUESTIONS = {"rules": RuleOptions, "itemsets": ItemsetOptions, "count": ItemsetOptions}
 MOST_RETURNED = 20_000_000
 
 
+def located(names: list[str]) -> tuple[str, ...]:
+    """Uploaded files by their full paths, as Ray may replace the folder that the job started in."""
+    upload = next(
+        folder for folder in sys.path if os.path.exists(os.path.join(folder, UPLOAD_MARK))
+    )
+    return tuple(name if is_uri(name) else os.path.join(upload, name) for name in names)
+
+
 def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    data = tuple(data)
+    data = located(data)
+    options |= {"names": located(options["names"])} if "names" in options else {}
     groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
     if what == "count":
         return {"counts": list(mining.count(data, *groups)[0].items())}

@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+from pathlib import Path
 from typing import Any
 
-from basketry import __version__
+from basketry import __version__, arrays
 from basketry.baskets import Baskets, as_baskets
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
@@ -78,13 +79,14 @@ def count(
 
 
 def refuse_overwriting(baskets: Baskets, output: str | None) -> None:
-    target = os.path.realpath(os.path.expanduser(output)) if output else None
-    for file in baskets.files if target else []:
-        if file.path and target in (
-            os.path.realpath(file.path),
-            os.path.realpath(os.path.dirname(file.path)),
-        ):
+    target = Path(output or "").expanduser().resolve()
+    for file in baskets.files if output else []:
+        if file.path and target in (own := Path(file.path).resolve(), own.parent):
             raise BasketryError(f"{output} is the input; choose another name for the output.")
+        if file.root and not file.is_matched and Path(file.root).resolve() in target.parents:
+            raise BasketryError(
+                f"{output} is inside the input's folder, so the next run would read it. Write it elsewhere."
+            )
 
 
 def needs_threshold(asked: Asked) -> str | None:
@@ -133,4 +135,17 @@ def _origin(
         "entries": data.entries,
         "top_items": describe.commonest(data, RECORDED_ITEMS),
         "integer_labels": integers,
+        "bins": data.bins,
+        "codes": _codes(data, floor),
     }
+
+
+def _codes(data: Dataset, floor: int) -> dict[str, str]:
+    """The key behind each frequent item's label, where they differ."""
+    if data.labels is data.keys:
+        return {}
+    columns = (
+        label_rules.as_text(arrays.take(c, data.counts >= floor)) for c in (data.labels, data.keys)
+    )
+    pairs = zip(*(column.to_pylist() for column in columns), strict=True)
+    return {label: key for label, key in pairs if label != key}

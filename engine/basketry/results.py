@@ -1,5 +1,6 @@
 """Itemsets and rules as objects."""
 
+import contextlib
 import functools
 import importlib
 import os
@@ -9,7 +10,8 @@ from typing import Any, Self
 import pyarrow as pa
 
 from basketry import arrays
-from basketry.baskets import Baskets, as_baskets
+from basketry.baskets import as_baskets
+from basketry.data.dataset import Dataset
 from basketry.errors import BasketryError
 from basketry.miners.query import UNLIMITED
 from basketry.options import Mining, Reading, Running, sort_into
@@ -17,8 +19,8 @@ from basketry.output import display, files
 from basketry.output.ordering import best_rows
 from basketry.output.saved import read_saved
 from basketry.output.schema import SIDES, baskets_of, origin_of, set_columns
-from basketry.readers.python import label_of
-from basketry.runtime.run import start
+from basketry.readers.python import is_one_basket, label_of
+from basketry.runtime.run import Run, start
 from basketry.wording import counted, listed, suggestion, without_secrets
 
 SHOWN_ROWS = 10
@@ -161,19 +163,27 @@ class Rules(Result):
 
         return Recommender.of(self.to_arrow())
 
-    def recommend(self, basket: Any, top: int = 5, **running: Any) -> pa.Table:
+    def recommend(self, data: Any = None, /, top: int = 5, **options: Any) -> pa.Table:
         """Items to add to a basket, best first, each with the rule behind it.
 
-        Only rules with lift above 1 count. Given `Baskets`, each row also has its basket's key.
+        Only rules with lift above 1 count. Given `Baskets`, a table, a list of lists, or files with
+        reading options, it recommends for every basket, and each row also has its basket's key.
         """
-        top = Mining(top=top).top or 5
-        if not isinstance(basket, Baskets):
-            items = [basket] if isinstance(basket, str | int) else basket
+        data, top = options.pop("basket", []) if data is None else data, Mining(top=top).top or 5
+        items = [data] if isinstance(data, str | int) else data
+        if not options and is_one_basket(items):
             return self._recommender.for_basket(map(label_of, items), top)
         from basketry.driver.recommend import recommend_all
 
-        with start(*sort_into(running, Running)) as run:
-            return recommend_all(run, basket.dataset(run), self._recommender, top)
+        with self._on(data, options) as (run, dataset):
+            return recommend_all(run, dataset, self._recommender, top)
+
+    @contextlib.contextmanager
+    def _on(self, data: Any, options: dict[str, Any]) -> Iterator[tuple[Run, Dataset]]:
+        """Other baskets, with a table's numbers in the bins that the rules speak of."""
+        reading, running = sort_into(options, Reading, Running)
+        with start(running) as run:
+            yield run, as_baskets(data, reading, run, self.origin.get("bins")).dataset(run)
 
     def why_no_recommendation(self, items: Iterable[Any]) -> str:
         known = self._recommender.item_of
@@ -188,10 +198,8 @@ class Rules(Result):
         """The same rules, in the same order, with their counts and measures in other baskets."""
         from basketry.driver.recount import recount_rules
 
-        reading, running = sort_into(options, Reading, Running)
-        with start(running) as run:
-            table = recount_rules(run, as_baskets(data, reading, run).dataset(run), self.to_arrow())
-        return Rules(table)
+        with self._on(data, options) as (run, dataset):
+            return Rules(recount_rules(run, dataset, self.to_arrow()))
 
     def evaluate(self, data: Any, top: int = 5, seed: int = 0, **options: Any) -> dict[str, Any]:
         """Hide one item of each basket of two or more, and see how often it is recommended.
@@ -201,9 +209,7 @@ class Rules(Result):
         """
         from basketry.driver.recommend import evaluate
 
-        reading, running = sort_into(options, Reading, Running)
-        with start(running) as run:
-            dataset = as_baskets(data, reading, run).dataset(run)
+        with self._on(data, options) as (run, dataset):
             return evaluate(
                 run, dataset, self._recommender, self._bestsellers(), Mining(top=top).top or 5, seed
             )

@@ -48,7 +48,7 @@ class Jobs:
             url = urllib.parse.urlsplit(address)
             socket.create_connection(
                 (url.hostname, url.port or url.scheme), CONNECT_SECONDS
-            ).close()  # type: ignore[arg-type]
+            ).close()
             self._client = _Client(address)
             version = self._client._do_request("GET", "/api/version").json()["ray_version"]
         if tuple(map(int, version.split(".")[:2])) < OLDEST_RAY:

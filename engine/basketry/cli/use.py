@@ -7,7 +7,7 @@ import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag
 from basketry.errors import BasketryError
-from basketry.options import Reading, Running, sort_into
+from basketry.options import Reading, Running
 
 if TYPE_CHECKING:
     from basketry.results import Rules
@@ -75,15 +75,11 @@ def recommend(
     """Recommend what to add to a basket, from saved rules."""
     if bool(items) == bool(baskets):
         raise BasketryError("Give the items of one basket, or --baskets FILE.")
-    reading, running = sort_into(options, Reading, Running)
-    from basketry.baskets import Baskets
     from basketry.cli.printing import deliver
     from basketry.wording import note
 
     loaded = _load_rules(rules)
-    table = loaded.recommend(
-        Baskets(baskets, reading) if baskets else items, top, **running.given()
-    )
+    table = loaded.recommend(baskets, top, **options) if baskets else loaded.recommend(items, top)
     if items and not len(table):
         note(loaded.why_no_recommendation(items))
     deliver(table, output)

@@ -47,6 +47,7 @@ class Dataset:
     sizes: list[int] = field(default_factory=list)  # baskets in each shard
     description: str = ""
     passes: int = 0  # over the source, to load it
+    bins: dict[str, list[float]] = field(default_factory=dict)  # a table's edges, by column
     ignores_case: bool = False
     _unmerged: list[Summary] = field(default_factory=list)
 
@@ -90,4 +91,4 @@ class Dataset:
         baskets, support = self.baskets, options.min_support or 0
         counts = range(baskets + 1) if baskets else range(0)
         by_support = bisect.bisect_left(counts, support, key=lambda count: count / baskets)
-        return max(1, by_support, min(options.min_count or 1, baskets + 1))
+        return max(1, by_support, min(options.min_count or 1, 2**62))

@@ -39,11 +39,11 @@ def as_labels(values: pa.Array) -> pa.Array:
 
 
 def clean_text(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.rstrip("\0").strip())
 
 
 def clean(text: pa.Array) -> pa.Array:
-    text = pc.utf8_trim_whitespace(text)
+    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(text, "\0"))
     if arrays.text_parts(text)[1].max(initial=0) >= 0x80:
         text = arrays.texts([clean_text(t or "") for t in text.to_pylist()])
     is_blank = arrays.to_numpy(pc.binary_length(text)) == 0
@@ -75,6 +75,10 @@ def as_integers_if_all_are(text: pa.Array) -> pa.Array:
     except pa.ArrowInvalid:
         return text
     return numbers if numbers.cast(pa.string()).equals(text) else text
+
+
+def as_text(labels: pa.Array) -> pa.Array:
+    return pc.utf8_ltrim(labels.cast(pa.string()), INTEGER_MARK)
 
 
 def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:

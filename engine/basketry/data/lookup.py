@@ -1,7 +1,7 @@
 """Finding the items that a user names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data.dataset import Dataset
-from basketry.data.labels import clean_text
+from basketry.data.labels import as_text, clean_text
 from basketry.errors import BasketryError
 from basketry.options import Label
-from basketry.wording import named, suggestion
+from basketry.wording import counted, listed, named, note, suggestion
 
 SUGGEST_AMONG = 20_000  # the commonest labels; comparing with more would take seconds
 
@@ -26,7 +26,7 @@ def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarra
     found = np.zeros(len(data.keys), bool)
     if not wanted:
         return found
-    columns = [pc.utf8_ltrim(c.cast(pa.string()), " ") for c in (data.labels, data.keys)]
+    columns = [as_text(data.labels), as_text(data.keys)]
     for text in map(spelled, wanted):
         matches = _matches(columns, text, data.ignores_case)
         if not matches.any():
@@ -43,3 +43,28 @@ def _matches(columns: list[pa.Array], text: str, ignore_case: bool) -> np.ndarra
             return exact
     pattern = re.sub(r"([%_\\])", r"\\\1", text).replace("*", "%")
     return arrays.to_numpy(pc.match_like(columns[0], pattern, ignore_case=ignore_case))
+
+
+def places_of(labels: pa.Array, codes: Mapping[str, str], data: Dataset) -> np.ndarray:
+    """Where the items of a result are in other data, or -1.
+
+    `codes` gives the key behind a label, which matters where an item's description has changed.
+    """
+    text = as_text(labels)
+    places = arrays.positions_in(text, as_text(data.labels))
+    if codes:
+        keys = arrays.texts([codes.get(label, label) for label in text.to_pylist()])
+        by_key = arrays.positions_in(keys, as_text(data.keys))
+        is_keyed = data.labels is not data.keys
+        places = (
+            by_key if is_keyed and (by_key >= 0).any() else np.where(by_key < 0, places, by_key)
+        )
+    return places
+
+
+def note_absent(labels: pa.Array, places: np.ndarray) -> None:
+    if len(absent := arrays.take(labels, places < 0)):
+        note(
+            f"{len(absent):,} of the rules' {counted(len(labels), 'item')} never occur in these "
+            f"baskets: {listed(absent.to_pylist())}."
+        )

@@ -51,15 +51,20 @@ def warnings_about(data: Dataset) -> list[str]:
             f"Nearly every basket has {listed(everywhere)}, and each such item doubles the itemsets "
             f"while saying little. Consider {typed(exclude=everywhere[0])}."
         )
-    if pa.types.is_string(data.labels.type):
-        codes, _ = arrays.encode(pc.utf8_lower(data.labels))
-        if len(twins := np.flatnonzero(np.bincount(codes) > 1)):
-            example = arrays.take(data.labels, codes == twins[0]).to_pylist()
-            warnings.append(
-                f"{counted(len(twins), 'item')} with spellings that differ only in case, such as "
-                f"{listed(sorted(example))}. Consider {typed(ignore_case=True)}."
-            )
-    return warnings + _giants(data)
+    return warnings + case_twins(data) + _giants(data)
+
+
+def case_twins(data: Dataset) -> list[str]:
+    if not pa.types.is_string(data.keys.type):
+        return []
+    codes, _ = arrays.encode(pc.utf8_lower(data.keys))
+    if not len(twins := np.flatnonzero(np.bincount(codes) > 1)):
+        return []
+    example = sorted(arrays.take(data.keys, codes == twins[0]).to_pylist())
+    return [
+        f"{counted(len(twins), 'item')} with spellings that differ only in case, such as "
+        f"{listed(example)}, which count apart. Consider {typed(ignore_case=True)}."
+    ]
 
 
 def _giants(data: Dataset) -> list[str]:

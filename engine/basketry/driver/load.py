@@ -12,12 +12,13 @@ from basketry import arrays
 from basketry.data.dataset import Dataset, Summary
 from basketry.data.shard import Shard
 from basketry.data.spellings import Spellings
+from basketry.driver.describe import case_twins
 from basketry.errors import BasketryError
 from basketry.kernels.memory import SLACK
 from basketry.kernels.shards import hash_texts
 from basketry.miners.groups import batched_by_size
 from basketry.options import Reading
-from basketry.readers.plan import Ledger, Part, Plan, Planning, Replan
+from basketry.readers.plan import BY_WHERE, Ledger, Part, Plan, Planning, Replan
 from basketry.readers.sources import Files, plan_reading
 from basketry.runtime.run import Run
 from basketry.wording import counted, note
@@ -27,8 +28,9 @@ LEAST_BUCKET_BYTES = 1 << 22  # less is regrouped faster by one task
 Sizes = tuple[int, float]  # the fewest and most items of a basket that is kept
 
 
-def load(run: Run, source: Any, options: Reading) -> Dataset:
-    planning = Planning(run, options)
+def load(run: Run, source: Any, options: Reading, bins: Any = None) -> Dataset:
+    """`bins` are the edges that a table's columns had in earlier data."""
+    planning = Planning(run, options, known_bins=bins or {})
     while True:
         try:
             return _Loading(planning, plan_reading(source, planning)).finish(source)
@@ -46,7 +48,7 @@ class _Loading:
     def __init__(self, planning: Planning, plan: Plan) -> None:
         self.planning, self.plan, options = planning, plan, planning.options
         self.sizes = options.min_basket_size or 0, options.max_basket_size or math.inf
-        self.data = Dataset(ignores_case=options.ignore_case)
+        self.data = Dataset(bins=plan.bins, ignores_case=options.ignore_case)
         self.skipped: Counter[str] = Counter()
         self.left_out = 0
         self.spellings = Spellings()
@@ -62,7 +64,7 @@ class _Loading:
             data.labels = self.spellings.labels_for(data.keys)
         name = source.name if isinstance(source, Files) else "the data"
         if isinstance(source, Files) and not (
-            data.baskets or self.planning.options.where or self.left_out
+            data.baskets or self.skipped[BY_WHERE] or self.left_out
         ):
             raise BasketryError(f"{name} holds no baskets, read as {plan.how}.")
         reasons = ", ".join(f"{rows:,} {why}" for why, rows in self.skipped.items() if rows)
@@ -76,7 +78,7 @@ class _Loading:
         if plan.how or remarks:
             told = "; ".join([", ".join(facts), *plan.remarks, *remarks])
             data.description = f"Read {name} as {plan.how or 'lists'}: {told}."
-            note(data.description)
+            note(" ".join([data.description, *case_twins(data)]))
         return data
 
     def _shards(self) -> Iterator[tuple[Handle, Any]]:

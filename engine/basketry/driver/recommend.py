@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.labels import as_text
+from basketry.data.lookup import note_absent, places_of
 from basketry.data.shard import Shard
 from basketry.driver.load import key_hashes
 from basketry.kernels.recommend import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
-from basketry.output.schema import SIDES
-from basketry.readers.labelling import as_text
+from basketry.output.schema import SIDES, origin_of
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -80,7 +81,13 @@ class Recommender:
 
     @functools.cached_property
     def item_of(self) -> dict[str, int]:
-        return {str(label): item for item, label in enumerate(self.labels.to_pylist())}
+        """By label, and by code."""
+        items = {str(label): item for item, label in enumerate(self.labels.to_pylist())}
+        return {code: items[label] for label, code in self.codes.items() if label in items} | items
+
+    @functools.cached_property
+    def codes(self) -> dict[str, str]:
+        return dict(origin_of(self.rules.schema).get("codes", {}))
 
     def choose(self, offsets: np.ndarray, items: np.ndarray, top: int) -> tuple[np.ndarray, ...]:
         """For each recommendation: its basket, its rank from 0, its item and its rule."""
@@ -111,8 +118,11 @@ class Advising(NamedTuple):
 
     @classmethod
     def of(cls, recommender: Recommender, data: Dataset, top: int) -> "Advising":
-        items = arrays.positions_in(as_text(data.labels), as_text(recommender.labels))
-        return cls(recommender, data.keys, np.append(items, np.int32(-1)), top)
+        places = places_of(recommender.labels, recommender.codes, data)
+        note_absent(recommender.labels, places)
+        items = np.full(len(data.keys) + 1, -1, np.int32)
+        items[places[places >= 0]] = np.flatnonzero(places >= 0)
+        return cls(recommender, data.keys, items, top)
 
 
 def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -> pa.Table:
@@ -152,7 +162,7 @@ def evaluate(
     run: Run, data: Dataset, recommender: Recommender, bestsellers: list[str], top: int, seed: int
 ) -> dict[str, Any]:
     shared = run.pool.share(Advising.of(recommender, data, top))
-    places = arrays.positions_in(arrays.texts(bestsellers), as_text(data.labels))
+    places = places_of(arrays.texts(bestsellers), recommender.codes, data)
     firsts, totals = np.cumsum([0, *data.sizes]), Counter[str]()
     calls = [
         (shard, shared, first, places, seed)

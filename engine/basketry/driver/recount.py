@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from basketry import arrays
 from basketry.data.dataset import Dataset
+from basketry.data.lookup import note_absent, places_of
 from basketry.kernels.memory import Buffer, Stop
 from basketry.kernels.recount import Recount, recount_sets
 from basketry.measures import Counts, columns_for
 from basketry.miners.rows import Coding, Rows
 from basketry.output.schema import SIDES, origin_of, rule_batch, with_origin
-from basketry.readers.labelling import as_text
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -26,7 +26,10 @@ class Wanted(NamedTuple):
 
 def recount_rules(run: Run, data: Dataset, rules: pa.Table) -> pa.Table:
     sides = [arrays.list_parts(rules[side]) for side in SIDES]
-    places = [arrays.positions_in(as_text(labels), as_text(data.labels)) for _, labels in sides]
+    items, labels = arrays.encode(pa.concat_arrays([own for _, own in sides]))
+    found = places_of(labels, origin_of(rules.schema).get("codes", {}), data)
+    note_absent(labels, found)
+    places = np.split(found[items], [len(sides[0][1])])
     owners = [np.repeat(np.arange(len(rules)), np.diff(offsets)) for offsets, _ in sides]
     together = np.concatenate(places)[np.argsort(np.concatenate(owners), kind="stable")]
     lengths = [

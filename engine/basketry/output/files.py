@@ -125,7 +125,8 @@ def ending_of(target: str) -> str:
 
 
 def is_folder(target: str) -> bool:
-    return without_secrets(target).endswith(("/", os.sep))
+    is_there = os.path.isdir(target) and ending_of(target) not in SINKS
+    return is_there or without_secrets(target).endswith(("/", os.sep))
 
 
 def check_format(target: str) -> None:

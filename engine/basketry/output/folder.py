@@ -1,12 +1,11 @@
 """A folder of Parquet parts, which tasks write themselves.
 
 Parts are written to a hidden subfolder, which Arrow, Spark and pandas pass over. They move up, and
-the manifest that makes them a result is written, only when all are there.
+the empty file that marks them as a result appears, only when all are there.
 """
 
 import contextlib
 import functools
-import json
 import os
 import re
 import secrets
@@ -25,8 +24,8 @@ from basketry.output.sinks import Batches, Sink
 from basketry.readers.files import filesystem_of
 from basketry.wording import is_uri, without_secrets
 
-MANIFEST = "_basketry.json"
-OWN_NAME = re.compile(rf"part-\d+-\w+\.parquet|_staging-\w+|{MANIFEST}|\..*")
+MARK = re.compile(r"_SUCCESS-(\d+)-(\w+)")  # the number of parts, and the token in their names
+OWN_NAME = re.compile(rf"part-\d+-\w+\.parquet|_staging-\w+|{MARK.pattern}|\..*")
 NAME_BYTES = 8
 
 
@@ -98,30 +97,34 @@ def staging(target: str) -> Iterator[Parts]:
                 filesystem.delete_dir(folder if is_new else parts.stage)
 
 
+def _part_names(parts: int, token: str) -> list[str]:
+    return [f"part-{number:06}-{token}.parquet" for number in range(parts)]
+
+
 def _commit(parts: Parts, folder: str, token: str, earlier: list[Any]) -> None:
     filesystem = parts.filesystem
     if not parts.names:
         parts.accept(next(parts.encoder(iter([]))))
-    names = [f"part-{number:06}-{token}.parquet" for number in range(len(parts.names))]
-    _write(filesystem, f"{parts.stage}/{MANIFEST}", json.dumps({"parts": names}).encode())
-    for staged, name in zip([*parts.names, MANIFEST], [*names, MANIFEST], strict=True):
+    for staged, name in zip(parts.names, _part_names(len(parts.names), token), strict=True):
         filesystem.move(f"{parts.stage}/{staged}", f"{folder}/{name}")
-    for entry in earlier:
-        if entry.base_name != MANIFEST:
-            with contextlib.suppress(FileNotFoundError):
-                (filesystem.delete_file if entry.is_file else filesystem.delete_dir)(entry.path)
+    _write(filesystem, f"{folder}/_SUCCESS-{len(parts.names)}-{token}", b"")
+    for entry in sorted(earlier, key=lambda entry: entry.base_name):  # the old mark goes first
+        with contextlib.suppress(FileNotFoundError):
+            (filesystem.delete_file if entry.is_file else filesystem.delete_dir)(entry.path)
 
 
 def read_parts(target: str) -> pa.Table:
     filesystem, folder = locate(target)
     try:
-        with filesystem.open_input_stream(f"{folder}/{MANIFEST}") as manifest:
-            names = json.loads(manifest.read())["parts"]
-        files = (
-            pyarrow.parquet.ParquetFile(f"{folder}/{name}", filesystem=filesystem) for name in names
+        entries = filesystem.get_file_info(pyarrow.fs.FileSelector(folder))
+        marks = [mark for entry in entries if (mark := MARK.fullmatch(entry.base_name))]
+        if not marks:
+            raise FileNotFoundError("it has no _SUCCESS file.")
+        paths = (f"{folder}/{name}" for name in _part_names(int(marks[0][1]), marks[0][2]))
+        return pa.concat_tables(
+            pyarrow.parquet.ParquetFile(p, filesystem=filesystem).read() for p in paths
         )
-        return pa.concat_tables(file.read() for file in files)
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, pa.ArrowInvalid) as error:
         raise BasketryError(
             f"{without_secrets(target)} is not a complete result: {error}"
         ) from None

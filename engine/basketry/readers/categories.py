@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry import arrays
-from basketry.data.labels import blank_out
+from basketry.data.labels import as_text, blank_out
 from basketry.errors import BasketryError
 from basketry.readers import notation
 from basketry.readers.cells import ID_NAME, Cells, cells_of, is_text
-from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.labelling import Labelling
 from basketry.readers.layouts import joined_cells
 from basketry.readers.tables import Tables
 from basketry.wording import named
@@ -104,12 +104,13 @@ def _is_words(tally: Tally) -> bool:
 
 
 def plan_categories(
-    source: Tables, tallies: dict[str, Tally], wanted: Any
+    source: Tables, tallies: dict[str, Tally], wanted: Any, known: dict[str, list[float]]
 ) -> tuple[Categories, list[str]]:
     """The columns to keep, with their bins, and the columns that only identify rows."""
     by_column = (
         {source.column("bins", n): b for n, b in wanted.items()} if isinstance(wanted, dict) else {}
     )
+    by_column = {name: edges for name, edges in known.items() if name in tallies} | by_column
     kept, bins, ids = [], {}, []
     for name, tally in tallies.items():
         kind = source.sample[name].type

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry import arrays
-from basketry.readers.labelling import Labelling, as_text
+from basketry.data.labels import as_text
+from basketry.readers.labelling import Labelling
 
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 KEY_JOINT = "\x1f"
@@ -115,5 +116,5 @@ def keys_of(table: pa.Table, names: list[str], labelling: Labelling) -> tuple[np
 
 def _key_column(table: pa.Table, name: str, labelling: Labelling) -> tuple[np.ndarray, pa.Array]:
     codes, values = clean_column(table, name, labelling)
-    mapping, keys = arrays.encode(values)
+    mapping, keys = arrays.encode(as_text(values) if is_text(values.type) else values)
     return mapping[codes], keys

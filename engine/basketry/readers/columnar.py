@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketry import arrays
-from basketry.data.labels import as_integers_if_all_are
+from basketry.data.labels import as_integers_if_all_are, blank_out
 from basketry.readers.files import UNSEEN, File
 from basketry.readers.plan import Ledger, Planning
 from basketry.readers.shape import SAMPLE_ROWS
@@ -90,6 +91,17 @@ def _arrow(stored: Any) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
 
 
+def _typed(values: list[str]) -> pa.Array:
+    text = arrays.texts(
+        ["" if value == "__HIVE_DEFAULT_PARTITION__" else value for value in values]
+    )
+    text = blank_out(text, arrays.to_numpy(pc.binary_length(text)) == 0)
+    try:
+        return text.cast(pa.date32())
+    except pa.ArrowInvalid:
+        return as_integers_if_all_are(text)
+
+
 def _partitions(files: list[File]) -> list[dict[str, pa.Array]]:
     """The columns that folders named `column=value` give to each file."""
     folders = [
@@ -100,16 +112,23 @@ def _partitions(files: list[File]) -> list[dict[str, pa.Array]]:
         for own in folders
     ]
     shared = [name for name in found[0] if all(name in own for own in found)]
-    columns = {n: as_integers_if_all_are(arrays.texts([own[n] for own in found])) for n in shared}
+    columns = {n: _typed([own[n] for own in found]) for n in shared}
     return [
         {name: column[at : at + 1] for name, column in columns.items()} for at in range(len(files))
     ]
+
+
+def _has_rows(file: File) -> bool:
+    with file.open() as stored:
+        return bool(_parquet(stored).metadata.num_rows)
 
 
 def read_columnar(name: str, files: list[File], is_parquet: bool, planning: Planning) -> Tables:
     sources: list[Source] = []
     sizes: list[list[tuple[int, int]]] = []  # by file and row group: rows and bytes
     sample = None
+    if is_parquet:  # an empty day's file may have no columns at all
+        files = list(filter(_has_rows, files)) or files
     for file, constants in zip(files, _partitions(files), strict=True):
         with file.open() as stored:
             if is_parquet:

@@ -27,7 +27,8 @@ def text_of(head: Head, planning: Planning, separator: str, **fields: Any) -> Te
 
 def describe(texts: Sequence[Text]) -> str:
     separators = dict.fromkeys(
-        {"\t": "tab", " ": "space"}.get(t.separator, repr(t.separator)) for t in texts
+        {"\t": "tab", " ": "space", shape.WHOLE_LINE: "none"}.get(t.separator, repr(t.separator))
+        for t in texts
     )
     encodings = dict.fromkeys(text.encoding for text in texts)
     return f"separator {' and '.join(separators)}, {' and '.join(encodings)}"
@@ -72,7 +73,8 @@ class Delimited:
             )
         if options.drop or options.header:
             return self._is_padded()
-        if options.header is None and self._has_header():
+        is_heading = rows[0].width > 1 and shape.looks_like_header(rows)
+        if options.header is None and (is_heading or self._has_header()):
             return False
         return shape.looks_like_baskets(rows)
 
@@ -181,7 +183,8 @@ def _above(lines: int) -> list[str]:
 def _column_names(rows: Sequence[Row], has_header: bool) -> list[str]:
     if not has_header:
         return [str(at + 1) for at in range(max(len(row.cells) for row in rows))]
-    names = rows[0].cells + [""] * (shape.usual_width(rows) - len(rows[0].cells))
+    width = shape.usual_width(rows) or max(row.width for row in rows)
+    names = rows[0].cells + [""] * (width - len(rows[0].cells))
     return [name or f"{UNNAMED}{at + 1}" for at, name in enumerate(names)]
 
 

@@ -42,7 +42,8 @@ class File:
     filesystem: Any = None  # of a URI
     modified: int = 0
     content: pa.Buffer | None = None  # of a pipe, which cannot be read twice
-    root: str = ""  # the folder that was named, if the file was found in one
+    root: str = ""  # the folder that was named, or that a pattern starts in
+    is_matched: bool = False  # by a pattern
 
     @property
     def ending(self) -> str:
@@ -159,7 +160,9 @@ def _local(name: str) -> list[File]:
         return [spooled("standard input", sys.stdin.buffer)]
     if not os.path.exists(name):
         matches = sorted(glob.glob(name, recursive=True))
-        return [file for match in matches if os.path.exists(match) for file in _local(match)]
+        root = os.path.abspath(os.path.dirname(re.split(r"[*?\[]", name)[0]))
+        found = (file for match in matches if os.path.exists(match) for file in _local(match))
+        return [replace(file, root=root, is_matched=True) for file in found]
     if os.path.isdir(name):
         inside = sorted(p for p in Path(name).rglob("*") if p.is_file())
         own = [str(path) for path in inside if _is_data(path.relative_to(name).as_posix())]

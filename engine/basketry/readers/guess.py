@@ -29,7 +29,7 @@ def _texts(source: Tables, name: str) -> list[str]:
 
 def _is_flags(source: Tables, name: str) -> bool:
     """Without the letters and words that a table's categories may be as well."""
-    return set(_texts(source, name)) <= {*YES[:4], *NO[:4], "nan", "x"}
+    return set(_texts(source, name)) <= {*YES[:4], *NO[:4], "nan", "n/a", "x"}
 
 
 def id_column(source: Tables, columns: list[str]) -> str | None:
@@ -64,7 +64,12 @@ def certain_layout(source: Tables, columns: list[str], basket: list[str], option
         return "lines"
     key = None if basket else id_column(source, columns)
     flags = [name for name in columns if name != key and name not in source.index]
-    if source.has_header and flags and all(_is_flags(source, name) for name in flags):
+    if (
+        source.has_header
+        and flags
+        and all(_is_flags(source, name) for name in flags)
+        and any(_texts(source, name) for name in flags)
+    ):
         return "onehot"
     if "bins" in options.given():
         return "table"
@@ -131,7 +136,14 @@ def _in_doubt(
             None,
         )
         item = item or next(filter(ITEM_NAME.search, rest), rest[0] if len(rest) == 1 else rest[-1])
-        if not all(map(HEADINGS.fullmatch, shown)):
+        rows = list(zip(*(_texts(source, name) for name in keys), strict=False))
+        if not all(map(HEADINGS.fullmatch, shown)) and (
+            basket
+            or len(set(rows)) < len(rows)
+            or len(shown) == 2
+            or BASKET_NAME.search(keys[0])
+            or len(keys) > 1
+        ):
             ways[typed(basket=keys if len(keys) > 1 else keys[0], item=item)] = (
                 "each row is one item of an order"
             )
@@ -165,7 +177,7 @@ def _ways_as_lines(source: Tables, columns: list[str]) -> dict[str, str]:
     if source.is_untyped:
         options["header"] = source.has_header
     numeric = [all(map(NUMBER.search, _texts(source, name))) for name in columns[:2]]
-    if numeric == [True, False]:
+    if numeric == [True, False] and not any(" " in text for text in _texts(source, columns[0])):
         options["drop"] = columns[0]
     ways = {typed(**options): "each row is a basket, one item a cell"}
     if source.is_untyped and source.has_header:

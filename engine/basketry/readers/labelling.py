@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data import labels as label_rules
+from basketry.data.labels import as_text
 from basketry.readers.plan import Ledger, Spelling
 
 
@@ -44,10 +45,6 @@ class Labelling:
 
     def _folded(self, text: pa.Array) -> pa.Array:
         return pc.utf8_lower(pc.utf8_upper(text)) if self.ignore_case else text
-
-
-def as_text(labels: pa.Array) -> pa.Array:
-    return pc.utf8_ltrim(labels.cast(pa.string()), label_rules.INTEGER_MARK)
 
 
 def unquoted(fields: pa.Array, opening: str = r'^\s*"') -> pa.Array:

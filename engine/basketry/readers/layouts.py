@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from basketry import arrays
 from basketry.data import labels as label_rules
+from basketry.data.labels import as_text
 from basketry.data.shard import Shard
 from basketry.errors import BasketryError
 from basketry.readers.cells import Cells, cells_of, clean_column, distinct, is_text, keys_of
-from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.labelling import Labelling
 from basketry.readers.notation import NO_NUMBER
 from basketry.readers.plan import BLANK_ROWS, Ledger, Spelling
 from basketry.wording import named, typed

@@ -16,7 +16,7 @@ TEXT = "text"
 
 
 def _number(pattern: str, kind: pa.DataType, grouping: str, text: pa.Array) -> pa.Array:
-    text = pc.replace_substring(text, "\u2212", "-")
+    text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
     fits = arrays.to_numpy(pc.match_substring_regex(text, f"^[+-]?(?:{pattern})$"))
     digits = pc.replace_substring_regex(blank_out(text, ~fits), f"[+{grouping}]", "")
     return pc.replace_substring(digits, ",", ".").cast(kind)

@@ -13,7 +13,7 @@ from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.runtime.run import Run
 
-BLANK_ROWS = "blank"
+BLANK_ROWS, BY_WHERE = "blank", "by the condition"
 # Parsing a part takes about this many times its size.
 PARSING_FACTOR = 12
 LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 25
@@ -51,6 +51,7 @@ class Plan:
     is_scattered: bool = False  # whether baskets of different parts may share a key
     spellings: list[Spelling] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    bins: dict[str, list[float]] = field(default_factory=dict)
 
 
 class Replan(Exception):
@@ -79,6 +80,7 @@ class Planning:
     options: Reading
     facts: dict[tuple[str, ...], Any] = field(default_factory=dict)
     passes: int = 0
+    known_bins: dict[str, list[float]] = field(default_factory=dict)  # for columns not given any
 
     def part_bytes(self, total: int) -> int:
         most = min(MOST_PART_BYTES, self.run.task_bytes // PARSING_FACTOR)

@@ -1,5 +1,6 @@
 """Python's own lists, sets and dictionaries."""
 
+import contextlib
 import ctypes
 import datetime
 import decimal
@@ -136,6 +137,36 @@ def _items_of(basket: Any, at: int) -> Sequence[Any]:
     return basket.tolist() if isinstance(basket, np.ndarray) else list(basket)
 
 
+def is_nested(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def is_one_basket(data: Any) -> bool:
+    is_flat = (
+        getattr(data, "ndim", 1) == 1
+        and not isinstance(data, Mapping)
+        and not hasattr(data, "columns")
+    )
+    return (
+        is_flat
+        and is_nested(data)
+        and (isinstance(data, Iterator) or not any(map(is_nested, data)))
+    )
+
+
+def looks_like_columns(data: Mapping[Any, Any]) -> bool:
+    """Named lists of one length in which values repeat are a table, not baskets."""
+    columns = list(data.values())
+    if not all(
+        isinstance(name, str) and isinstance(data[name], list | tuple | np.ndarray) for name in data
+    ):
+        return False
+    is_even = len(set(map(len, columns))) == 1
+    return is_even and (
+        {"basket", "item"} <= set(data) or any(len(set(map(str, c))) < len(c) for c in columns)
+    )
+
+
 def label_of(value: Any) -> Label | None:
     if isinstance(value, str):
         return label_rules.clean_text(value) or None
@@ -143,7 +174,10 @@ def label_of(value: Any) -> Label | None:
         return None
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    if not isinstance(value, PRINTABLE_TYPES):
+    if not isinstance(value, PRINTABLE_TYPES) and type(value).__name__ not in (
+        "Period",
+        "Interval",
+    ):
         raise BasketryError(f"An item must be text or a number, not {value!r:.60}.")
     if isinstance(value, numbers.Integral) or (
         isinstance(value, float | np.floating) and value.is_integer()
@@ -171,12 +205,14 @@ def labels_from(values: list[Any]) -> pa.Array:
 
 def column_from(name: str, values: Any) -> tuple[pa.Field, pa.Array]:
     """A column of Python objects, which may mix integers and text, or be lists that do."""
-    try:
+    with contextlib.suppress(
+        pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError
+    ):
         array = pa.array(values, from_pandas=True)
-        return pa.field(name, array.type), array
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
-        values = list(values)
-    if any(isinstance(value, list | tuple | set | frozenset | np.ndarray) for value in values):
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+            return pa.field(name, array.type), array
+    values = list(values)
+    if any(map(is_nested, values)):
         lists = read_lists([value if isinstance(value, Iterable) else [] for value in values])
         items = lists.items if lists.is_clean else label_rules.as_labels(lists.items)
         array = arrays.list_array(lists.offsets.astype(np.int32), items)

@@ -17,12 +17,13 @@ from basketry.readers.text import LONGEST_LINE, Head
 from basketry.wording import typed
 
 SEPARATORS = ",;\t|"
+WHOLE_LINE = "\x1f"  # stands for no separator, in a file of one column
 SAMPLE_ROWS = 1000
 TITLE_ROWS = 12  # how far down a header may stand
 ENOUGH_ROWS = 20  # to judge by what does not occur
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 HEADINGS = re.compile(
-    r"(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|\d*)", re.I
+    r"t?id|(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|id|\d*)", re.I
 )
 
 
@@ -77,6 +78,8 @@ def choose_separator(head: Head, options: Reading, default: str = ",") -> str:
     if head.file.ending == ".tsv" and not set(head.text.partition("\n")[0]) & set(",;|"):
         return "\t"
     names, scores = named_columns(options), {}
+    if options.split and folded(head.text.lstrip().partition("\n")[0]) in names:
+        return WHOLE_LINE
     for separator in filter(head.text.__contains__, SEPARATORS):
         rows = rows_of(head.text, separator)
         has_names = any(names & set(map(folded, row.cells)) for row in rows[:TITLE_ROWS])
@@ -121,7 +124,16 @@ def first_row(rows: Sequence[Row], names: set[str]) -> int:
     top = rows[:TITLE_ROWS]
     hits = [len(names & set(map(folded, row.cells))) for row in top]
     widest = sorted(row.width for row in rows)[len(rows) * 3 // 4]
-    return max(range(len(top)), key=lambda at: (hits[at], 4 * top[at].width > 3 * widest, -at))
+    first = max(range(len(top)), key=lambda at: (hits[at], 4 * top[at].width > 3 * widest, -at))
+    above = {
+        cell for row in rows[:first] for cell in row.cells if cell and not NUMBER.fullmatch(cell)
+    }
+    is_title = (
+        hits[first]
+        or usual_width(rows)
+        or above.isdisjoint(cell for row in rows[first:] for cell in row.cells)
+    )
+    return first if is_title and (hits[first] or len(rows) > first + 2) else 0
 
 
 def looks_like_header(rows: Sequence[Row]) -> bool:
@@ -133,6 +145,10 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
         return False
     below = {cell for row in rows[1:] for cell in row.cells}
     if all(map(NUMBER.fullmatch, names)):  # they may number the columns
+        if names in (list(map(str, range(start, start + len(names)))) for start in (0, 1)):
+            words = [cell for row in rows[1:] for cell in row.cells[1:] if cell]
+            if len(names) > 1 and words and not any(map(NUMBER.fullmatch, words)):
+                return True
         numbers = set(filter(NUMBER.fullmatch, below)) - {"0", "1"}
         return len(names) > 2 and not numbers and len(rows) > 2
     if any(map(NUMBER.fullmatch, names)) and not below <= {"0", "1", ""}:

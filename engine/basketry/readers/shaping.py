@@ -51,6 +51,7 @@ class Shaping:
         taken = {*self.basket, self.label, *(source.column("drop", name) for name in options.drop)}
         self.others = [name for name in source.columns if name not in taken]
         self.where = plan_where(source, self.labelling, planning) if options.where else None
+        self.bins: dict[str, list[float]] = {}
         self.remarks = list(source.remarks)
 
     def plan(self) -> Plan:
@@ -63,7 +64,13 @@ class Shaping:
             self._refuse(name, "bins")
         layout: Layout = getattr(self, f"_{name}")()
         parts = (Shaped(piece, layout) for piece in self._pieces(layout.columns))
-        return Plan(parts, f"{name} ({self.source.how})", bool(self.basket), remarks=self.remarks)
+        return Plan(
+            parts,
+            f"{name} ({self.source.how})",
+            bool(self.basket),
+            remarks=self.remarks,
+            bins=self.bins,
+        )
 
     def _refuse(self, layout: str, *options: str) -> None:
         for option in self.options.given().keys() & options:
@@ -126,7 +133,10 @@ class Shaping:
         calls = ((piece, columns, self.labelling) for piece in self._pieces(columns))
         surveys = (s for outcome, _ in self.planning.scan(survey, calls) for s in outcome.value[1])
         tallies = dict(zip(columns, merge_tallies(surveys, len(columns)), strict=True))
-        categories, ids = plan_categories(self.source, tallies, self.options.bins)
+        categories, ids = plan_categories(
+            self.source, tallies, self.options.bins, self.planning.known_bins
+        )
+        self.bins = {name: bins.edges.tolist() for name, bins in categories.bins.items()}
         if ids:
             self.remarks.append(f"{listed(ids)} left out as identifying rows")
         self.others = list(categories.columns)

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from basketry import arrays
-from basketry.data.labels import as_labels
+from basketry.data.labels import as_labels, as_text
 from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.readers import annotated, frames, json_rows, python, store, workbook
 from basketry.readers.columnar import read_columnar
 from basketry.readers.delimited import Delimited
 from basketry.readers.files import File, find_files, spooled
-from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.labelling import Labelling
 from basketry.readers.plan import Fault, Ledger, Plan, Planning
 from basketry.readers.python import Lists
 from basketry.readers.shaping import Shaping
@@ -132,7 +132,7 @@ def _open(data: Any, planning: Planning) -> Tables | Lists:
         wants_columns or not all(isinstance(v, int | float) for v in data[0].values())
     ):
         return frames.from_arrow(python.table_from_records(data), "records", planning)
-    if wants_columns and isinstance(data, Mapping):
+    if isinstance(data, Mapping) and (wants_columns or python.looks_like_columns(data)):
         return frames.from_arrow(
             python.table_from_columns((str(n), c) for n, c in data.items()), "columns", planning
         )

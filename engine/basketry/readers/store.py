@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from basketry import arrays
+from basketry.data.labels import as_text
 from basketry.data.shard import Shard
 from basketry.errors import BasketryError
 from basketry.readers.files import UNSEEN, File
-from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.labelling import Labelling
 from basketry.readers.plan import Ledger, Plan, Planning, Spelling
 from basketry.readers.python import Lists
 

@@ -69,7 +69,7 @@ def check_same_columns(
     if differing := set(map(folded, expected)) ^ set(map(folded, found)):
         names = [name for name in (*expected, *found) if folded(name) in differing]
         raise BasketryError(
-            f"{other}, line 1: its columns differ from those of {first}; only one has "
+            f"{other}: its columns differ from those of {first}; only one has "
             f"{listed(names)}. Give the files the same columns, or read them apart."
         )
 

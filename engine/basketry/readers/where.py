@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from basketry import arrays
+from basketry.data.labels import as_text
 from basketry.errors import BasketryError
 from basketry.readers import notation
-from basketry.readers.labelling import Labelling, as_text
+from basketry.readers.labelling import Labelling
 from basketry.readers.notation import NOTATIONS, TEXT
-from basketry.readers.plan import Ledger, Planning, Replan
+from basketry.readers.plan import BY_WHERE, Ledger, Planning, Replan
 from basketry.readers.tables import Tables
 from basketry.wording import listed, named, suggestion
 
@@ -55,7 +56,7 @@ class Where:
     def apply(self, table: pa.Table, ledger: Ledger) -> pa.Table:
         columns = [self._typed(table[name], name, ledger) for name in self.notations]
         kept = rows_where(pa.Table.from_arrays(columns, list(self.notations)), self.condition)
-        ledger.skipped[f"by {named('where')}"] += len(table) - int(kept.sum())
+        ledger.skipped[BY_WHERE] += len(table) - int(kept.sum())
         return table.filter(arrays.from_numpy(kept))
 
     def _typed(self, column: pa.ChunkedArray, name: str, ledger: Ledger) -> pa.Array:
