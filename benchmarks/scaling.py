@@ -87,7 +87,8 @@ def project(path, support):
     for name, seconds in phases:
         row(name, len(seconds), sum(seconds), max(seconds))
     print(
-        f"\nSerial: {serial:.3f} s. Shuffled: {stats['bytes_shuffled'] / 1e9:.2f} GB in {pool.objects:,} objects."
+        f"\nSerial: {serial:.3f} s. Shuffled: {stats['bytes_shuffled'] / 1e9:.2f} GB in "
+        f"{pool.objects:,} objects."
     )
     header(
         "Workers",

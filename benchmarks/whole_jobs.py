@@ -27,7 +27,8 @@ rows = pd.read_csv(path, usecols=[basket, item], engine="pyarrow", dtype_backend
 keys, (codes, labels) = pd.factorize(rows[basket])[0], pd.factorize(rows[item])
 codes, ends = codes[np.argsort(keys, kind="stable")].tolist(), np.bincount(keys).cumsum().tolist()
 baskets = [codes[start:end] for start, end in zip([0, *ends], ends)]
-found = fim.eclat(baskets, target="r", supp=100 * float(support), conf=50, zmin=2, mode="o", report="acl")
+options = dict(target="r", conf=50, zmin=2, mode="o", report="acl")
+found = fim.eclat(baskets, supp=100 * float(support), **options)
 labels = labels.tolist()
 pd.DataFrame([(labels[r[0]], [labels[i] for i in r[1]], *r[2:]) for r in found]).to_csv(output)
 """

@@ -17,7 +17,10 @@ import basketry
 from basketry import BasketryError
 
 NASTY = ["=1+1", "<script>", "a,b", "$(x)", 'q"\\', "\x1b[31m", "two\nlines", "@é", "2024-01-01"]
-COLUMNS = "antecedent consequent count antecedent_count consequent_count support confidence lift leverage conviction"
+COLUMNS = (
+    "antecedent consequent count antecedent_count consequent_count support confidence lift "
+    "leverage conviction"
+)
 
 
 @pytest.fixture(scope="module")

@@ -291,7 +291,8 @@ def test_s3(cluster):
             while socket.socket().connect_ex(("127.0.0.1", port)):
                 assert server.poll() is None
                 time.sleep(0.1)
-            settings = f"?endpoint_override=127.0.0.1:{port}&scheme=http&region=us-east-1&allow_bucket_creation=true"
+            settings = f"?endpoint_override=127.0.0.1:{port}&scheme=http&region=us-east-1"
+            settings += "&allow_bucket_creation=true"
             store, _ = pyarrow.fs.FileSystem.from_uri(f"s3://key:secret@shop{settings}")
             store.create_dir("shop")
             table = pyarrow.table(

@@ -76,7 +76,10 @@ class Baskets:
     def _summary(self) -> str:
         data = self._here()
         mean = data.entries / max(1, data.baskets)
-        return f"{counted(data.baskets, 'basket')} of {counted(len(data.keys), 'item')}, {mean:.1f} in a basket on average"
+        return (
+            f"{counted(data.baskets, 'basket')} of {counted(len(data.keys), 'item')}, "
+            f"{mean:.1f} in a basket on average"
+        )
 
     def __repr__(self) -> str:
         return (

@@ -125,6 +125,7 @@ def _bins_of_column(value: Any) -> Any:
 support = number(
     0,
     1,
-    f"a fraction above 0 and up to 1 (0.01 is 1%; for a number of baskets use {named('min_count')})",
+    "a fraction above 0 and up to 1 (0.01 is 1%; for a number of baskets use "
+    f"{named('min_count')})",
     above=True,
 )

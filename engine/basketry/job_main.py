@@ -1,9 +1,13 @@
 """The program that a job runs, and how its ending travels back: as one line of its log."""
 
 import base64
+import contextlib
 import json
 import os
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -21,17 +25,23 @@ QUESTIONS = {"rules": RuleOptions, "itemsets": ItemsetOptions, "count": ItemsetO
 MOST_RETURNED = 20_000_000
 
 
-def located(names: list[str]) -> tuple[str, ...]:
-    """Uploaded files by their full paths, as Ray may replace the folder that the job started in."""
-    upload = next(
-        folder for folder in sys.path if os.path.exists(os.path.join(folder, UPLOAD_MARK))
-    )
+def located(names: list[str], upload: str) -> tuple[str, ...]:
     return tuple(name if is_uri(name) else os.path.join(upload, name) for name in names)
 
 
-def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    data = located(data)
-    options |= {"names": located(options["names"])} if "names" in options else {}
+@contextlib.contextmanager
+def own_copy_of_upload() -> Iterator[str]:
+    """Nodes that share a disk each unpack the upload anew, so it may vanish for a moment."""
+    upload = next(f for f in sys.path if os.path.exists(os.path.join(f, UPLOAD_MARK)))
+    with tempfile.TemporaryDirectory(prefix="basketry-") as folder:
+        yield shutil.copytree(upload, folder, dirs_exist_ok=True)
+
+
+def carry_out(
+    upload: str, what: str, data: Any, output: str | None, options: dict[str, Any]
+) -> dict[str, Any]:
+    data = located(data, upload)
+    options |= {"names": located(options["names"], upload)} if "names" in options else {}
     groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
     if what == "count":
         return {"counts": list(mining.count(data, *groups)[0].items())}
@@ -67,7 +77,8 @@ def result_of(ending: dict[str, Any]) -> Itemsets | Rules | dict[int, int]:
 def main() -> None:
     sys.set_int_max_str_digits(0)
     try:
-        ending = carry_out(**json.loads(base64.b64decode(os.environ[ORDER])))
+        with own_copy_of_upload() as upload:
+            ending = carry_out(upload, **json.loads(base64.b64decode(os.environ[ORDER])))
     except BasketryError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         ending = {"error": error.args[0]}

@@ -85,7 +85,8 @@ def refuse_overwriting(baskets: Baskets, output: str | None) -> None:
             raise BasketryError(f"{output} is the input; choose another name for the output.")
         if file.root and not file.is_matched and Path(file.root).resolve() in target.parents:
             raise BasketryError(
-                f"{output} is inside the input's folder, so the next run would read it. Write it elsewhere."
+                f"{output} is inside the input's folder, so the next run would read it. "
+                "Write it elsewhere."
             )
 
 
@@ -119,7 +120,8 @@ def _origin(
     if integers and len(labels.unique()) < len(labels):
         clash = next(n for n in integers if str(n) in label_rules.to_python(data.labels))
         raise BasketryError(
-            f"The items hold both the integer {clash} and the text '{clash}'. Convert one to the other."
+            f"The items hold both the integer {clash} and the text '{clash}'. Convert one "
+            "to the other."
         )
     reading = baskets.options.given()
     if not isinstance(reading.get("names", ""), str | os.PathLike):

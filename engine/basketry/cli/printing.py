@@ -68,7 +68,8 @@ def print_info(info: dict[str, Any]) -> None:
     print(f"{info['mean_length']:.1f} items in a basket on average, {info['max_length']:,} at most")
     print(
         f"{size_in_words(sizes['plain'])} at 4 bytes an item; bit-encoded, "
-        f"{size_in_words(sizes['formula'])} by the formula and {size_in_words(sizes['stored'])} as stored"
+        f"{size_in_words(sizes['formula'])} by the formula and "
+        f"{size_in_words(sizes['stored'])} as stored"
     )
     _print_bars("Baskets by length", info["lengths"], baskets)
     _print_bars(

@@ -126,7 +126,8 @@ def why_no_rules(question: RuleQuestion) -> str:
 def _support_failed(what: str, data: Dataset, needed: int, best: int) -> str:
     return (
         f"No {what} reaches the minimum support ({counted(needed, 'basket')}); the best count is "
-        f"{best}. Try {typed(min_count=best)} or {typed(min_support=_rounded_down(best / data.baskets))}."
+        f"{best}. Try {typed(min_count=best)} or "
+        f"{typed(min_support=_rounded_down(best / data.baskets))}."
     )
 
 

@@ -68,7 +68,8 @@ def join_and_prune(
 ) -> int:
     """Join an itemset with the earlier ones that differ only in their last item.
 
-    An item gets a vote from each further subset of the join that is large; prune those that miss one.
+    An item gets a vote from each further subset of the join that is large; prune those that miss
+    one.
     """
     itemset = large[row * width : (row + 1) * width]
     for other in range(group, row):

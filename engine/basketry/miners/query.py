@@ -138,8 +138,10 @@ def ways_to_shrink(what: str) -> str:
 
 def outgrown(algorithm: str, room: int) -> TooManyResults:
     return TooManyResults(
-        f"The candidates of {algorithm} outgrow the {size_in_words(room)} of memory that is free for "
-        f"them. Raise {named('min_support')}, give {named('max_length')}, or use {typed(algorithm='auto')}."
+        f"The candidates of {algorithm} outgrow the {size_in_words(room)} of memory that "
+        "is free for "
+        f"them. Raise {named('min_support')}, give {named('max_length')}, or use "
+        f"{typed(algorithm='auto')}."
     )
 
 

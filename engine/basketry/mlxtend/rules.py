@@ -91,7 +91,9 @@ def _metric(name: str, counts: measures.Counts) -> np.ndarray:
 
 
 def _as_counts(supports: np.ndarray, guesses: list[int | None]) -> tuple[np.ndarray, int]:
-    """Whole counts that give exactly these supports, so that thresholds are exact; else shares of 1."""
+    """Whole counts that give exactly these supports, so that thresholds are exact; else shares of
+    1.
+    """
     gaps = np.diff(np.unique(np.append(supports, [0, 1])))
     step = max(gaps.min(), 1 / MOST_BASKETS)
     for baskets in filter(None, [*guesses, *(round(counts / step) for counts in range(1, 17))]):

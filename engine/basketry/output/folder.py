@@ -83,7 +83,8 @@ def staging(target: str) -> Iterator[Parts]:
             entry.base_name for entry in earlier if not OWN_NAME.fullmatch(entry.base_name)
         ]:
             raise BasketryError(
-                f"{without_secrets(target)} holds other files, such as {foreign[0]!r}. Name a new folder."
+                f"{without_secrets(target)} holds other files, such as {foreign[0]!r}. "
+                "Name a new folder."
             )
         token = secrets.token_hex(4)
         parts = Parts(filesystem, f"{folder}/_staging-{token}")

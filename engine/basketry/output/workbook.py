@@ -84,7 +84,8 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
         raise BasketryError(
             f"A set is longer than the {MOST_CHARACTERS:,} characters that a cell of Excel holds."
         )
-    # xlsxwriter passes text of this shape on as its own markup; a joiner at the end breaks the shape.
+    # xlsxwriter passes text of this shape on as its own markup; a joiner at the end breaks the
+    # shape.
     sheet.write_string(
         row, column, text + "\u2060" * (text.startswith("<r>") and text.endswith("</r>"))
     )

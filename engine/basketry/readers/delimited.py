@@ -103,7 +103,8 @@ class Delimited:
         ):
             first = self.files[0][2][0]
             raise BasketryError(
-                f"{self.name}: the first line, {listed(first.cells[: first.width])}, may be a header. "
+                f"{self.name}: the first line, {listed(first.cells[: first.width])}, may "
+                "be a header. "
                 f"Add {typed(header=True)} if it is, or {typed(header=False)} if it is a basket."
             )
         texts, dropped = [], 0

@@ -79,7 +79,8 @@ def located(data: Any) -> Any:
         return data
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         raise BasketryError(
-            f"A {type(data).__name__} cannot be read. Give files, a table, a matrix or a list of lists."
+            f"A {type(data).__name__} cannot be read. Give files, a table, a matrix or a "
+            "list of lists."
         )
     return list(data)
 

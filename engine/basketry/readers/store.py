@@ -67,7 +67,8 @@ def _directory(file: File) -> dict[str, Any]:
         _, version = HEADER.unpack(stored.read(HEADER.size))
         if version != VERSION:
             raise BasketryError(
-                f"{file.name} is a store of format version {version}, newer than the {VERSION} that "
+                f"{file.name} is a store of format version {version}, newer than the "
+                f"{VERSION} that "
                 "this basketry reads. Upgrade basketry, or encode the data again."
             )
         length, checksum, magic = TRAILER.unpack(

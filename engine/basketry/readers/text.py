@@ -100,7 +100,10 @@ class Text:
                 lines = NOT_ASCII_LINE.findall(raw, max(0, error.start - HEAD_BYTES))
                 raise Replan(("bytes", self.file.path), b"\n".join(lines[:2000])) from None
             line += raw.count(b"\n", 0, error.start) + 1
-            problem = f"this is not {self.encoding} text. Name its encoding, as in {typed(encoding='cp1252')}."
+            problem = (
+                f"this is not {self.encoding} text. Name its encoding, as in "
+                f"{typed(encoding='cp1252')}."
+            )
             raise Fault(self.file.name, line, problem) from None
 
     def decoder(self) -> Any:
