@@ -95,7 +95,7 @@ def test_item_counts_around_a_word(items, algorithm):
 
 
 def by_intersection(baskets, min_count):
-    """Frequent sets from the baskets of each item, where listing every subset would take too long."""
+    """Frequent sets from the baskets of each item, where listing every subset is too slow."""
     holders = {i: sum(1 << n for n, b in enumerate(baskets) if i in b) for i in items_of(baskets)}
     found, level = {}, {(): (1 << len(baskets)) - 1}
     while level:

@@ -1,7 +1,6 @@
 """Ray, on loopback only: a private one, a cluster of three nodes, and jobs."""
 
 import concurrent.futures
-import functools
 import operator
 import os
 import signal
@@ -97,10 +96,10 @@ def cluster():
             initialize_head=True,
             head_node_args=node | {"include_dashboard": True, "dashboard_port": free_port()},
         )
-        nodes.grow = functools.partial(nodes.add_node, **node)
+        folders = (os.path.join(settings["RAY_TMPDIR"], name) for name in "ab")
         try:
-            nodes.grow()
-            nodes.grow()
+            for folder in folders:  # as on machines of their own
+                nodes.add_node(**node, temp_dir=folder)
             yield nodes
         finally:
             nodes.shutdown()

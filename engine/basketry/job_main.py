@@ -16,32 +16,23 @@ from basketry import mining
 from basketry.errors import BasketryError
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
 from basketry.results import Itemsets, Rules
-from basketry.wording import is_uri, named, size_in_words
+from basketry.wording import named, size_in_words
 
 ORDER = "BASKETRY_JOB"
-UPLOAD_MARK = "basketry-upload"  # a file in the folder that came with the job
 ENDING = "basketry ending: "
 QUESTIONS = {"rules": RuleOptions, "itemsets": ItemsetOptions, "count": ItemsetOptions}
 MOST_RETURNED = 20_000_000
 
 
-def located(names: list[str], upload: str) -> tuple[str, ...]:
-    return tuple(name if is_uri(name) else os.path.join(upload, name) for name in names)
-
-
 @contextlib.contextmanager
-def own_copy_of_upload() -> Iterator[str]:
-    """Nodes that share a disk each unpack the upload anew, so it may vanish for a moment."""
-    upload = next(f for f in sys.path if os.path.exists(os.path.join(f, UPLOAD_MARK)))
+def in_own_copy_of_upload() -> Iterator[None]:
+    """Nodes that share a disk each unpack the upload anew, which removes the working folder."""
     with tempfile.TemporaryDirectory(prefix="basketry-") as folder:
-        yield shutil.copytree(upload, folder, dirs_exist_ok=True)
+        os.chdir(shutil.copytree(".", folder, dirs_exist_ok=True))
+        yield
 
 
-def carry_out(
-    upload: str, what: str, data: Any, output: str | None, options: dict[str, Any]
-) -> dict[str, Any]:
-    data = located(data, upload)
-    options |= {"names": located(options["names"], upload)} if "names" in options else {}
+def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any]) -> dict[str, Any]:
     groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
     if what == "count":
         return {"counts": list(mining.count(data, *groups)[0].items())}
@@ -77,8 +68,8 @@ def result_of(ending: dict[str, Any]) -> Itemsets | Rules | dict[int, int]:
 def main() -> None:
     sys.set_int_max_str_digits(0)
     try:
-        with own_copy_of_upload() as upload:
-            ending = carry_out(upload, **json.loads(base64.b64decode(os.environ[ORDER])))
+        with in_own_copy_of_upload():
+            ending = carry_out(**json.loads(base64.b64decode(os.environ[ORDER])))
     except BasketryError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         ending = {"error": error.args[0]}

@@ -116,7 +116,7 @@ def submit(
         order = {"what": what, "data": names, "output": output, "options": given}
         variables = {job_main.ORDER: base64.b64encode(json.dumps(order).encode()).decode()}
         job = Job(f"basketry-{secrets.token_hex(6)}", cluster)
-        Path(folder, job_main.UPLOAD_MARK).touch()
+        Path(folder, job.id).touch()  # so that the upload is never empty
         with _cluster_errors():
             job._jobs.submit(job.id, job_main.__name__, variables, folder)
     return job

@@ -61,7 +61,7 @@ class Outcome(NamedTuple):
 
 
 class Pool(ABC):
-    """Runs `task(context, *arguments)`. A task may run twice, so it must give the same each time."""
+    """Runs `task(context, *arguments)`. A task may run twice, and must then give the same."""
 
     workers: int
     shares_memory = True

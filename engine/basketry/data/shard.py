@@ -43,7 +43,7 @@ class Shard:
     def build(
         cls, labels: pa.Array, offsets: np.ndarray, codes: np.ndarray, keys: pa.Array | None = None
     ) -> "Shard":
-        """From codes into labels that may repeat or be missing, in baskets that may repeat codes."""
+        """From codes into labels. Labels may repeat or be missing, and baskets repeat codes."""
         mapping, distinct = arrays.encode(labels)
         counts = np.zeros(len(distinct) + 1, np.int64)
         ends = np.zeros(len(offsets), np.int32)

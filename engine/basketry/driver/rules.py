@@ -121,7 +121,7 @@ class RuleQuestion:
         return max(SETS_PER_TASK, sink.rows_per_task // 2)
 
     def _might_pass(self, limit: int, chunks: list[Chunk]) -> bool:
-        """Whether to count the rules first, so that a refusal costs no memory and writes nothing."""
+        """Whether to count the rules first, so that a refusal is quick and writes nothing."""
         extents = [chunk.extent for chunk in chunks]
         if self.options.max_consequent == 1:
             return sum(extent.entries for extent in extents) > limit

@@ -172,7 +172,7 @@ def count_pairs(job: Counting, ranks: Ints, length: int) -> None:
 
 
 def count_itemsets(job: Counting, ranks: Ints) -> None:
-    """Walk down the prefix tree one level at a time, keeping the nodes that the transaction holds."""
+    """Walk down the prefix tree level by level, keeping the nodes in the transaction."""
     frontier = job.frontier
     for at in range(len(ranks)):
         job.present[ranks[at]], frontier[at] = 1, ranks[at]

@@ -245,7 +245,7 @@ def mine_trees_alone(
 
 
 def count_items(sets: Itemsets, runs: list[Run], place: int, alone: Alone) -> tuple[int, int]:
-    """The leader's support, and how many items are large with it; `tally` then gives their codes."""
+    """The leader's support, and how many items are large with it; `tally` has their codes."""
     support = seen = large = 0
     for run in range(len(runs)):
         (tree, end), at = tree_of(runs[run], place), 0

@@ -138,7 +138,7 @@ def write_sequence(job: Sequences, sequence: Ints, shared: int, length: int, cou
 
 
 def read_sequence(trees: Ints, at: int, sequence: Ints) -> tuple[int, int, int]:
-    """Turn the previous sequence into the next; return its length and counter, and the next place."""
+    """Turn the previous sequence into the next; return its length, counter and end."""
     shared, rest = trees[at], trees[at + 1]
     copy_items(trees[at + RECORD :], rest, sequence, shared)
     return shared + rest, trees[at + 2], at + RECORD + rest

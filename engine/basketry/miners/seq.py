@@ -106,7 +106,7 @@ def new_sequences(context: Context, codes: int) -> Sequences:
 
 
 def first_step(context: Context, shards: list[Handle], coding: Handle, groups: list[range]) -> int:
-    """Keep each group's trees, which the store swaps to disk past its budget; return their nodes."""
+    """Keep each group's trees, which may be swapped to disk; return their number of nodes."""
     rows = Rows.joined([Rows.of(shard.get(), coding.get())[0] for shard in shards])
     job = new_sequences(context, rows.highest)
     job.transactions, job.length = rows.codes, rows.size

@@ -11,7 +11,7 @@ from basketry.mlxtend.common import BadArgument
 
 
 class TransactionEncoder:
-    """Turns a list of baskets into a boolean matrix with one column for each item, in sorted order."""
+    """Turns baskets into a boolean matrix with one column for each item, in sorted order."""
 
     _as_frame = False
 

@@ -120,7 +120,7 @@ def add_where(vector: Vector, lanes: int, value: int) -> Vector:
 
 
 def gather(array: Ints, indexes: Vector, lanes: int) -> Vector:
-    """The elements at the indexes in the lanes whose bits are set in `lanes`; zero in the others."""
+    """The elements at the indexes in the lanes that `lanes` marks; zero in the others."""
     raise NotImplementedError
 
 

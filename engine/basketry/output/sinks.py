@@ -1,4 +1,4 @@
-"""A sink takes a result in two steps: tasks encode batches, and the driver accepts them in order."""
+"""Where results go: tasks encode batches, and the driver accepts them in order."""
 
 import functools
 from collections import Counter

@@ -37,7 +37,7 @@ def read_array(head: Head) -> Any:
 
 
 def parse(block: Block) -> pa.Table:
-    """With Arrow where each field keeps one type; Python's parser takes the rest, and names faults."""
+    """With Arrow where each field keeps one type; else with Python, which names faults."""
     import pyarrow.json
 
     rows = block.data[: block.size]

@@ -80,7 +80,7 @@ class Where:
 
 
 def plan_where(source: Tables, labelling: Labelling, planning: Planning) -> Where:
-    """Give each untyped column the type of its first rows, or leave it text if the condition needs."""
+    """Give each untyped column the type of its first rows, unless the condition needs text."""
     condition, misfits = str(planning.options.where), {}
     notations: dict[str, str | None] = {}
     unquoted = re.sub(r"'[^']*'", "''", condition)
