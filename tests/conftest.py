@@ -52,7 +52,7 @@ def running(way):
             patch.setattr(plan, "LEAST_PART_BYTES", 64)
             patch.setattr(groups, "LEAST_TASK_COST", 1)
             patch.setattr(count_index, "PART_ROWS", 4)
-            patch.setattr("basketry.driver.load.LEAST_BUCKET_BYTES", 1)
+            patch.setattr("basketry.driver.regroup.LEAST_BUCKET_BYTES", 1)
         if way == "pickled":
             patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0)))
         if way in ("spilled", "cramped"):

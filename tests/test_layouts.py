@@ -298,3 +298,12 @@ def test_what_pandas_users_build():
 def test_a_dictionary_of_columns_is_a_table():
     assert found({"basket": [1, 1, 2], "item": list("aba")}) == {"a": 2, "b": 1, "a b": 1}
     assert found({"a": [1, 0, 1], "b": [1, 0, 0]}) == {"a": 2, "b": 1, "a b": 1}
+
+
+@given(keys=st.lists(st.integers(-3, 40), min_size=1, max_size=150), is_sorted=st.booleans())
+def test_a_baskets_rows_may_lie_in_any_shards(keys, is_sorted):
+    rows = [(key, at % 3) for at, key in enumerate(sorted(keys) if is_sorted else keys)]
+    baskets = [[item for own, item in rows if own == key] for key in set(keys)]
+    with running("split"):
+        sets = basketry.mine_itemsets(rows, basket=1, item=2, min_count=1, workers=4)
+    assert (sets.baskets, itemset_rows(sets)) == (len(baskets), oracle.itemsets(baskets))

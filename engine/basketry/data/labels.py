@@ -13,9 +13,12 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.errors import BasketryError
+from basketry.kernels.memory import padded
+from basketry.kernels.tokens import Dictionary, intern_texts
 from basketry.options import Label
 
 INTEGER_MARK = " "
+LONG_COLUMN = 10_000
 LARGEST_EXACT_FLOAT = 2.0**53
 
 
@@ -84,6 +87,24 @@ def as_text(labels: pa.Array) -> pa.Array:
 def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
     """Shards of a file hold integers where they can; the whole holds text if any shard does."""
     return labels if labels.type == kind else labels.cast(kind)
+
+
+def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """`arrays.encode`, about twice as fast for long columns of text."""
+    if values.type != pa.string() or values.null_count or len(values) < LONG_COLUMN:
+        return arrays.encode(values)
+    offsets, text = padded_text(values)
+    codes, dictionary = arrays.empty(len(values), np.int32), Dictionary()
+    intern_texts(offsets, text, dictionary, codes)
+    return codes, dictionary.texts()
+
+
+def padded_text(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets and bytes, with the slack that kernels need."""
+    offsets, text = arrays.text_parts(values)
+    copy = padded(offsets[-1] - offsets[0], np.uint8)
+    copy[: offsets[-1] - offsets[0]] = text[offsets[0] : offsets[-1]]
+    return offsets - offsets[0], copy
 
 
 def joined(parts: Sequence[pa.Array]) -> pa.Array:

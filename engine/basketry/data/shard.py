@@ -64,7 +64,7 @@ class Shard:
         """Join the baskets that share a key."""
         if len(shards) == 1:
             return shards[0]
-        numbers, keys = arrays.encode(label_rules.joined([shard.keys for shard in shards]))
+        numbers, keys = label_rules.encode(label_rules.joined([shard.keys for shard in shards]))
         baskets = np.repeat(numbers, np.concatenate([shard.lengths for shard in shards]))
         bases = arrays.offsets_of(np.array([len(shard.labels) for shard in shards]))
         codes = np.concatenate([s.entries + base for s, base in zip(shards, bases, strict=False)])

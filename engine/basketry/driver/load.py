@@ -5,27 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from basketry import arrays
-from basketry.data.dataset import Dataset, Summary
-from basketry.data.shard import Shard
+from basketry.data.dataset import Dataset
 from basketry.data.spellings import Spellings
 from basketry.driver.describe import case_twins
+from basketry.driver.regroup import Sizes, keep_final, key_span, regroup
 from basketry.errors import BasketryError
-from basketry.kernels.memory import SLACK
-from basketry.kernels.shards import hash_texts
-from basketry.miners.groups import batched_by_size
 from basketry.options import Reading
 from basketry.readers.plan import BY_WHERE, Ledger, Part, Plan, Planning, Replan
 from basketry.readers.sources import Files, plan_reading
 from basketry.runtime.run import Run
 from basketry.wording import counted, note
 from basketry_workers import Context, Handle
-
-LEAST_BUCKET_BYTES = 1 << 22  # less is regrouped faster by one task
-Sizes = tuple[int, float]  # the fewest and most items of a basket that is kept
 
 
 def load(run: Run, source: Any, options: Reading, bins: Any = None) -> Dataset:
@@ -82,7 +72,7 @@ class _Loading:
         return data
 
     def _shards(self) -> Iterator[tuple[Handle, Any]]:
-        plan, scattered, doubts = self.plan, [], dict[str, str | None]()
+        plan, scattered, spans, doubts = self.plan, [], [], dict[str, str | None]()
         for spelling in plan.spellings:
             self.spellings.add(*spelling)
         calls = ((part, None if plan.is_scattered else self.sizes) for part in plan.parts)
@@ -94,38 +84,13 @@ class _Loading:
                 doubts[column] = doubt and doubts.get(column, doubt)
             if plan.is_scattered:
                 scattered += outcome.kept
+                spans += outcome.value[1]
             else:
                 yield from zip(outcome.kept, outcome.value[1], strict=True)
         for doubt in filter(None, doubts.values()):
             raise BasketryError(doubt)
         if scattered:
-            yield from self._regrouped(scattered)
-
-    def _regrouped(self, shards: list[Handle]) -> Iterator[tuple[Handle, Any]]:
-        run, size = self.planning.run, sum(shard.nbytes for shard in shards)
-        step = max(LEAST_BUCKET_BYTES, self.planning.part_bytes(size))
-        buckets = [shards]
-        if size > step:
-            buckets = [[] for _ in range(-(-size // step))]
-            calls = [(some, len(buckets)) for some in batched_by_size(shards, step)]
-            shards.clear()
-            for outcome in run.map("regroup", scatter_by_key, calls):
-                for bucket, piece in zip(buckets, outcome.kept, strict=True):
-                    bucket.append(piece)
-            del calls
-        merges = ((buckets.pop(0), self.sizes) for _ in range(len(buckets)))
-        for outcome in run.map("regroup", merge_by_key, merges):
-            yield outcome.kept[0], outcome.value
-
-
-def _keep_final(context: Context, shard: Shard, sizes: Sizes) -> tuple[Summary, int]:
-    baskets = len(shard)
-    if sizes != (0, math.inf):
-        shard = shard.take(
-            np.flatnonzero((shard.lengths >= sizes[0]) & (shard.lengths <= sizes[1]))
-        )
-    context.keep(shard)
-    return Summary.of(shard), baskets - len(shard)
+            yield from regroup(self.planning, scattered, spans, self.sizes)
 
 
 def read_part(context: Context, part: Part, sizes: Sizes | None) -> tuple[Ledger, list[Any]]:
@@ -134,26 +99,8 @@ def read_part(context: Context, part: Part, sizes: Sizes | None) -> tuple[Ledger
     for shard in part.shards(ledger):
         context.raise_if_stopped()
         if sizes:
-            summaries.append(_keep_final(context, shard, sizes))
+            summaries.append(keep_final(context, shard, sizes))
         else:
+            summaries.append(key_span(shard))
             context.keep(shard)
     return ledger, summaries
-
-
-def key_hashes(keys: pa.Array) -> np.ndarray:
-    offsets, text = arrays.text_parts(keys.cast(pa.string()))
-    hashes = np.empty(len(keys), np.int64)
-    hash_texts(offsets, np.concatenate([text, np.zeros(SLACK, np.uint8)]), hashes)
-    return hashes
-
-
-def scatter_by_key(context: Context, shards: list[Handle], buckets: int) -> None:
-    shard = Shard.merged([shard.get() for shard in shards])
-    targets = (key_hashes(shard.keys) % buckets).astype(np.min_scalar_type(buckets))
-    order = np.argsort(targets, kind="stable")
-    for chosen in np.split(order, np.cumsum(np.bincount(targets, minlength=buckets))[:-1]):
-        context.keep(shard.take(chosen))
-
-
-def merge_by_key(context: Context, shards: list[Handle], sizes: Sizes) -> tuple[Summary, int]:
-    return _keep_final(context, Shard.merged([shard.get() for shard in shards]), sizes)

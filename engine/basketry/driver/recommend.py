@@ -16,7 +16,7 @@ from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text
 from basketry.data.lookup import note_absent, places_of
 from basketry.data.shard import Shard
-from basketry.driver.load import key_hashes
+from basketry.driver.regroup import key_hashes
 from basketry.kernels.recommend import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
 from basketry.output.schema import SIDES, origin_of
 from basketry.runtime.run import Run
@@ -191,7 +191,11 @@ def evaluate_shard(
     tested, owners = shard.lengths > 1, np.repeat(np.arange(len(shard)), shard.lengths)
     salts = key_hashes(_keys_of(shard, first)) + key_hashes(arrays.texts([str(seed)]))
     draws = (key_hashes(shard.labels)[shard.entries] ^ salts[owners]) * (salts[owners] | 1)
-    hidden_at = np.lexsort((draws, owners))[shard.offsets[:-1][tested]]
+    lowest = np.full(len(shard), np.iinfo(np.int64).max)
+    np.minimum.at(lowest, owners, draws)
+    hidden_at = np.zeros(len(shard), np.int64)
+    hidden_at[owners[draws == lowest[owners]]] = np.flatnonzero(draws == lowest[owners])
+    hidden_at = hidden_at[tested]
     hidden = np.full(len(shard), -1)
     hidden[tested] = places[hidden_at]
     visible = items[places]

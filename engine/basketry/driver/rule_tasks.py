@@ -6,23 +6,20 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.driver.chunks import PlainSets, expand
-from basketry.driver.count_index import CountIndex, make_part
+from basketry.driver.count_index import CountIndex
 from basketry.kernels.memory import Buffer, Stop, padded
 from basketry.kernels.node import WORD_BITS
-from basketry.kernels.rules import ANTECEDENT, CONSEQUENT, RuleSearch, Side, find_rules
+from basketry.kernels.rules import RuleSearch, Side, find_rules
 from basketry.measures import Counts
 from basketry.miners.query import UNLIMITED, too_many
 from basketry.options import RuleOptions
-from basketry.output.schema import rule_batch, rule_schema
+from basketry.output.schema import rule_batch
 from basketry.output.sinks import Encoder
-from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 FIRST_ROWS = 1 << 13
-GIVEN_SPLITS = 1 << 16  # in one task
 
 
 class RulePlan(NamedTuple):
@@ -63,36 +60,6 @@ def write_rules(
     for payload in plan.encoder(batches()):
         context.keep(payload)
     return sum(rows), search.best
-
-
-def split_given_sets(
-    run: Run, sets: PlainSets, items: int
-) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    """Every split of some sets of ids, with the numbers that they hold as counts; 0 if absent."""
-    ids, singles = np.arange(items), np.diff(sets.offsets) == 1
-    counts = np.zeros(items, np.int64)
-    counts[sets.items[sets.offsets[:-1][singles]]] = sets.counts[singles]
-    blank = CountIndex(ids.astype(np.int32), [])
-    index = CountIndex(
-        blank.precedence, [run.pool.share(make_part(blank.opened, [sets], range(items)))]
-    )
-    alphabet = Alphabet(ids, arrays.from_numpy(ids), arrays.from_numpy(ids), counts, 1)
-    sides, options = (
-        np.full(items, ANTECEDENT | CONSEQUENT, np.uint8),
-        RuleOptions(min_confidence=0),
-    )
-    plan = RulePlan(alphabet, index, options, sides, np.zeros(0), [], UNLIMITED, iter)
-    step = max(1, GIVEN_SPLITS * len(singles) // int(np.exp2(np.diff(sets.offsets)).sum()))
-    pieces = (
-        PlainSets(sets.offsets[at : at + step + 1], sets.items, sets.counts[at : at + step])
-        for at in range(0, len(singles), step)
-    )
-    outcomes = run.map(
-        "rules", write_rules, ((run.pool.share(plan), [run.pool.share(p)], False) for p in pieces)
-    )
-    return rule_schema(pa.int64(), []), (
-        kept.get() for outcome in outcomes for kept in outcome.kept
-    )
 
 
 def _new_search(context: Context, plan: RulePlan) -> RuleSearch:

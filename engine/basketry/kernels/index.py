@@ -152,6 +152,17 @@ def table_of(place: int, starts: Longs, slots: Longs) -> Longs:
 
 
 @kernel
+def look_up_rules(index: Index, left: Sets, right: Sets, found: Longs) -> None:
+    """Three numbers for each rule: what the index holds for both sides together, and for each."""
+    for row in range(len(left.offsets) - 1):
+        one, other = identify(index, members(left, row), 0), identify(index, members(right, row), 0)
+        both = max(one[0], other[0]), one[1] ^ other[1], one[2] ^ other[2]
+        found[3 * row] = count_by_key(index, *both)
+        found[3 * row + 1] = count_by_key(index, *one)
+        found[3 * row + 2] = count_by_key(index, *other)
+
+
+@kernel
 def mark_generators(
     index: Index, sets: Sets, baskets: int, smaller: Longs, verdicts: Bytes
 ) -> None:

@@ -1,5 +1,10 @@
 """Cutting text with one basket a line into codes, and a dictionary of what each code spelled."""
 
+from typing import Any
+
+import numpy as np
+
+from basketry import arrays
 from basketry.kernels.hashing import hash_bytes
 from basketry.kernels.memory import Buffer, bytes_in, ints_in, longs_in
 from basketry.native.kernel import kernel
@@ -30,6 +35,13 @@ class Dictionary(Struct):
     hashes: Buffer
     slots: Buffer  # open addressing: a code plus one
     capacity: int
+
+    def __init__(self) -> None:
+        super().__init__(text=Buffer(), offsets=Buffer(), hashes=Buffer(), slots=Buffer())
+
+    def texts(self) -> Any:
+        """As an Arrow array."""
+        return arrays.text_array(self.offsets.view(np.int32, self.size + 1), self.text.data)
 
 
 class Tokens(Struct):
@@ -136,6 +148,12 @@ def end_line(out: Tokens) -> None:
     offsets[out.lines + 1] = out.size
     out.lines += 1 - is_empty
     out.empty_lines += is_empty
+
+
+@kernel
+def intern_texts(offsets: Ints, text: Bytes, dictionary: Dictionary, codes: Ints) -> None:
+    for row in range(len(codes)):
+        codes[row] = intern(dictionary, text, offsets[row], offsets[row + 1])
 
 
 def intern(dictionary: Dictionary, text: Bytes, start: int, end: int) -> int:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,10 @@ import pyarrow as pa
 
 from basketry import arrays, measures
 from basketry.driver.chunks import PlainSets
-from basketry.driver.rule_tasks import split_given_sets
 from basketry.mlxtend.common import BadArgument, MissingSubset, frozensets, refuse_null_values
+from basketry.mlxtend.splitting import split_sets
 from basketry.options import Running
+from basketry.output.schema import SIDES
 from basketry.runtime.run import start
 from basketry.wording import listed
 
@@ -22,6 +22,7 @@ METRICS = (
     "kulczynski",
 )
 MOST_BASKETS = 2**31
+SCALE = 2**30  # the total for supports that are no whole counts
 
 
 def association_rules(
@@ -49,36 +50,39 @@ def association_rules(
     ids, labels = pd.factorize(
         np.fromiter(itertools.chain.from_iterable(itemsets), object, offsets[-1])
     )
-    # The index holds each set's row number from 1 in place of its count, so a rule names its rows.
-    sets = PlainSets(offsets, ids.astype(np.int64), np.arange(1, len(df) + 1))
+    # The engine prunes by confidence, with a margin; the rows that it finds are judged here.
+    scaled = np.maximum(1, counts if baskets > 1 else np.rint(supports * SCALE)).astype(np.int64)
+    is_pruned = metric == "confidence" and (baskets > 1 or supports.min() * SCALE > 1000)
+    least = min(max(0, min_threshold * 0.99), 1) if is_pruned else 0
 
-    def by_rows(rules: Any, name: str) -> np.ndarray:
-        rows = [
-            arrays.to_numpy(rules[column])
-            for column in ("count", "antecedent_count", "consequent_count")
-        ]
-        if not support_only and not (rows[1].all() and rows[2].all()):
-            raise MissingSubset(
-                "The frame lacks the support of some subsets of its itemsets. "
-                "Give all frequent itemsets, or use support_only=True."
-            )
-        both, left, right = (counts[own - 1] for own in rows)
+    def measured(name: str, rows: np.ndarray) -> np.ndarray:
+        both, left, right = counts[rows.T]
         return _metric(name, measures.Counts(both, left, right, baskets))
 
+    kept, sides = [np.zeros((0, 3), np.int64)], []
     with start(Running()) as run:
-        schema, batches = split_given_sets(run, sets, len(labels))
-        kept = [arrays.take(batch, by_rows(batch, metric) >= min_threshold) for batch in batches]
-    rules = pa.Table.from_batches(kept, schema).combine_chunks()
-    columns: dict[str, np.ndarray] = {}
-    for side in ("antecedent", "consequent"):
-        if support_only or set(map(type, itemsets)) != {frozenset}:
-            side_offsets, items = arrays.list_parts(rules[side])
-            columns[f"{side}s"] = frozensets(side_offsets, labels[arrays.to_numpy(items)])
+        for batch, rows in split_sets(
+            run, PlainSets(offsets, ids.astype(np.int64), scaled), len(labels), least
+        ):
+            if not support_only and (rows < 0).any():
+                raise MissingSubset(
+                    "The frame lacks the support of some subsets of its itemsets. "
+                    "Give all frequent itemsets, or use support_only=True."
+                )
+            qualifies = measured(metric, rows) >= min_threshold
+            kept.append(rows[qualifies])
+            sides.append(arrays.take(batch.select(SIDES), qualifies))
+    rows, columns = np.concatenate(kept), {}
+    are_reusable = not sides or (not support_only and set(map(type, itemsets)) == {frozenset})
+    for at, side in enumerate(SIDES, 1):
+        if are_reusable:
+            columns[f"{side}s"] = itemsets[rows[:, at]]
         else:
-            columns[f"{side}s"] = itemsets[arrays.to_numpy(rules[f"{side}_count"]) - 1]
+            side_offsets, items = arrays.list_parts(pa.Table.from_batches(sides)[side])
+            columns[f"{side}s"] = frozensets(side_offsets, labels[arrays.to_numpy(items)])
     for name in return_metrics:
         is_known = name == "support" or not support_only
-        columns[name] = by_rows(rules, name) if is_known else np.full(len(rules), np.nan)
+        columns[name] = measured(name, rows) if is_known else np.full(len(rows), np.nan)
     return pd.DataFrame(columns, copy=False)
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry import arrays
+from basketry.data import labels as label_rules
 from basketry.data.labels import as_text
 from basketry.readers.labelling import Labelling
 
@@ -52,7 +53,7 @@ def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     elif pa.types.is_null(array.type):
         codes, values = np.full(len(array), -1, np.int32), arrays.texts([])
     else:
-        codes, values = arrays.encode(array)
+        codes, values = label_rules.encode(array)
     if array.null_count or pa.types.is_null(array.type):
         codes = np.where(codes < 0, np.int32(len(values)), codes)
     return codes, pa.concat_arrays([values, pa.nulls(1, values.type)])
@@ -116,5 +117,7 @@ def keys_of(table: pa.Table, names: list[str], labelling: Labelling) -> tuple[np
 
 def _key_column(table: pa.Table, name: str, labelling: Labelling) -> tuple[np.ndarray, pa.Array]:
     codes, values = clean_column(table, name, labelling)
-    mapping, keys = arrays.encode(as_text(values) if is_text(values.type) else values)
+    if is_text(values.type):  # whole numbers, as most keys are, regroup faster
+        values = label_rules.as_integers_if_all_are(as_text(values))
+    mapping, keys = arrays.encode(values)
     return mapping[codes], keys

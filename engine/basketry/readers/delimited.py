@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.errors import BasketryError
@@ -237,7 +238,7 @@ class Parsed(NamedTuple):
                 include_columns=self.columns,
             ),
         )
-        if has_quotes and f'{text.separator} "'.encode() in block.data:
+        if has_quotes and any(pc.any(pc.starts_with(c, " ")).as_py() for c in table.columns):
             columns = [unquoted(arrays.whole(column), '^ +"') for column in table.columns]
             table = pa.Table.from_arrays(columns, self.columns)
         if odd:

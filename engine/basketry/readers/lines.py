@@ -35,16 +35,14 @@ class Lines(NamedTuple):
             yield self._shard(block, ledger)
 
     def _shard(self, block: Block, ledger: Ledger) -> Shard:
-        known = Dictionary(text=Buffer(), offsets=Buffer(), hashes=Buffer(), slots=Buffer())
+        known = Dictionary()
         out = Tokens(
-            dictionary=known, codes=np.empty(block.size // 2 + 1, np.int32), offsets=Buffer()
+            dictionary=known, codes=arrays.empty(block.size // 2 + 1, np.int32), offsets=Buffer()
         )
         tokenize(block.array, block.size, ord(block.text.separator), self.dropped, out)
         ledger.skipped[BLANK_ROWS] += out.empty_lines
         offsets, codes = out.offsets.view(np.int32, out.lines + 1), out.codes[: out.size]
-        fields = unquoted(
-            arrays.text_array(known.offsets.view(np.int32, known.size + 1), known.text.data)
-        )
+        fields = unquoted(known.texts())
         values = self.labelling.values(self.meaning(fields) if self.meaning else fields)
         shard = Shard.build(self.labelling.labels(values, codes, ledger), offsets, codes)
         if values.null_count and not shard.lengths.all():  # some lines may hold only spaces

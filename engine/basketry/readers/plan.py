@@ -16,7 +16,7 @@ from basketry.runtime.run import Run
 BLANK_ROWS, BY_WHERE = "blank", "by the condition"
 # Parsing a part takes about this many times its size.
 PARSING_FACTOR = 12
-LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 25
+LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 24
 
 
 class Spelling(NamedTuple):

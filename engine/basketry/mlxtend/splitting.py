@@ -1,0 +1,56 @@
+"""The engine's rule stage, on itemsets that the user gives."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data.alphabet import Alphabet
+from basketry.driver.chunks import PlainSets
+from basketry.driver.count_index import CountIndex, make_part
+from basketry.driver.rule_tasks import RulePlan, write_rules
+from basketry.kernels.index import Sets, look_up_rules
+from basketry.kernels.rules import ANTECEDENT, CONSEQUENT
+from basketry.miners.query import UNLIMITED
+from basketry.options import RuleOptions
+from basketry.output.schema import SIDES
+from basketry.runtime.run import Run
+
+SETS_PER_TASK = 1 << 13
+
+
+def split_sets(
+    run: Run, sets: PlainSets, items: int, min_confidence: float
+) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+    """Batches of rules: each with the rows of both sides together and of each; -1 if absent."""
+    ids, is_single, share = np.arange(items), np.diff(sets.offsets) == 1, run.pool.share
+    counts = np.zeros(items, np.int64)
+    counts[sets.items[sets.offsets[:-1][is_single]]] = sets.counts[is_single]
+    blank = CountIndex(ids.astype(np.int32), [])
+    index = CountIndex(blank.precedence, [share(make_part(blank.opened, [sets], range(items)))])
+    alphabet = Alphabet(ids, arrays.from_numpy(ids), arrays.from_numpy(ids), counts, 1)
+    sides, options = (
+        np.full(items, ANTECEDENT | CONSEQUENT, np.uint8),
+        RuleOptions(min_confidence=min_confidence),
+    )
+    plan = share(RulePlan(alphabet, index, options, sides, np.zeros(0), [], UNLIMITED, iter))
+    numbered = sets._replace(counts=np.arange(1, len(is_single) + 1))
+    row_numbers = blank.over([make_part(blank.opened, [numbered], range(items))])
+    pieces = (
+        PlainSets(
+            sets.offsets[at : at + SETS_PER_TASK + 1],
+            sets.items,
+            sets.counts[at : at + SETS_PER_TASK],
+        )
+        for at in range(0, len(is_single), SETS_PER_TASK)
+    )
+    for outcome in run.map(
+        "rules", write_rules, ((plan, [share(piece)], False) for piece in pieces)
+    ):
+        for batch in (kept.get() for kept in outcome.kept):
+            left, right = (arrays.list_parts(batch[side]) for side in SIDES)
+            rows = np.empty((len(batch), 3), np.int64)
+            asked = (Sets(offsets=o, items=arrays.to_numpy(own)) for o, own in (left, right))
+            look_up_rules(row_numbers, *asked, rows.ravel())
+            yield batch, rows - 1
