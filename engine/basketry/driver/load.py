@@ -95,7 +95,7 @@ class _Loading:
 
 def read_part(context: Context, part: Part, sizes: Sizes | None) -> tuple[Ledger, list[Any]]:
     """Without `sizes`, the shards are not final: they may hold only part of a basket."""
-    ledger, summaries = Ledger(), []
+    ledger, summaries = Ledger(), list[Any]()
     for shard in part.shards(ledger):
         context.raise_if_stopped()
         if sizes:

@@ -11,15 +11,13 @@ from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex
 from basketry.kernels.memory import Buffer, Stop, padded
 from basketry.kernels.node import WORD_BITS
-from basketry.kernels.rules import RuleSearch, Side, find_rules
+from basketry.kernels.rules import BATCH_ROWS, RuleSearch, Side, find_rules
 from basketry.measures import Counts
 from basketry.miners.query import UNLIMITED, too_many
 from basketry.options import RuleOptions
 from basketry.output.schema import rule_batch
 from basketry.output.sinks import Encoder
 from basketry_workers import Context, Handle
-
-FIRST_ROWS = 1 << 13
 
 
 class RulePlan(NamedTuple):
@@ -63,8 +61,13 @@ def write_rules(
 
 
 def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
-    def side() -> Side:
-        return Side(**{name: Buffer(8 * FIRST_ROWS) for name in ("offsets", "items", "counts")})
+    def room(size: int) -> Buffer:
+        return Buffer(size * (BATCH_ROWS + BATCH_ROWS // 64), for_output=True)
+
+    def side(items: int) -> Side:
+        made = Side(offsets=room(4), items=room(8 * items), counts=room(8))
+        made.offsets.view(np.int32, 1)[0] = 0
+        return made
 
     options = plan.options
     return RuleSearch(
@@ -80,9 +83,9 @@ def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
         max_consequent=min(options.max_consequent or UNLIMITED, UNLIMITED),
         non_redundant=options.non_redundant,
         log_levels=plan.log_levels,
-        counts=Buffer(8 * FIRST_ROWS),
-        antecedents=side(),
-        consequents=side(),
+        counts=room(8),
+        antecedents=side(8),
+        consequents=side(1),
         best=np.zeros(2),
         smaller=np.empty(WORD_BITS, np.int64),
         own_values=padded(2 * WORD_BITS, np.int64),

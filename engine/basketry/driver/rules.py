@@ -98,7 +98,15 @@ class RuleQuestion:
         elif alphabet.counts[focus].sum() > FOCUS_SHARE * alphabet.counts.sum():
             focus = no_ids()
         limit = max(self.options.limit, MOST_INDEXED)
-        return alphabet, Query(min_count, 0, min_length, self.max_length, limit=limit, focus=focus)
+        return alphabet, Query(
+            min_count,
+            0,
+            min_length,
+            self.max_length,
+            limit=limit,
+            chunk_rows=SETS_PER_TASK // 2,
+            focus=focus,
+        )
 
     def _list(self, sink: Sink, min_count: int, limit: int) -> int:
         run, options = self.run, self.options

@@ -49,6 +49,7 @@ class Collector(Struct):
     max_length: int
     # LIST
     records: Buffer
+    chunk_rows: int
     size: int
     rows: int
     entries: int
@@ -93,7 +94,7 @@ def report(out: Collector, count: int, path: Ints, fixed: int, spare: Ints, opti
     out.last_leader = path[0]
     out.rows += rows
     out.entries += entries
-    if out.rows >= CHUNK_ROWS or out.entries >= CHUNK_ENTRIES:
+    if out.rows >= out.chunk_rows or out.entries >= CHUNK_ENTRIES:
         ask_host(out, 0)
 
 

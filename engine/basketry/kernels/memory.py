@@ -16,18 +16,21 @@ FIRST_ARENA_BYTES = 1 << 20
 
 
 class Buffer(Struct):
-    """An array that grows. It keeps its content, and new room is zero."""
+    """An array that grows and keeps its content. New room is zero, unless it is only for output."""
 
     data: Bytes
 
-    def __init__(self, size: int = 0) -> None:
+    def __init__(self, size: int = 0, *, for_output: bool = False) -> None:
         super().__init__(data=np.zeros(SLACK, np.uint8))
+        self.for_output = for_output
         if size:
             self.serve(size + SLACK)
 
     def serve(self, request: int) -> None:
         grown = arrays.empty(max(request, 2 * len(self.data), LEAST_GROWTH), np.uint8)
-        grown[: len(self.data)], grown[len(self.data) :] = self.data, 0
+        grown[: len(self.data)] = self.data
+        if not self.for_output:
+            grown[len(self.data) :] = 0
         self.data = grown
 
     def view(self, element: Any, length: int) -> np.ndarray:
@@ -35,6 +38,7 @@ class Buffer(Struct):
         return self.data[: length * np.dtype(element).itemsize].view(element)
 
     def copy(self, element: Any, length: int) -> np.ndarray:
+        """Filling one buffer that stays in the cache, and copying it, beats filling fresh ones."""
         return arrays.copy_of(self.view(element, length))
 
 

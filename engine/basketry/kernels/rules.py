@@ -32,6 +32,7 @@ from basketry.native.language import (
 from basketry.native.struct import Struct
 
 ANTECEDENT, CONSEQUENT = 1, 2
+UNSURE, CONFIDENT, KEPT = range(3)
 # Rows in one batch: enough to hide Python's overhead, few enough to stay in the cache.
 BATCH_ROWS = 1 << 15
 
@@ -100,12 +101,17 @@ def split_set(search: RuleSearch, ids: Longs, count: int) -> None:
 
 def try_single_consequents(search: RuleSearch, ids: Longs, count: int, movable: int) -> int:
     """Return the positions that make a confident consequent alone; only they can be combined."""
-    confident = 0
+    confident = kept = 0
     count_each_without_one(search.index, ids, search.smaller)
     while movable:
         bit = movable & -movable
-        confident |= bit * judge(search, ids, count, bit, search.smaller[lowest_bit(movable)])
-        movable = drop_lowest(movable)
+        verdict = judge(search, ids, count, bit, search.smaller[lowest_bit(movable)])
+        confident |= bit * (verdict != UNSURE)
+        kept |= bit * (verdict == KEPT)
+        movable ^= bit
+    if kept and not search.only_count:
+        write_single_consequents(search, ids, count, kept)
+    search.rows += popcount(kept)
     return confident
 
 
@@ -133,37 +139,41 @@ def count_of_side(search: RuleSearch, ids: Longs, side: int) -> int:
 
 
 def try_consequent(search: RuleSearch, ids: Longs, count: int, right: int) -> bool:
-    side = low_bits(len(ids)) ^ right
-    return side != 0 and judge(search, ids, count, right, count_of_side(search, ids, side))
-
-
-def judge(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
     """Write the rule if it passes every test; return whether it is confident."""
     left = low_bits(len(ids)) ^ right
-    is_short = popcount(left) <= search.max_antecedent
+    if not left:
+        return False
+    left_count = count_of_side(search, ids, left)
+    verdict = judge(search, ids, count, right, left_count)
+    if verdict == KEPT and not search.only_count:
+        longs_in(search.counts, search.rows + 1)[search.rows] = count
+        write_side(search, search.antecedents, left, left_count)
+        write_side(search, search.consequents, right, count_of_side(search, ids, right))
+    search.rows += verdict == KEPT
+    return verdict != UNSURE
+
+
+def judge(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> int:
+    is_short = len(ids) - popcount(right) <= search.max_antecedent
     rule_confidence = confidence(count, left_count)
     if is_short and rule_confidence > search.best[0]:
         search.best[0] = rule_confidence
-    if rule_confidence < search.min_confidence:
+    is_confident = rule_confidence >= search.min_confidence
+    has_tests = search.min_lift > 0 or search.non_redundant or len(search.log_levels) > 0
+    if has_tests and is_confident and is_short:
+        return CONFIDENT + passes_tests(search, ids, count, right, left_count)
+    return is_confident * (CONFIDENT + is_short)
+
+
+def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
+    left = low_bits(len(ids)) ^ right
+    rule_lift = lift(count, left_count, count_of_side(search, ids, right), search.baskets)
+    search.best[1] = max(search.best[1], rule_lift)
+    if rule_lift < search.min_lift:
         return False
-    if not is_short:
-        return True
-    right_count = count_of_side(search, ids, right)
-    if search.min_lift:
-        rule_lift = lift(count, left_count, right_count, search.baskets)
-        search.best[1] = max(search.best[1], rule_lift)
-        if rule_lift < search.min_lift:
-            return True
     if len(search.log_levels) and not is_productive(search, ids, count, left, left_count):
-        return True
-    if search.non_redundant and is_redundant(search, ids, count, left, left_count):
-        return True
-    if not search.only_count:
-        longs_in(search.counts, search.rows + 1)[search.rows] = count
-        write_side(search, search.antecedents, ids, left, left_count)
-        write_side(search, search.consequents, ids, right, right_count)
-    search.rows += 1
-    return True
+        return False
+    return not (search.non_redundant and is_redundant(search, ids, count, left, left_count))
 
 
 def is_productive(search: RuleSearch, ids: Longs, count: int, left: int, left_count: int) -> bool:
@@ -196,20 +206,39 @@ def is_redundant(search: RuleSearch, ids: Longs, count: int, left: int, left_cou
     return False
 
 
-def write_side(search: RuleSearch, side: Side, ids: Longs, positions: int, count: int) -> None:
-    size, values = side.size, search.own_values
-    items = longs_in(side.items, size + 2 * len(ids))
-    gap = low_bits(len(ids)) ^ positions
-    if drop_lowest(gap) == 0:  # all but one: copy all, then those after the gap over it
-        for at in range(0, len(ids), LONG_LANES):
-            store(items, size + at, load(values, at))
-        for at in range(lowest_bit(gap), lowest_bit(gap) + len(ids), LONG_LANES):
-            store(items, size + at, load(values, at + 1))
-        size, positions = size + len(ids) - 1, 0
+def write_side(search: RuleSearch, side: Side, positions: int, count: int) -> None:
+    items = longs_in(side.items, side.size + popcount(positions))
     while positions:
-        items[size] = values[lowest_bit(positions)]
-        size += 1
+        items[side.size] = search.own_values[lowest_bit(positions)]
+        side.size += 1
         positions = drop_lowest(positions)
-    side.size = size
-    ints_in(side.offsets, search.rows + 2)[search.rows + 1] = size
+    ints_in(side.offsets, search.rows + 2)[search.rows + 1] = side.size
     longs_in(side.counts, search.rows + 1)[search.rows] = count
+
+
+def write_single_consequents(search: RuleSearch, ids: Longs, count: int, positions: int) -> None:
+    """Most rules are these. An antecedent is the whole set, with its tail copied over the gap."""
+    left, right, values, length = (
+        search.antecedents,
+        search.consequents,
+        search.own_values,
+        len(ids),
+    )
+    row, rows = search.rows, search.rows + length + 1
+    counts = longs_in(search.counts, rows)
+    left_counts, right_counts = longs_in(left.counts, rows), longs_in(right.counts, rows)
+    left_ends, right_ends = ints_in(left.offsets, rows), ints_in(right.offsets, rows)
+    left_items = longs_in(left.items, left.size + (length + 2) * length)
+    right_items = longs_in(right.items, right.size + length)
+    while positions:
+        gap = lowest_bit(positions)
+        for at in range(0, length, LONG_LANES):
+            store(left_items, left.size + at, load(values, at))
+        for at in range(gap, gap + length, LONG_LANES):
+            store(left_items, left.size + at, load(values, at + 1))
+        right_items[right.size] = values[gap]
+        left.size, right.size = left.size + length - 1, right.size + 1
+        counts[row], left_counts[row] = count, search.smaller[gap]
+        right_counts[row] = search.item_counts[ids[gap]]
+        left_ends[row + 1], right_ends[row + 1] = left.size, right.size
+        row, positions = row + 1, drop_lowest(positions)

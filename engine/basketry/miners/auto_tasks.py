@@ -118,7 +118,7 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         recode=np.zeros(candidates + SCRATCH, np.int32),
         found=np.empty(candidates + SCRATCH, np.int64),
         picks=np.empty(candidates + SCRATCH, np.int64),
-        gathered=Buffer(1 << 16),
+        gathered=Buffer(1 << 19, for_output=True),
         gathered_weights=Buffer(),
         spare=Buffer(),
         sums=Buffer(4 * WORD_BITS),

@@ -10,7 +10,7 @@ import numpy as np
 
 from basketry.data.alphabet import Alphabet
 from basketry.errors import TooManyResults
-from basketry.kernels.families import COUNT, LIST, MOST_OPTIONAL, Collector, Families
+from basketry.kernels.families import CHUNK_ROWS, COUNT, LIST, MOST_OPTIONAL, Collector, Families
 from basketry.kernels.memory import Buffer
 from basketry.kernels.node import ALL, CLOSED, MAXIMAL
 from basketry.wording import named, size_in_words, typed
@@ -32,6 +32,7 @@ class Query:
     max_length: int = UNLIMITED
     mode: int = LIST
     limit: int = UNLIMITED  # LIST: the most sets
+    chunk_rows: int = CHUNK_ROWS
     best: int = 0  # BEST: how many counts
     # Item ids. Only `auto` looks at these.
     required: np.ndarray = field(default_factory=no_ids)  # each set holds all of them
@@ -92,7 +93,8 @@ class Report:
             min_count=query.min_count,
             min_length=min(query.min_length, UNLIMITED),
             max_length=min(query.max_length, UNLIMITED),
-            records=Buffer(1 << 16),
+            records=Buffer(1 << 19, for_output=True),
+            chunk_rows=query.chunk_rows,
             spectrum=Buffer(),
             spectrum_width=longest + 1,
             best=np.zeros(query.best, np.int64),

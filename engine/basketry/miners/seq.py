@@ -101,7 +101,10 @@ class Seq:
 
 
 def new_sequences(context: Context, codes: int) -> Sequences:
-    buffers = {name: Buffer() for name in ("places", "keys", "sorted_keys", "stack", "trees")}
+    buffers = {
+        name: Buffer(for_output=True)
+        for name in ("places", "keys", "sorted_keys", "stack", "trees")
+    }
     return Sequences(starts=np.empty(codes + 3, np.int32), stop=Stop(context), **buffers)
 
 

@@ -95,11 +95,12 @@ def _flattened(baskets: list[Any]) -> Lists | None:
     expected = int(
         1.3 * len(baskets) * np.mean([len(b) for b in sample if isinstance(b, list | tuple)] or [0])
     )
+    is_text = any(isinstance(b, list | tuple) and b and isinstance(b[0], str) for b in sample)
     offsets = np.zeros(len(baskets) + 1, np.int64)
     out = Flattened(
-        integers=Buffer(8 * expected),
-        text=Buffer(),
-        text_offsets=Buffer(),
+        integers=Buffer(8 * expected, for_output=True),
+        text=Buffer(16 * expected * is_text, for_output=True),
+        text_offsets=Buffer(4 * expected * is_text),
         answer=np.zeros(1, np.int64),
     )
     if not flatten_baskets(_interpreter(), id(baskets), offsets, out):
