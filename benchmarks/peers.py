@@ -14,7 +14,7 @@ from measure import as_file, best_of, header, read_lists, row, run, scratch
 
 CASES = ["T10.I4.D100K:100", "T10.I4.D100K:10", "T20.I6.D200K.N5000:100", "T25.I10.D20K.N100:800"]
 CONTENDERS = ["basketry", "pyfim eclat", "pyfim fpgrowth", "rusket", "mlxtend", "efficient-apriori"]
-PATIENCE = 40  # seconds for a contender's whole process
+PATIENCE = 20  # seconds for a contender's whole process
 
 
 def one_hot(baskets):

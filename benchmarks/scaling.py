@@ -11,11 +11,11 @@ import argparse
 import heapq
 import itertools
 import json
-import sys
+import subprocess
 import time
 from unittest import mock
 
-from measure import as_file, header, row, run, scratch
+from measure import COMMAND, as_file, header, row, scratch
 
 import basketry
 from basketry_workers import machine
@@ -24,11 +24,6 @@ from basketry_workers.local import ThreadPool
 PLANNED_WORKERS = 64
 NETWORK = 1.25e9 / 16  # bytes a second for each worker: 16 of them share 10 Gbit/s
 OBJECT_SECONDS = 1e-4  # what the driver is assumed to spend on each object that Ray tracks
-ONE_RUN = """
-import basketry, json, sys
-path, options = sys.argv[1], json.loads(sys.argv[2])
-print(json.dumps(basketry.mine_itemsets(path, **options).stats))
-"""
 
 
 class Rehearsal(ThreadPool):
@@ -117,12 +112,12 @@ def project(path, support):
 
 def against_threads(path, support):
     header("Pool", "Seconds, start-up aside", "Driver's peak, MB")
-    for name, options in (("threads", {}), ("Ray", {"cluster": "local"})):
-        stats = json.loads(
-            run(
-                sys.executable, "-c", ONE_RUN, path, json.dumps(options | {"min_support": support})
-            ).output
-        )
+    for name, flags in (("threads", []), ("Ray", ["--cluster", "local"])):
+        arguments = "itemsets", path, "--min-support", support, "--count", "--stats", *flags
+        notes = subprocess.run(
+            [*COMMAND, *map(str, arguments)], capture_output=True, text=True
+        ).stderr
+        stats = json.loads(notes[notes.index("{") :])
         row(name, stats["seconds"]["total"], stats["peak_memory"] / 1e6)
 
 
