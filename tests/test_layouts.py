@@ -1,6 +1,7 @@
 """The same baskets in every layout and format give one answer."""
 
 import csv
+import decimal
 import io
 import json
 
@@ -307,3 +308,26 @@ def test_a_baskets_rows_may_lie_in_any_shards(keys, is_sorted):
     with running("split"):
         sets = basketry.mine_itemsets(rows, basket=1, item=2, min_count=1, workers=4)
     assert (sets.baskets, itemset_rows(sets)) == (len(baskets), oracle.itemsets(baskets))
+
+
+def test_bins_of_large_numbers_that_lie_close():
+    table = pa.table({"y": [20240101 + day for day in range(28)] * 2})
+    assert list(found(table, layout="table").values()) == [14] * 4
+
+
+@pytest.mark.parametrize("kind", [bool, int])
+def test_rows_of_a_frame_that_share_a_named_index_are_one_basket(kind):
+    frame = pd.DataFrame({"a": [1, 0, 1], "b": [0, 1, 0]}, pd.Index([7, 7, 8], name="order"))
+    assert found(frame.astype(kind)) == {"a": 2, "b": 1, "a b": 1}
+
+
+def test_whole_numbers_are_integers_whatever_their_type():
+    long = pd.DataFrame({"o": [1, 1, 2, 3], "i": [7, 8, 7, None]})
+    decimals = pa.table({"items": [[decimal.Decimal("7.00"), decimal.Decimal(8)], [7]]})
+    for data in (pd.crosstab(long.o, long.i), decimals):
+        assert basketry.read(data).item_counts()["item"].to_pylist() == [7, 8]
+
+
+def test_an_integer_and_its_text_are_refused_when_counting_too():
+    with pytest.raises(BasketryError, match="integer 7 and the text '7'"):
+        basketry.count_itemsets([[7], ["7"]], min_count=1)

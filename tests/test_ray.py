@@ -1,6 +1,7 @@
 """Ray, on loopback only: a private one, a cluster of three nodes, and jobs."""
 
 import concurrent.futures
+import contextlib
 import operator
 import os
 import signal
@@ -190,12 +191,12 @@ def test_a_lost_worker_or_node_changes_nothing(cluster, joined, tmp_path, monkey
             assert not mining.done(), mining.result()
             time.sleep(0.1)
         _, node, process = held[0].name.split("-")
-        if victim == "worker":
-            os.kill(int(process), signal.SIGKILL)
-        else:
+        if victim == "node":
             cluster.remove_node(
                 next(n for n in cluster.worker_nodes if n.node_id == node), allow_graceful=False
             )
+        with contextlib.suppress(ProcessLookupError):  # it may outlive its node for a moment
+            os.kill(int(process), signal.SIGKILL)
         (tmp_path / "go").touch()
         result = mining.result(200)
     assert result.to_arrow().equals(expected.to_arrow())

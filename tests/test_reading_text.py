@@ -246,3 +246,73 @@ def test_one_column_of_unquoted_lists(write):
 def test_spellings_that_differ_in_case_are_pointed_out(write, caplog):
     assert found(write("Tea\ntea\0\n" + "tea,\n" * 30)) == {"tea": 31, "Tea": 1}
     assert "differ only in case" in caplog.text
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_files_joined_end_to_end(write, caplog, mark):
+    header, *rows = LONG.splitlines(keepends=True)
+    path = write("".join([mark, header, *rows[:3], mark, header, *rows[3:]]))
+    assert found(path, **COLUMNS, where="price > 0") == ANSWER
+    assert "1 repeating the header" in caplog.text
+
+
+def test_a_row_like_the_header_stays_if_its_names_are_values(write):
+    assert found(write("a,b\na,b\na,\n"), layout="table") == {"a=a": 2, "b=b": 1, "a=a b=b": 1}
+
+
+def test_many_files_whose_encoding_shows_late_restart_once(write, tmp_path):
+    for number, encoding in enumerate(["cp1252", "utf-8", "cp1252", "cp1252"]):
+        text = "tea,bun\ntea\n" * 30_000 + "£5 voucher,crème brûlée\n" * 20
+        write(text.encode(encoding), f"days/{number}.csv")
+    sets = basketry.mine_itemsets(tmp_path / "days", min_count=1, include="£5 voucher")
+    assert [row["count"] for row in sets] == [80, 80]
+    assert sets.stats["passes"] == 2
+
+
+def test_short_rows_keep_their_place(write):
+    rules = basketry.mine_rules([["a=x", "c=z"], ["a=y"]], min_count=1)
+    path = write('a,b\ny,"1\n2"\nx\n\ny,1\nx\ny,1\n')
+    assert rules.recommend(path, layout="table")["basket"].to_pylist() == [1, 3]
+
+
+def test_one_hot_columns_named_by_numbers(write):
+    assert found(write("id,101,102\n1,1,0\n2,1,1\n3,0,1\n")) == {"101": 2, "102": 2, "101 102": 1}
+
+
+@pytest.mark.parametrize("split", [",", ", "])
+def test_spaces_stay_in_bracketed_lists(write, split):
+    path = write('items\n"[whole milk, bun]"\n"whole milk, bun"\n"[\'whole milk\',\'bun\']"\n')
+    assert found(path, item="items", split=split, min_length=2) == {"bun whole milk": 3}
+
+
+@pytest.mark.parametrize("way", ["whole", "split"])
+@pytest.mark.parametrize(
+    ("text", "options", "counts"),
+    [
+        ('{"a":1}\n' * 10_000 + '{"b":1}\n', {"layout": "onehot"}, {"a": 10_000, "b": 1}),
+        ('{"a":1}\n' * 10_000 + '{"b":2}\n', {"layout": "table"}, {"a=1": 10_000, "b=2": 1}),
+        ("[1]\n" * 100 + '[1,"gift"]\n', {}, {"1": 101, "gift": 1}),
+        ('["2024-01-01"]\n' * 20 + '["2024-01-01","x"]\n', {}, {"2024-01-01": 21, "x": 1}),
+        ("[9007199254740993,7.0]\n", {}, {"7": 1, "9007199254740993": 1}),
+        (
+            '{"basket":12345678901234567890,"item":"a"}\n{"basket":12345678901234567891,"item":"a"}\n',
+            {},
+            {"a": 2},
+        ),
+    ],
+    ids=["late flag", "late column", "mixed", "dates", "among floats", "long keys"],
+)
+def test_json_lines_are_read_as_written(write, way, text, options, counts):
+    with running(way):
+        assert found(write(text, "a.jsonl"), max_length=1, **options) == counts
+
+
+def test_nested_json_is_refused(write):
+    with pytest.raises(BasketryError, match="struct<sku"):
+        found(write('{"items":[{"sku":"a"}]}\n', "a.jsonl"))
+
+
+def test_a_fault_in_the_names_file_is_placed(write):
+    names = write("".join(f"c{n},name\n" for n in range(20_000)) + "x,a,b\n", "names.csv")
+    with pytest.raises(BasketryError, match=r"names\.csv, line 20,001: the row has 3 fields"):
+        found([["c1"]], names=names)

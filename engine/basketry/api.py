@@ -10,7 +10,7 @@ from basketry import mining
 from basketry.baskets import Baskets, as_baskets
 from basketry.options import ItemsetOptions, Options, Reading, RuleOptions, Running, sort_into
 from basketry.output.saved import read_saved
-from basketry.results import Itemsets, Path, Rules
+from basketry.results import FileName, Itemsets, Rules
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,7 +34,7 @@ def takes(*groups: type[Options]) -> Callable[[Function], Function]:
     return decorate
 
 
-def _name(output: Path | None) -> str | None:
+def _name(output: FileName | None) -> str | None:
     return None if output is None else os.fspath(output)
 
 
@@ -51,7 +51,7 @@ def count_itemsets(data: Any, **options: Any) -> dict[int, int]:
 
 
 @takes(ItemsetOptions, Reading, Running)
-def mine_itemsets(data: Any, *, output: Path | None = None, **options: Any) -> Itemsets:
+def mine_itemsets(data: Any, *, output: FileName | None = None, **options: Any) -> Itemsets:
     """The frequent itemsets of `Baskets`, or of anything `read` takes; streamed to any `output`."""
     groups = sort_into(options, Reading, ItemsetOptions, Running)
     result: Itemsets = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
@@ -59,14 +59,14 @@ def mine_itemsets(data: Any, *, output: Path | None = None, **options: Any) -> I
 
 
 @takes(RuleOptions, Reading, Running)
-def mine_rules(data: Any, *, output: Path | None = None, **options: Any) -> Rules:
+def mine_rules(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
     """The association rules of `Baskets`, or of anything `read` takes; streamed to any `output`."""
     groups = sort_into(options, Reading, RuleOptions, Running)
     result: Rules = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
     return result
 
 
-def load(path: Path) -> Itemsets | Rules:
+def load(path: FileName) -> Itemsets | Rules:
     """A saved result. Parquet and Arrow files also keep how it was made."""
     table = read_saved(os.fspath(path))
     return Itemsets(table) if "items" in table.column_names else Rules(table)

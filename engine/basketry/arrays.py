@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from basketry.errors import BasketryError
+
 
 def empty(length: int, dtype: Any) -> np.ndarray:
     """An array in Arrow's memory pool, whose pages are large and stay mapped for the next one."""
@@ -37,7 +39,17 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return column
     if column.num_chunks == 0:
         return pa.nulls(0, column.type)
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    try:
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowCapacityError):
+        raise _too_large() from None
+
+
+def _too_large() -> BasketryError:
+    return BasketryError(
+        "This step holds a column in one piece, which takes at most 2 billion items or 2 GB of "
+        "text. Give it fewer rows, or give the data as files, which are read in parts."
+    )
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray, null: Any = 0) -> np.ndarray:
@@ -75,6 +87,8 @@ def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def offsets_of(lengths: np.ndarray, dtype: Any = np.int32) -> np.ndarray:
+    if lengths.sum() > np.iinfo(dtype).max:
+        raise _too_large()
     offsets = np.zeros(len(lengths) + 1, dtype)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
@@ -95,14 +109,19 @@ def list_parts(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array
 
 def take(values: Any, positions: np.ndarray) -> Any:
     """Rows of an Arrow array or table, by position or by a mask."""
-    chosen = np.flatnonzero(positions) if positions.dtype == bool else positions
-    return values.take(from_numpy(chosen))
+    return (values.filter if positions.dtype == bool else values.take)(from_numpy(positions))
 
 
 def encode(values: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Each value's position among the distinct ones, -1 if it is missing, and those."""
     encoded = pc.dictionary_encode(whole(values))
     return to_numpy(encoded.indices, -1).astype(np.int32, copy=False), encoded.dictionary
+
+
+def encode_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each pair of codes as its position among the distinct pairs, and both codes of those."""
+    positions, pairs = encode(from_numpy(first.astype(np.int64) << 32 | second))
+    return positions, *np.divmod(to_numpy(pairs), 1 << 32)
 
 
 def positions_in(values: pa.Array, among: pa.Array) -> np.ndarray:

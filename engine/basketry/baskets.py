@@ -1,6 +1,8 @@
 """Baskets: a source, how to read it, and its shards once they are needed."""
 
+import os
 import threading
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +14,10 @@ from basketry.driver import describe
 from basketry.driver.load import load
 from basketry.errors import BasketryError
 from basketry.options import Reading, Running
+from basketry.readers.files import place_of
 from basketry.readers.sources import Files, located
 from basketry.runtime.run import Run, start
-from basketry.wording import counted, for_python, named
+from basketry.wording import counted, for_python, listed, named, typed, without_secrets
 
 TOP_ITEMS = 10
 
@@ -47,6 +50,22 @@ class Baskets:
                     return next(iter(self._loaded.values()))
                 self._loaded[run.pool.home] = load(run, self._source, self.options, self._bins)
             return self._loaded[run.pool.home]
+
+    def refuse_overwriting(self, output: str | None) -> None:
+        if not output:
+            return
+        target, shown, names = place_of(output), without_secrets(output), self.options.names
+        inputs = [Path(file.path).resolve() for file in self.files if file.path]
+        inputs += [path.parent for path in inputs]
+        inputs += [place_of(os.fspath(names))] if isinstance(names, str | os.PathLike) else []
+        if target in inputs:
+            raise BasketryError(f"{shown} is the input; choose another name for the output.")
+        folders = {file.root for file in self.files if file.root and not file.is_matched}
+        if any(Path(folder).resolve() in target.parents for folder in folders):
+            raise BasketryError(
+                f"{shown} is inside the input's folder, so the next run would read it. "
+                "Write it elsewhere."
+            )
 
     def _here(self) -> Dataset:
         """The dataset, wherever it was loaded, for what the driver knows of it."""
@@ -108,8 +127,19 @@ class Baskets:
 def as_baskets(data: Any, options: Reading, run: Run | None = None, bins: Any = None) -> Baskets:
     if not isinstance(data, Baskets):
         return Baskets(data, options, run, bins)
-    for option in options.given():
+    if given := list(options.given()):
         raise BasketryError(
-            f"These baskets are read already; give {named(option)} to basketry.read."
+            f"These baskets are read already; give {named(given[0])} to basketry.read."
         )
-    return data
+    return Baskets(data.files, data.options, run, bins) if bins and data.files else data
+
+
+def dataset_in_bins(data: Any, options: Reading, run: Run, bins: dict[str, Any]) -> Dataset:
+    """Baskets whose table columns are cut as those of earlier data were."""
+    dataset = as_baskets(data, options, run, bins).dataset(run)
+    if other := [name for name, edges in bins.items() if dataset.bins.get(name, edges) != edges]:
+        raise BasketryError(
+            f"These baskets cut {listed(other)} into other bins than the rules speak of. "
+            f"Give the table itself, with {typed(layout='table')} and without {named('bins')}."
+        )
+    return dataset

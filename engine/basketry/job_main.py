@@ -15,6 +15,7 @@ import pyarrow as pa
 from basketry import mining
 from basketry.errors import BasketryError
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
+from basketry.output.saved import Streamed
 from basketry.results import Itemsets, Rules
 from basketry.wording import named, size_in_words
 
@@ -38,9 +39,8 @@ def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any])
         return {"counts": list(mining.count(data, *groups)[0].items())}
     result = mining.mine(data, groups[0], groups[1], groups[2], output)
     ending = {"what": what, "rows": len(result), "stats": result.stats, "output": output}
-    if output:
-        return ending
-    table, packed = result.to_arrow(), pa.BufferOutputStream()
+    table = pa.Table.from_batches([], result.schema) if output else result.to_arrow()
+    packed = pa.BufferOutputStream()
     with pa.ipc.new_stream(
         packed, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")
     ) as writer:
@@ -61,8 +61,9 @@ def read_ending(logs: str) -> dict[str, Any]:
 def result_of(ending: dict[str, Any]) -> Itemsets | Rules | dict[int, int]:
     if "counts" in ending:
         return dict(ending["counts"])
-    rows = ending["output"] or pa.ipc.open_stream(base64.b64decode(ending["table"])).read_all()
-    return (Rules if ending["what"] == "rules" else Itemsets)(rows, ending["rows"], ending["stats"])
+    table = pa.ipc.open_stream(base64.b64decode(ending["table"])).read_all()
+    rows = Streamed(ending["output"], table.schema, ending["rows"]) if ending["output"] else table
+    return (Rules if ending["what"] == "rules" else Itemsets)(rows, ending["stats"])
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from pathlib import Path
 from typing import Any
 
 from basketry import __version__, arrays
@@ -12,16 +11,16 @@ from basketry.data.dataset import Dataset
 from basketry.driver import advice, describe
 from basketry.driver.itemsets import ItemsetQuestion
 from basketry.driver.rules import BOUNDED_BY_SUPPORT, RuleQuestion
-from basketry.errors import BasketryError
 from basketry.kernels import rules, search
 from basketry.native.cache import compile_ahead
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running
 from basketry.output import files
+from basketry.output.saved import Streamed
 from basketry.output.schema import with_origin
 from basketry.output.sinks import Memory, Sink
 from basketry.results import Itemsets, Rules
 from basketry.runtime.run import Run, start
-from basketry.wording import note, typed
+from basketry.wording import note, typed, without_secrets
 
 RECORDED_ITEMS = 200
 Asked = ItemsetOptions | RuleOptions
@@ -30,8 +29,10 @@ Asked = ItemsetOptions | RuleOptions
 def mine(data: Any, reading: Reading, asked: Asked, running: Running, output: str | None) -> Any:
     with files.opened(output) if output else contextlib.nullcontext(Memory()) as sink:
         size, stats = mine_into(sink, data, reading, asked, running, output)
-    rows = sink.table() if isinstance(sink, Memory) and sink.retains else str(output)
-    return (Rules if isinstance(asked, RuleOptions) else Itemsets)(rows, size, stats)
+    result = Rules if isinstance(asked, RuleOptions) else Itemsets
+    if isinstance(sink, Memory) and sink.retains:
+        return result(sink.table(), stats)
+    return result(Streamed.to(str(output), sink.schema, size), stats)
 
 
 def mine_into(
@@ -45,7 +46,7 @@ def mine_into(
     """Returns the number of rows, and the run's statistics."""
     with start(running) as run:
         baskets = as_baskets(data, reading, run)
-        refuse_overwriting(baskets, output)
+        baskets.refuse_overwriting(output)
         dataset = _dataset_for(run, baskets, asked)
         question = (
             RuleQuestion(run, dataset, asked)
@@ -72,22 +73,10 @@ def count(
         question = ItemsetQuestion(
             run, _dataset_for(run, as_baskets(data, reading, run), asked), asked
         )
-        by_length, stats = question.count(), run.stats()
+        by_length, stats = question.count(running.algorithm), run.stats()
         if not by_length:
             note(advice.why_no_itemsets(question))
         return by_length, stats
-
-
-def refuse_overwriting(baskets: Baskets, output: str | None) -> None:
-    target = Path(output or "").expanduser().resolve()
-    for file in baskets.files if output else []:
-        if file.path and target in (own := Path(file.path).resolve(), own.parent):
-            raise BasketryError(f"{output} is the input; choose another name for the output.")
-        if file.root and not file.is_matched and Path(file.root).resolve() in target.parents:
-            raise BasketryError(
-                f"{output} is inside the input's folder, so the next run would read it. "
-                "Write it elsewhere."
-            )
 
 
 def needs_threshold(asked: Asked) -> str | None:
@@ -116,16 +105,10 @@ def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
 def _origin(
     baskets: Baskets, data: Dataset, asked: Asked, running: Running, floor: int
 ) -> dict[str, Any]:
-    labels, integers = label_rules.for_results(data.labels)
-    if integers and len(labels.unique()) < len(labels):
-        clash = next(n for n in integers if str(n) in label_rules.to_python(data.labels))
-        raise BasketryError(
-            f"The items hold both the integer {clash} and the text '{clash}'. Convert one "
-            "to the other."
-        )
     reading = baskets.options.given()
-    if not isinstance(reading.get("names", ""), str | os.PathLike):
-        reading["names"] = "a table"
+    if "names" in reading:
+        is_file = isinstance(names := reading["names"], str | os.PathLike)
+        reading["names"] = without_secrets(os.fspath(names)) if is_file else "a table"
     return {
         "version": __version__,
         "source": os.path.basename(baskets.files.name) if baskets.files else None,
@@ -136,7 +119,7 @@ def _origin(
         "items": len(data.keys),
         "entries": data.entries,
         "top_items": describe.commonest(data, RECORDED_ITEMS),
-        "integer_labels": integers,
+        "integer_labels": label_rules.for_results(data.labels)[1],
         "bins": data.bins,
         "codes": _codes(data, floor),
     }

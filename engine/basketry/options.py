@@ -10,6 +10,7 @@ from basketry.errors import BasketryError
 from basketry.wording import named, suggestion
 
 LAYOUTS = ("lines", "long", "onehot", "table")
+DEFAULT_BINS = 4
 KINDS = ("all", "closed", "maximal", "generators")
 ALGORITHMS = ("auto", "apriori", "seq", "classic-apriori")
 DECODERS = ("log", "binary", "basic")
@@ -80,7 +81,10 @@ class Reading(Options):
     encoding: str | None = option(checks.encoding, "NAME", "The text encoding, such as cp1252.")
     sheet: str | None = option(column, "NAME", "The sheet of a workbook, by name or from 1.")
     bins: int | dict[str, Any] = option(
-        checks.bins, "N|COLUMN=N|COLUMN=EDGE,EDGE...", "How a table's numbers are grouped.", 4
+        checks.bins,
+        "N|COLUMN=N|COLUMN=EDGE,EDGE...",
+        "How a table's numbers are grouped.",
+        DEFAULT_BINS,
     )
     ignore_case: bool = option(switch, "", "Treat items that differ only in case as one.", False)
 

@@ -16,7 +16,7 @@ from basketry.kernels.memory import Buffer
 from basketry.kernels.quest import Quest, write_transactions
 from basketry.options import Reading, Running
 from basketry.output.atomic import replacing
-from basketry.results import Path
+from basketry.results import FileName
 from basketry.runtime.run import start
 from basketry_workers import Context, Handle
 
@@ -33,7 +33,7 @@ class Model(NamedTuple):
     patterns: dict[str, np.ndarray]
 
 
-def generate(name: str, *, seed: int = 0, output: Path | None = None) -> Baskets:
+def generate(name: str, *, seed: int = 0, output: FileName | None = None) -> Baskets:
     """Baskets like those of IBM's Quest generator, the same for the same name and seed.
 
     The name gives the mean basket size T, the mean pattern size I and the number of baskets D,

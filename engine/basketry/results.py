@@ -10,21 +10,21 @@ from typing import Any, Self
 import pyarrow as pa
 
 from basketry import arrays
-from basketry.baskets import as_baskets
+from basketry.baskets import dataset_in_bins
 from basketry.data.dataset import Dataset
 from basketry.errors import BasketryError
 from basketry.miners.query import UNLIMITED
 from basketry.options import Mining, Reading, Running, sort_into
 from basketry.output import display, files
 from basketry.output.ordering import best_rows
-from basketry.output.saved import read_saved
+from basketry.output.saved import Streamed
 from basketry.output.schema import SIDES, baskets_of, origin_of, set_columns
 from basketry.readers.python import is_one_basket, label_of
 from basketry.runtime.run import Run, start
 from basketry.wording import counted, listed, suggestion, without_secrets
 
 SHOWN_ROWS = 10
-Path = str | os.PathLike[str]
+FileName = str | os.PathLike[str]
 
 
 class Result:
@@ -33,30 +33,31 @@ class Result:
     noun: str
     ranked_by: str
 
-    def __init__(
-        self, rows: pa.Table | str, size: int | None = None, stats: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, rows: pa.Table | Streamed, stats: dict[str, Any] | None = None) -> None:
         self._rows = rows
-        self._size = len(rows) if size is None else size
         self.stats = stats or {}
 
     def __len__(self) -> int:
-        return self._size
+        return self._rows.size if isinstance(self._rows, Streamed) else len(self._rows)
 
     def to_arrow(self) -> pa.Table:
-        if isinstance(self._rows, str):
-            self._rows = read_saved(self._rows)
+        if isinstance(self._rows, Streamed):
+            self._rows = self._rows.read()
         return self._rows
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._rows.schema
 
     @property
     def baskets(self) -> int:
         """The number of baskets that the rows were counted in."""
-        return baskets_of(self.to_arrow().schema)
+        return baskets_of(self.schema)
 
     @property
     def origin(self) -> dict[str, Any]:
         """How the result was made: basketry's version, the source and the options."""
-        return origin_of(self.to_arrow().schema)
+        return origin_of(self.schema)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row as a dictionary."""
@@ -80,7 +81,7 @@ class Result:
     def to_polars(self) -> Any:
         return _optional("polars").from_arrow(self.to_arrow())
 
-    def write(self, output: Path) -> None:
+    def write(self, output: FileName) -> None:
         """Save to a .parquet, .csv, .jsonl, .arrow, .xlsx or .html file, or to a folder/."""
         table = self.to_arrow()
         with files.opened(os.fspath(output)) as sink:
@@ -122,28 +123,23 @@ class Result:
 
     def _preview(self) -> tuple[str, pa.Table]:
         """Rows that were put in an order keep it; else the best are shown."""
-        table, is_mined = (
-            self.to_arrow(),
-            bool(self.stats) and not self.origin.get("options", {}).get("top"),
-        )
+        table = self.to_arrow()
+        is_mined = bool(self.stats) and not self.origin.get("options", {}).get("top")
         summary = f"{counted(len(self), self.noun)} in {counted(self.baskets, 'basket')}"
         if len(self) > SHOWN_ROWS:
-            summary += (
-                f"; the {'best' if is_mined else 'first'} {SHOWN_ROWS}"
-                + f" by {self.ranked_by}" * is_mined
-            )
-        return summary, best_rows(table, self.ranked_by, SHOWN_ROWS) if is_mined else table[
-            :SHOWN_ROWS
-        ]
+            best = f"best {SHOWN_ROWS} by {self.ranked_by}"
+            summary += f"; the {best if is_mined else f'first {SHOWN_ROWS}'}"
+        rows = best_rows(table, self.ranked_by, SHOWN_ROWS) if is_mined else table[:SHOWN_ROWS]
+        return summary, rows
 
     def __repr__(self) -> str:
-        if isinstance(self._rows, str):
-            return f"<{counted(len(self), self.noun)} in {without_secrets(self._rows)}>"
+        if isinstance(self._rows, Streamed):
+            return f"<{counted(len(self), self.noun)} in {without_secrets(self._rows.target)}>"
         summary, table = self._preview()
         return f"{summary}\n{display.plain_table(table)}"
 
     def _repr_html_(self) -> str | None:
-        return None if isinstance(self._rows, str) else display.html_table(*self._preview())
+        return None if isinstance(self._rows, Streamed) else display.html_table(*self._preview())
 
 
 class Itemsets(Result):
@@ -183,7 +179,7 @@ class Rules(Result):
         """Other baskets, with a table's numbers in the bins that the rules speak of."""
         reading, running = sort_into(options, Reading, Running)
         with start(running) as run:
-            yield run, as_baskets(data, reading, run, self.origin.get("bins")).dataset(run)
+            yield run, dataset_in_bins(data, reading, run, self.origin.get("bins", {}))
 
     def why_no_recommendation(self, items: Iterable[Any]) -> str:
         known = self._recommender.item_of

@@ -6,22 +6,21 @@ from typing import Any
 from basketry import __version__
 from basketry.api import takes
 from basketry.baskets import Baskets, as_baskets
-from basketry.mining import refuse_overwriting
 from basketry.options import Reading, Running, sort_into
 from basketry.output.atomic import replacing
 from basketry.readers.store import StoreWriter, as_section, shard_sections
-from basketry.results import Path
+from basketry.results import FileName
 from basketry.runtime.run import start
 from basketry_workers import Context, Handle
 
 
 @takes(Reading, Running)
-def encode(data: Any, output: Path, **options: Any) -> Baskets:
+def encode(data: Any, output: FileName, **options: Any) -> Baskets:
     """Write baskets to a store, which is read without parsing, and return them as read from it."""
     reading, running = sort_into(options, Reading, Running)
     with replacing(os.fspath(output)) as file, start(running) as run:
         baskets = as_baskets(data, reading, run)
-        refuse_overwriting(baskets, os.fspath(output))
+        baskets.refuse_overwriting(os.fspath(output))
         dataset, store = baskets.dataset(run), StoreWriter(file)
         outcomes = run.map("write", serialize_shard, [(shard,) for shard in dataset.shards])
         shards, has_keys = [], False
@@ -31,9 +30,8 @@ def encode(data: Any, output: Path, **options: Any) -> Baskets:
         labels = None
         if dataset.labels is not dataset.keys:
             labels = store.add(as_section({"item": dataset.keys, "label": dataset.labels}))
-        store.finish(
-            {"shards": shards, "labels": labels, "has_keys": has_keys, "written_by": __version__}
-        )
+        contents = {"shards": shards, "labels": labels, "has_keys": has_keys, "bins": dataset.bins}
+        store.finish(contents | {"written_by": __version__})
     return Baskets(output, Reading())
 
 

@@ -49,7 +49,6 @@ class TaskRecord(NamedTuple):
     seconds: float
     process: str
     attempt: int = 0
-    kept_bytes: int = 0
 
 
 class Outcome(NamedTuple):
@@ -85,7 +84,7 @@ class Pool(ABC):
             yield self._recorded(pending.popleft()())
 
     def _recorded(self, outcome: Outcome) -> Outcome:
-        self.records.append(outcome.record._replace(kept_bytes=sum(h.nbytes for h in outcome.kept)))
+        self.records.append(outcome.record)
         return outcome
 
     @abstractmethod

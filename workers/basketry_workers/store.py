@@ -37,6 +37,7 @@ class SpillFile:
         weakref.finalize(self, self.file.close)
         self.lock = threading.Lock()
         self.size = 0
+        self._pages = memoryview(b"")
 
     def append(self, data: memoryview) -> slice:
         with self.lock:
@@ -54,6 +55,13 @@ class SpillFile:
                 rest = rest[self.file.readinto(rest.data) :]
         return content
 
+    def mapped(self, span: slice) -> memoryview:
+        """Payloads share a mapping, because each holds a file descriptor."""
+        with self.lock:
+            if len(self._pages) < span.stop:
+                self._pages = memoryview(mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ))
+            return self._pages[span]
+
 
 class Spilled:
     """A payload on disk. Only its arrays are there; the rest of its pickle stays in memory."""
@@ -70,8 +78,7 @@ class Spilled:
 
     def mapped(self) -> Any:
         """The payload, with its arrays paged in as they are touched."""
-        pages = memoryview(mmap.mmap(self.file.file.fileno(), 0, access=mmap.ACCESS_READ))
-        return pickle.loads(self.outline, buffers=[pages[span] for span in self.spans])
+        return pickle.loads(self.outline, buffers=map(self.file.mapped, self.spans))
 
 
 class Store:

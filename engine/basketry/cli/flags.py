@@ -1,5 +1,6 @@
 """Flags made from the option groups."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import Any
@@ -31,15 +32,10 @@ class Command(click.Command):
 
 def number(text: str) -> Any:
     """A number if the text is one; the option's own check says what is wrong with anything else."""
-    for parse in (
-        int,
-        float,
-        lambda percent: float(f"{percent[:-1]}e-2" if "%" in percent else ""),
-    ):
-        try:
-            return parse(text)
-        except ValueError:
-            continue
+    with contextlib.suppress(ValueError):
+        return int(text)
+    with contextlib.suppress(ValueError):
+        return float(f"{text[:-1]}e-2" if text.endswith("%") else text)
     return text
 
 

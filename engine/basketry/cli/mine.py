@@ -109,7 +109,7 @@ def encode(files: tuple[str, ...], output: str, **options: Any) -> None:
     from basketry.storing import encode
 
     encode(files, output, **options)
-    note(f"Wrote {output}.")
+    note(f"Wrote {without_secrets(output)}.")
 
 
 @click.command()

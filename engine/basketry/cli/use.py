@@ -7,9 +7,10 @@ import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag
 from basketry.errors import BasketryError
-from basketry.options import Reading, Running
+from basketry.options import Reading, Running, sort_into
 
 if TYPE_CHECKING:
+    from basketry.baskets import Baskets
     from basketry.results import Rules
 
 rules_argument = click.argument("rules")
@@ -28,6 +29,18 @@ def _load_rules(path: str) -> "Rules":
             f"{path} holds itemsets. Make rules with: basketry rules FILE -o rules.parquet"
         )
     return rules
+
+
+def _other_baskets(
+    files: tuple[str, ...], output: str | None, options: dict[str, Any]
+) -> tuple["Baskets", dict[str, Any]]:
+    """The baskets, and the options that are left."""
+    from basketry.baskets import Baskets
+
+    reading, running = sort_into(options, Reading, Running)
+    baskets = Baskets(files, reading)
+    baskets.refuse_overwriting(output)
+    return baskets, running.given()
 
 
 @click.command()
@@ -79,8 +92,10 @@ def recommend(
     from basketry.wording import note
 
     loaded = _load_rules(rules)
-    table = loaded.recommend(baskets, top, **options) if baskets else loaded.recommend(items, top)
-    if items and not len(table):
+    if baskets:
+        data, running = _other_baskets(baskets, output, options)
+        table = loaded.recommend(data, top, **running)
+    elif not len(table := loaded.recommend(items, top)):
         note(loaded.why_no_recommendation(items))
     deliver(table, output)
 
@@ -94,7 +109,8 @@ def recount(rules: str, files: tuple[str, ...], output: str | None, **options: A
     """Count saved rules again in other baskets."""
     from basketry.cli.printing import deliver
 
-    deliver(_load_rules(rules).recount(files, **options).to_arrow(), output)
+    baskets, running = _other_baskets(files, output, options)
+    deliver(_load_rules(rules).recount(baskets, **running).to_arrow(), output)
 
 
 @flags(Reading, Running)

@@ -2,6 +2,7 @@
 
 import bisect
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,11 +21,22 @@ MOST_ITEMS = 2**30
 MOST_BASKET_ITEMS = 10_000_000
 
 
+class ItemCounts(NamedTuple):
+    keys: pa.Array
+    counts: np.ndarray
+
+    @classmethod
+    def merged(cls, parts: Sequence["ItemCounts"]) -> "ItemCounts":
+        positions, keys = arrays.encode(label_rules.joined([part.keys for part in parts]))
+        _check_limit("distinct items", len(keys), MOST_ITEMS)
+        weights = np.concatenate([part.counts for part in parts])
+        return cls(keys, np.bincount(positions, weights, len(keys)).astype(np.int64))
+
+
 class Summary(NamedTuple):
     """What a task tells the driver about a shard."""
 
-    keys: pa.Array
-    counts: np.ndarray
+    items: ItemCounts
     lengths: dict[int, int]
 
     @classmethod
@@ -32,7 +44,12 @@ class Summary(NamedTuple):
         used = shard.counts > 0
         histogram = np.bincount(shard.lengths)
         lengths = {int(length): int(histogram[length]) for length in np.flatnonzero(histogram)}
-        return cls(arrays.take(shard.labels, used), shard.counts[used], lengths)
+        return cls(ItemCounts(arrays.take(shard.labels, used), shard.counts[used]), lengths)
+
+
+def _check_limit(what: str, found: int, most: int) -> None:
+    if found > most:
+        raise BasketryError(f"The data has {found:,} {what}; the limit is {most:,}.")
 
 
 @dataclass
@@ -47,9 +64,8 @@ class Dataset:
     sizes: list[int] = field(default_factory=list)  # baskets in each shard
     description: str = ""
     passes: int = 0  # over the source, to load it
-    bins: dict[str, list[float]] = field(default_factory=dict)  # a table's edges, by column
+    bins: dict[str, list[float]] = field(default_factory=dict)  # by a table's column; [] for none
     ignores_case: bool = False
-    _unmerged: list[Summary] = field(default_factory=list)
 
     @property
     def baskets(self) -> int:
@@ -63,28 +79,12 @@ class Dataset:
     def longest(self) -> int:
         return max(self.lengths, default=0)
 
-    def add(self, shard: Handle, summary: Summary) -> None:
+    def add(self, shard: Handle, lengths: dict[int, int]) -> None:
         self.shards.append(shard)
-        self.sizes.append(sum(summary.lengths.values()))
-        self.lengths.update(summary.lengths)
-        self._unmerged.append(summary)
-        # Merging only once the new keys outnumber the known ones keeps the total work linear.
-        if sum(len(waiting.keys) for waiting in self._unmerged) > 4 * len(self.keys) + 100_000:
-            self.merge_counts()
-
-    def merge_counts(self) -> None:
-        parts = [Summary(self.keys, self.counts, {}), *self._unmerged]
-        positions, self.keys = arrays.encode(label_rules.joined([part.keys for part in parts]))
-        weights = np.concatenate([part.counts for part in parts])
-        self.counts = np.bincount(positions, weights, len(self.keys)).astype(np.int64)
-        self.labels, self._unmerged = self.keys, []
-        for what, found, most in (
-            ("baskets", self.baskets, MOST_BASKETS),
-            ("distinct items", len(self.keys), MOST_ITEMS),
-            ("items in one basket", self.longest, MOST_BASKET_ITEMS),
-        ):
-            if found > most:
-                raise BasketryError(f"The data has {found:,} {what}; the limit is {most:,}.")
+        self.sizes.append(sum(lengths.values()))
+        self.lengths.update(lengths)
+        _check_limit("baskets", self.baskets, MOST_BASKETS)
+        _check_limit("items in one basket", self.longest, MOST_BASKET_ITEMS)
 
     def least_count(self, options: Mining) -> int:
         """The lowest count that meets both thresholds, by the one division that defines support."""

@@ -33,6 +33,9 @@ def as_labels(values: pa.Array) -> pa.Array:
         numbers = numbers[~np.isnan(numbers)]
         if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) <= LARGEST_EXACT_FLOAT)):
             return values.cast(pa.int64())
+    if pa.types.is_decimal(kind):
+        text = pc.replace_substring_regex(values.cast(pa.string()), r"\.0*$|(\.\d*?)0+$", r"\1")
+        return as_integers_if_all_are(text)
     try:
         if pa.types.is_integer(kind) or pa.types.is_null(kind):
             return values.cast(pa.int64())
@@ -116,6 +119,17 @@ def marked_integers(labels: pa.Array) -> np.ndarray:
     if pa.types.is_integer(labels.type):
         return np.zeros(len(labels), bool)
     return arrays.to_numpy(pc.starts_with(labels, INTEGER_MARK))
+
+
+def refuse_twins(labels: pa.Array) -> None:
+    """Results store a mix as text, where 7 could not be told from "7"."""
+    integers = arrays.take(labels, marked_integers(labels))
+    if len(integers) and (found := arrays.positions_in(as_text(integers), labels).max()) >= 0:
+        twin = labels[int(found)].as_py()
+        raise BasketryError(
+            f"The items hold both the integer {twin} and the text '{twin}'. "
+            "Convert one to the other."
+        )
 
 
 def label_order(labels: pa.Array) -> np.ndarray:

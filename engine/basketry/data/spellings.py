@@ -1,5 +1,8 @@
 """Showing each item by the way it was written most often."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,25 +10,21 @@ import pyarrow.compute as pc
 from basketry import arrays
 
 
-class Spellings:
-    def __init__(self) -> None:
-        self.keys = self.shown = arrays.texts([])
-        self.counts: np.ndarray = np.zeros(0)
+class Spelling(NamedTuple):
+    """How often the item with each key was written in each way."""
 
-    def add(self, keys: pa.Array, shown: pa.Array, counts: np.ndarray) -> None:
-        known = arrays.to_numpy(pc.and_(keys.is_valid(), shown.is_valid()))
-        key_codes, keys = arrays.encode(
-            pa.concat_arrays([self.keys, arrays.take(keys.cast(pa.string()), known)])
-        )
-        shown_codes, shown = arrays.encode(
-            pa.concat_arrays([self.shown, arrays.take(shown, known)])
-        )
-        pairs, used = arrays.encode(
-            arrays.from_numpy(key_codes.astype(np.int64) * len(shown) + shown_codes)
-        )
-        key_codes, shown_codes = np.divmod(arrays.to_numpy(used), max(1, len(shown)))
-        self.keys, self.shown = arrays.take(keys, key_codes), arrays.take(shown, shown_codes)
-        self.counts = np.bincount(pairs, np.concatenate([self.counts, counts[known]]))
+    keys: pa.Array
+    shown: pa.Array
+    counts: np.ndarray
+
+    @classmethod
+    def merged(cls, parts: Sequence["Spelling"]) -> "Spelling":
+        key_codes, keys = arrays.encode(pa.concat_arrays([p.keys.cast(pa.string()) for p in parts]))
+        shown_codes, shown = arrays.encode(pa.concat_arrays([p.shown for p in parts]))
+        known = (key_codes >= 0) & (shown_codes >= 0)
+        pairs, key_codes, shown_codes = arrays.encode_pairs(key_codes[known], shown_codes[known])
+        counts = np.bincount(pairs, np.concatenate([p.counts for p in parts])[known])
+        return cls(arrays.take(keys, key_codes), arrays.take(shown, shown_codes), counts)
 
     def labels_for(self, keys: pa.Array) -> pa.Array:
         """Ties go to the first in order. Keys that share a label are told apart in brackets."""

@@ -11,7 +11,7 @@ from basketry.data.dataset import Dataset
 from basketry.driver.itemsets import ItemsetQuestion
 from basketry.driver.rules import RuleQuestion
 from basketry.errors import BasketryError
-from basketry.options import ItemsetOptions, Running
+from basketry.options import ItemsetOptions
 from basketry.runtime.run import Run
 from basketry.wording import counted, named, typed
 from basketry_workers.pool import Stopped
@@ -30,25 +30,27 @@ class Preview(NamedTuple):
 
 @contextlib.contextmanager
 def _for_at_most(run: Run, seconds: float) -> Iterator[threading.Event]:
-    over = threading.Event()
+    over, done = threading.Event(), threading.Event()
 
     def stop() -> None:
-        over.set()
-        run.pool.cancel()
+        """Again and again, because a stage may start just after a cancellation."""
+        while not done.wait(0.05 if over.is_set() else seconds):
+            over.set()
+            run.pool.cancel()
 
-    timer = threading.Timer(seconds, stop)
-    timer.start()
+    watch = threading.Thread(target=stop)
+    watch.start()
     try:
         with contextlib.suppress(Stopped):
             yield over
     finally:
-        timer.cancel()
+        done.set()
+        watch.join()
         run.pool.cancel()
 
 
 def preview_thresholds(run: Run, data: Dataset) -> list[Preview]:
     """What falling supports would find, as far as that can be counted in a moment."""
-    run.options = Running()
     counts = {data.least_count(ItemsetOptions(min_support=s)): s for s in reversed(SUPPORTS)}
     previews = [
         Preview(support, count, items, None)
@@ -58,12 +60,12 @@ def preview_thresholds(run: Run, data: Dataset) -> list[Preview]:
 
     def count(at: int) -> int:
         question = ItemsetQuestion(run, data, ItemsetOptions(min_count=previews[at].min_count))
-        previews[at] = previews[at]._replace(itemsets=(sets := sum(question.count().values())))
+        sets = sum(question.count("auto").values())
+        previews[at] = previews[at]._replace(itemsets=sets)
         return sets
 
-    ItemsetQuestion(
-        run, data, ItemsetOptions(min_count=int(data.counts.max(initial=1)), max_length=2)
-    ).count()
+    trivial = ItemsetOptions(min_count=int(data.counts.max(initial=1)), max_length=2)
+    ItemsetQuestion(run, data, trivial).count("auto")
     with _for_at_most(run, PREVIEW_SECONDS) as over:  # after the line above has compiled the search
         for at in range(len(previews)):
             if over.is_set() or count(at) > PLENTY:
@@ -91,7 +93,6 @@ def why_no_itemsets(question: ItemsetQuestion) -> str:
     if options.kind == "maximal" and question.floor <= question.data.counts.max(initial=0):
         return "No maximal itemset meets the conditions on length and items; loosen them."
     anywhere = dataclasses.replace(options, min_support=None, min_count=1, kind="all")
-    question.run.options = Running()
     best = ItemsetQuestion(question.run, question.data, anywhere).best_count()
     if best >= question.floor:
         return (

@@ -11,7 +11,7 @@ from basketry.kernels.expand import Expansion, expand_families
 from basketry.kernels.families import Families
 from basketry.kernels.index import Sets
 from basketry.kernels.memory import Buffer
-from basketry.miners.query import Chunk, Miner, too_many
+from basketry.miners.query import Chunk, Miner
 
 
 class PlainSets(NamedTuple):
@@ -26,12 +26,12 @@ class PlainSets(NamedTuple):
         if kept.all():
             return self
         lengths = np.diff(self.offsets)
-        offsets = np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.int32)
+        offsets = arrays.offsets_of(lengths[kept])
         return PlainSets(offsets, self.items[np.repeat(kept, lengths)], self.counts[kept])
 
     def holding(self, marked: np.ndarray) -> np.ndarray:
         """How many marked items each set holds."""
-        return np.diff(np.concatenate([[0], np.cumsum(marked[self.items])])[self.offsets])
+        return np.diff(arrays.offsets_of(marked[self.items])[self.offsets])
 
 
 def expand(families: Families, values: np.ndarray) -> PlainSets:
@@ -54,7 +54,7 @@ def chunks_of(miner: Miner) -> Iterator[Chunk]:
     for outcome in miner.mine():
         rows += sum(extent.rows for extent in outcome.value.extents)
         if rows > miner.query.limit:
-            raise too_many("itemsets", miner.query.limit)
+            raise miner.query.refusal()
         yield from map(Chunk, outcome.kept, outcome.value.extents)
 
 

@@ -18,6 +18,7 @@ from basketry_workers import Context, Handle
 from basketry_workers.store import random_access
 
 PART_ROWS = 1 << 16
+BYTES_PER_SET = 128  # while a part is built and sent
 NO_SLOTS = np.zeros(8, np.int64)
 
 
@@ -56,17 +57,21 @@ class CountIndex:
 
 def build_index(run: Run, precedence: np.ndarray, chunks: list[Chunk]) -> CountIndex:
     blank = run.pool.share(CountIndex(precedence, []))
-    calls = [(blank, *plan) for plan in _plan_parts(precedence, chunks)]
+    rows = PART_ROWS
+    if not run.pool.shares_memory:  # every rule task fetches every part, so they must be few
+        share = sum(chunk.extent.rows for chunk in chunks) // (2 * run.pool.workers)
+        rows = max(rows, min(share, run.task_bytes // BYTES_PER_SET))
+    calls = [(blank, *plan) for plan in _plan_parts(precedence, chunks, rows)]
     return CountIndex(precedence, [done.kept[0] for done in run.map("index", build_part, calls)])
 
 
 def _plan_parts(
-    precedence: np.ndarray, chunks: list[Chunk]
+    precedence: np.ndarray, chunks: list[Chunk], rows: int
 ) -> Iterator[tuple[list[Handle], range]]:
     """Each leader belongs to one part, which gets every chunk that holds some of its sets."""
     firsts = precedence[[chunk.extent.first_leader for chunk in chunks]]
     lasts = precedence[[chunk.extent.last_leader for chunk in chunks]]
-    ends = np.cumsum([chunk.extent.rows for chunk in chunks]) // PART_ROWS
+    ends = np.cumsum([chunk.extent.rows for chunk in chunks]) // rows
     edges = np.unique([*firsts[:1], *lasts[np.flatnonzero(np.diff(ends)) + 1] + 1, *lasts[-1:] + 1])
     for first, stop in zip(edges.tolist(), edges[1:].tolist(), strict=False):
         own = chunks[np.searchsorted(lasts, first) : np.searchsorted(firsts, stop)]

@@ -19,13 +19,15 @@ from basketry.kernels.families import COUNT
 from basketry.kernels.node import ALL, CLOSED, GENERATORS, MAXIMAL
 from basketry.miners.auto import Auto
 from basketry.miners.choice import make_miner
-from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query, too_many
-from basketry.options import KINDS, ItemsetOptions
+from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query
+from basketry.miners.refusals import too_many
+from basketry.options import ItemsetOptions
 from basketry.output.schema import itemset_batch, itemset_schema
 from basketry.output.sinks import Best, Encoder, Lengths, Sink, too_large
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
+KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL, "generators": GENERATORS}
 READ_AHEAD_BYTES = 32_000_000
 MOST_TIES = 1_000_000  # beyond this, ties at the edge of `top` are listed one length at a time
 
@@ -41,7 +43,7 @@ class Writing(NamedTuple):
 class ItemsetQuestion:
     def __init__(self, run: Run, data: Dataset, options: ItemsetOptions) -> None:
         self.run, self.data, self.options = run, data, options
-        self.kind = KINDS.index(options.kind)
+        self.kind = KINDS[options.kind]
         self.floor = data.least_count(options)
         self.lengths = range(
             options.min_length, min(options.max_length or UNLIMITED, UNLIMITED) + 1
@@ -50,16 +52,15 @@ class ItemsetQuestion:
         self.wanted = [find_items(data, "include", [item]) for item in options.include]
         self.schema = itemset_schema(data.labels.type)
 
-    def count(self) -> dict[int, int]:
-        plan = self._plan(self.floor, self.lengths, self.run.options.algorithm)
-        if self.options.top or plan[2]:
-            self.options = dataclasses.replace(self.options, limit=UNLIMITED)
-            lengths = Lengths()
-            self.answer(lengths)
+    def count(self, algorithm: str) -> dict[int, int]:
+        alphabet, query, is_sieved = self._plan(self.floor, self.lengths, algorithm)
+        if self.options.top or is_sieved:
+            unlimited, lengths = dataclasses.replace(self.options, limit=UNLIMITED), Lengths()
+            ItemsetQuestion(self.run, self.data, unlimited).answer(lengths)
             by_length = lengths.by_length
         else:
-            query = dataclasses.replace(plan[1], mode=COUNT)
-            miner = make_miner(self.run.options.algorithm, self.run, self.data, plan[0], query)
+            query = dataclasses.replace(query, mode=COUNT)
+            miner = make_miner(algorithm, self.run, self.data, alphabet, query)
             by_length = Counter()
             for outcome in miner.mine():
                 by_length.update(outcome.value.by_length)

@@ -5,8 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from basketry.data.dataset import Dataset
-from basketry.data.spellings import Spellings
+import numpy as np
+
+from basketry import arrays
+from basketry.data.dataset import Dataset, ItemCounts
+from basketry.data.labels import refuse_twins
+from basketry.data.spellings import Spelling
+from basketry.data.totals import Total
 from basketry.driver.describe import case_twins
 from basketry.driver.regroup import Sizes, keep_final, key_span, regroup
 from basketry.errors import BasketryError
@@ -41,17 +46,21 @@ class _Loading:
         self.data = Dataset(bins=plan.bins, ignores_case=options.ignore_case)
         self.skipped: Counter[str] = Counter()
         self.left_out = 0
-        self.spellings = Spellings()
+        self.spellings = Total(
+            Spelling(arrays.texts([]), arrays.texts([]), np.zeros(0)), Spelling.merged
+        )
 
     def finish(self, source: Any) -> Dataset:
         data, plan = self.data, self.plan
+        items = Total(ItemCounts(data.keys, data.counts), ItemCounts.merged)
         for handle, (summary, left_out) in self._shards():
-            data.add(handle, summary)
+            data.add(handle, summary.lengths)
+            items.add(summary.items)
             self.left_out += left_out
-        data.merge_counts()
-        data.passes = self.planning.passes
-        if len(self.spellings.counts):
-            data.labels = self.spellings.labels_for(data.keys)
+        data.keys, data.counts = items.merged()
+        refuse_twins(data.keys)
+        spellings, data.passes = self.spellings.merged(), self.planning.passes
+        data.labels = spellings.labels_for(data.keys) if len(spellings.counts) else data.keys
         name = source.name if isinstance(source, Files) else "the data"
         if isinstance(source, Files) and not (
             data.baskets or self.skipped[BY_WHERE] or self.left_out
@@ -74,12 +83,12 @@ class _Loading:
     def _shards(self) -> Iterator[tuple[Handle, Any]]:
         plan, scattered, spans, doubts = self.plan, [], [], dict[str, str | None]()
         for spelling in plan.spellings:
-            self.spellings.add(*spelling)
+            self.spellings.add(spelling)
         calls = ((part, None if plan.is_scattered else self.sizes) for part in plan.parts)
         for outcome, ledger in self.planning.scan(read_part, calls):
             self.skipped.update(ledger.skipped)
             for spelling in ledger.spellings:
-                self.spellings.add(*spelling)
+                self.spellings.add(spelling)
             for column, doubt in ledger.doubts.items():
                 doubts[column] = doubt and doubts.get(column, doubt)
             if plan.is_scattered:
@@ -87,7 +96,7 @@ class _Loading:
                 spans += outcome.value[1]
             else:
                 yield from zip(outcome.kept, outcome.value[1], strict=True)
-        for doubt in filter(None, doubts.values()):
+        if doubt := next(filter(None, doubts.values()), None):
             raise BasketryError(doubt)
         if scattered:
             yield from regroup(self.planning, scattered, spans, self.sizes)

@@ -17,8 +17,10 @@ from basketry.data.labels import as_text
 from basketry.data.lookup import note_absent, places_of
 from basketry.data.shard import Shard
 from basketry.driver.regroup import key_hashes
+from basketry.errors import BasketryError
 from basketry.kernels.recommend import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
 from basketry.output.schema import SIDES, origin_of
+from basketry.readers.cells import KEY_JOINT
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -117,16 +119,17 @@ class Advising(NamedTuple):
     top: int
 
     @classmethod
-    def of(cls, recommender: Recommender, data: Dataset, top: int) -> "Advising":
+    def of(cls, recommender: Recommender, data: Dataset, top: int, is_test: bool) -> "Advising":
         places = places_of(recommender.labels, recommender.codes, data)
-        note_absent(recommender.labels, places)
+        if is_test or (places < 0).all():  # a few baskets to advise lack most items
+            note_absent(recommender.labels, places)
         items = np.full(len(data.keys) + 1, -1, np.int32)
         items[places[places >= 0]] = np.flatnonzero(places >= 0)
         return cls(recommender, data.keys, items, top)
 
 
 def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -> pa.Table:
-    shared = run.pool.share(Advising.of(recommender, data, top))
+    shared = run.pool.share(Advising.of(recommender, data, top, is_test=False))
     calls = [
         (shard, shared, first)
         for shard, first in zip(data.shards, np.cumsum([0, *data.sizes]), strict=False)
@@ -135,7 +138,7 @@ def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -
     keys = label_rules.joined([label_rules.from_python([]), *(keys for keys, _ in found)])
     if pa.types.is_string(keys.type):
         keys = label_rules.as_integers_if_all_are(
-            pc.replace_substring(as_text(keys), "\x1f", " | ")
+            pc.replace_substring(as_text(keys), KEY_JOINT, " | ")
         )
     chosen = np.concatenate([np.zeros((3, 0), np.int64), *(chosen for _, chosen in found)], axis=1)
     order = pc.sort_indices(keys)
@@ -161,7 +164,9 @@ def recommend_shard(
 def evaluate(
     run: Run, data: Dataset, recommender: Recommender, bestsellers: list[str], top: int, seed: int
 ) -> dict[str, Any]:
-    shared = run.pool.share(Advising.of(recommender, data, top))
+    if data.longest < 2:
+        raise BasketryError("No basket has two items, so none can be hidden and recommended.")
+    shared = run.pool.share(Advising.of(recommender, data, top, is_test=True))
     places = places_of(arrays.texts(bestsellers), recommender.codes, data)
     firsts, totals = np.cumsum([0, *data.sizes]), Counter[str]()
     calls = [
@@ -171,7 +176,7 @@ def evaluate(
     for outcome in run.map("evaluate", evaluate_shard, calls):
         totals.update(outcome.value)
     shares = {
-        name: totals[name] / max(1, totals["baskets"])
+        name: totals[name] / totals["baskets"]
         for name in ("hit_rate", "coverage", "bestseller_hit_rate")
     }
     return {"baskets": totals["baskets"], "top": top, **shares}

@@ -12,8 +12,8 @@ from basketry.data.dataset import Summary
 from basketry.data.labels import padded_text
 from basketry.data.shard import Shard
 from basketry.kernels.shards import hash_texts
-from basketry.miners.groups import batched_by_size
 from basketry.readers.plan import Planning
+from basketry.runtime.batching import batched_by_size
 from basketry_workers import Context, Handle
 
 LEAST_BUCKET_BYTES = 1 << 22  # less is regrouped faster by one task

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex
@@ -13,7 +14,8 @@ from basketry.kernels.memory import Buffer, Stop, padded
 from basketry.kernels.node import WORD_BITS
 from basketry.kernels.rules import BATCH_ROWS, RuleSearch, Side, find_rules
 from basketry.measures import Counts
-from basketry.miners.query import UNLIMITED, too_many
+from basketry.miners.query import UNLIMITED
+from basketry.miners.refusals import too_many
 from basketry.options import RuleOptions
 from basketry.output.schema import rule_batch
 from basketry.output.sinks import Encoder
@@ -110,5 +112,5 @@ def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> Pl
         sets = sets.only((sets.holding(focus) == 1) & (np.diff(sets.offsets) > 1))
         lengths.append(np.diff(sets.offsets) - 1)
         items.append(sets.items[~focus[sets.items]])
-    offsets = np.concatenate([[0], np.cumsum(np.concatenate(lengths))])
+    offsets = arrays.offsets_of(np.concatenate(lengths), np.int64)
     return PlainSets(offsets, np.concatenate(items), np.zeros(0, np.int64))

@@ -16,7 +16,8 @@ from basketry.driver.thresholds import count_of_rank
 from basketry.kernels.rules import ANTECEDENT, CONSEQUENT
 from basketry.miners.auto import Auto
 from basketry.miners.choice import make_miner
-from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query, no_ids, too_many
+from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query, no_ids
+from basketry.miners.refusals import too_many
 from basketry.options import RuleOptions
 from basketry.output.schema import rule_schema
 from basketry.output.sinks import Best, Sink
@@ -100,10 +101,10 @@ class RuleQuestion:
         limit = max(self.options.limit, MOST_INDEXED)
         return alphabet, Query(
             min_count,
-            0,
-            min_length,
-            self.max_length,
+            min_length=min_length,
+            max_length=self.max_length,
             limit=limit,
+            asked="rules",
             chunk_rows=SETS_PER_TASK // 2,
             focus=focus,
         )

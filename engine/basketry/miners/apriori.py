@@ -16,11 +16,12 @@ from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.kernels import apriori as kernels
 from basketry.kernels import bit_encoding
+from basketry.kernels.bit_encoding import BASIC, BINARY, LOG
 from basketry.kernels.memory import Buffer, Stop, padded
-from basketry.miners.groups import evenly
-from basketry.miners.query import Found, Query, Report, outgrown, too_many
+from basketry.miners.query import Found, Query, Report
+from basketry.miners.refusals import outgrown
 from basketry.miners.rows import Coding, Rows
-from basketry.options import DECODERS
+from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
 
@@ -39,6 +40,9 @@ class Stored(NamedTuple):
         return sum(array.nbytes for array in self.arrays.values())
 
 
+DECODERS = {"log": LOG, "binary": BINARY, "basic": BASIC}
+
+
 class Level(NamedTuple):
     itemsets: np.ndarray  # one a row
     counts: np.ndarray
@@ -53,11 +57,9 @@ class EncodedApriori:
         self.precedence = np.argsort(self.order).astype(np.int32)
 
     def mine(self) -> Iterator[Outcome]:
-        run, everything = self.run, Alphabet.of(self.data, self.data.counts > 0)
-        coding = run.pool.share(Coding(everything.keys, everything.keys[:0], shortest=1))
-        calls = [
-            (some, coding, self.is_encoded) for some in evenly(self.data.shards, run.pool.workers)
-        ]
+        run, (coding, everything) = self.run, Coding.of_everything(self.data)
+        shared, shares = run.pool.share(coding), evenly(self.data.shards, run.pool.workers)
+        calls = [(some, shared, self.is_encoded) for some in shares]
         self.databases = [outcome.kept for outcome in run.map("encode", store_shards, calls)]
         run.figures["database_bytes"] = sum(h.nbytes for kept in self.databases for h in kept)
         rank_by_place = np.full(len(self.data.keys), -1, np.int32)
@@ -72,7 +74,7 @@ class EncodedApriori:
                 sum(len(level.counts) for level in levels[self.query.min_length - 1 :])
                 > self.query.limit
             ):
-                raise too_many("itemsets", self.query.limit)
+                raise self.query.refusal()
         yield from run.map("search", report_levels, [(levels, self.order, self.query)])
 
     def _large_pairs(self) -> Level:
@@ -116,7 +118,7 @@ class EncodedApriori:
 
     def _count(self, job: dict[str, Any], counters: int) -> np.ndarray:
         run, total = self.run, None
-        shared, decoder = run.pool.share(job), DECODERS.index(run.options.decoder)
+        shared, decoder = run.pool.share(job), DECODERS[run.options.decoder]
         calls = [(own, shared, counters, decoder, self.data.longest) for own in self.databases]
         for outcome in run.map("count", count_candidates, calls):
             counts, reading = outcome.value
@@ -214,9 +216,8 @@ def report_levels(context: Context, levels: list[Level], ids: np.ndarray, query:
 
 def encoded_size(run: Run, data: Dataset) -> dict[str, int]:
     """In bytes: at 4 an item, at one bit for each item and basket, and as `apriori` stores it."""
-    everything = Alphabet.of(data, data.counts > 0)
-    coding = run.pool.share(Coding(everything.keys, everything.keys[:0], shortest=1))
-    calls = list(zip(data.shards, itertools.repeat(coding)))
+    coding, everything = Coding.of_everything(data)
+    calls = list(zip(data.shards, itertools.repeat(run.pool.share(coding))))
     stored = sum(outcome.value for outcome in run.map("encode", measure_encoded, calls))
     return {
         "plain": 4 * data.entries,

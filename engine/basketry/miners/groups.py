@@ -1,6 +1,5 @@
 """Leader groups: planning them by cost, and bringing each its rows."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.miners.rows import Rows
+from basketry.runtime.batching import batched_by_size
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -84,24 +84,6 @@ def shuffle(
     del calls, outcome
     for bundle in bundles:
         yield from shuffle(run, received.pop(0), bundle, whole)
-
-
-def evenly(handles: Sequence[Handle], parts: int) -> list[list[Handle]]:
-    """At most `parts` lists of about equal size."""
-    shares: list[list[Handle]] = [[] for _ in range(min(parts, len(handles)))]
-    sizes = np.zeros(len(shares))
-    for handle in sorted(handles, key=lambda handle: -handle.nbytes):
-        shares[sizes.argmin()].append(handle)
-        sizes[sizes.argmin()] += handle.nbytes
-    return shares
-
-
-def batched_by_size(handles: Sequence[Handle], size: int) -> list[list[Handle]]:
-    totals = itertools.accumulate(handle.nbytes for handle in handles)
-    runs = itertools.groupby(
-        zip(totals, handles, strict=True), lambda pair: pair[0] // max(1, size)
-    )
-    return [[handle for _, handle in run] for _, run in runs]
 
 
 def cut_pieces(context: Context, pieces: list[Handle], edges: list[int], whole: bool) -> None:

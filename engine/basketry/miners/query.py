@@ -13,7 +13,7 @@ from basketry.errors import TooManyResults
 from basketry.kernels.families import CHUNK_ROWS, COUNT, LIST, MOST_OPTIONAL, Collector, Families
 from basketry.kernels.memory import Buffer
 from basketry.kernels.node import ALL, CLOSED, MAXIMAL
-from basketry.wording import named, size_in_words, typed
+from basketry.miners.refusals import too_many
 from basketry_workers import Context, Handle, Outcome
 
 UNLIMITED = 2**62
@@ -32,6 +32,7 @@ class Query:
     max_length: int = UNLIMITED
     mode: int = LIST
     limit: int = UNLIMITED  # LIST: the most sets
+    asked: str = "itemsets"  # or "rules", for advice
     chunk_rows: int = CHUNK_ROWS
     best: int = 0  # BEST: how many counts
     # Item ids. Only `auto` looks at these.
@@ -47,6 +48,9 @@ class Query:
     @property
     def most_optional(self) -> int:
         return UNLIMITED if self.mode == COUNT else MOST_OPTIONAL
+
+    def refusal(self) -> TooManyResults:
+        return too_many("itemsets", self.limit, self.asked)
 
 
 class Extent(NamedTuple):
@@ -104,7 +108,7 @@ class Report:
     def _deliver(self, families: Families) -> None:
         self.rows += families.rows
         if self.rows > self.query.limit:
-            raise too_many("itemsets", self.query.limit)
+            raise self.query.refusal()
         self.extents.append(Extent(*(getattr(families, name) for name in Extent._fields)))
         self.context.keep(families)
 
@@ -128,27 +132,3 @@ class Report:
                 by_length[fixed + chosen] += sets
                 sets = sets * (optional - chosen) // (chosen + 1)
         return by_length
-
-
-def ways_to_shrink(what: str) -> str:
-    other = typed(kind="closed") if what == "itemsets" else typed(max_consequent=1)
-    return (
-        f"Raise {named('min_support')}, or ask for less with {typed(max_length=3)}, {other} "
-        f"or {typed(top=1000)}."
-    )
-
-
-def outgrown(algorithm: str, room: int) -> TooManyResults:
-    return TooManyResults(
-        f"The candidates of {algorithm} outgrow the {size_in_words(room)} of memory that "
-        "is free for "
-        f"them. Raise {named('min_support')}, give {named('max_length')}, or use "
-        f"{typed(algorithm='auto')}."
-    )
-
-
-def too_many(what: str, limit: int, asked: str | None = None) -> TooManyResults:
-    return TooManyResults(
-        f"There are more than {limit:,} {what}. {ways_to_shrink(asked or what)} "
-        f"To go on all the same, raise {named('limit')}."
-    )

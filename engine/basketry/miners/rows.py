@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from basketry import arrays
+from basketry.data.alphabet import Alphabet
+from basketry.data.dataset import Dataset
 from basketry.data.shard import Shard
 from basketry.kernels import blocks as kernels
 from basketry.kernels.memory import SLACK, Buffer, padded
@@ -22,6 +24,12 @@ class Coding(NamedTuple):
     required: pa.Array
     whole: bool = False
     shortest: int = 2
+
+    @classmethod
+    def of_everything(cls, data: Dataset) -> tuple["Coding", Alphabet]:
+        """Every item, in label order: the papers' one pass cannot know which are large."""
+        everything = Alphabet.of(data, data.counts > 0)
+        return cls(everything.keys, everything.keys[:0], shortest=1), everything
 
 
 @dataclass(frozen=True)

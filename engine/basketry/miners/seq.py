@@ -13,10 +13,12 @@ from basketry.data.dataset import Dataset
 from basketry.kernels import seq as kernels
 from basketry.kernels.memory import Buffer, Stop, padded
 from basketry.kernels.sequence_trees import Sequences, find_sequences, store_trees
-from basketry.miners.groups import evenly, most_entries, plan_groups
-from basketry.miners.query import Found, Query, Report, outgrown
+from basketry.miners.groups import most_entries, plan_groups
+from basketry.miners.query import Found, Query, Report
+from basketry.miners.refusals import outgrown
 from basketry.miners.rows import Coding, Rows
 from basketry.native.language import INT_LANES
+from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
 
@@ -46,7 +48,7 @@ class Task(NamedTuple):
     query: Query
     longest: int
     room: int
-    is_alone: bool
+    tree_by_tree: bool
 
 
 class Seq:
@@ -56,12 +58,12 @@ class Seq:
 
     def mine(self) -> Iterator[Outcome]:
         run, data = self.run, self.data
-        everything = Alphabet.of(data, data.counts > 0)  # the one pass cannot know what is large
+        every_item, everything = Coding.of_everything(data)
         id_by_place = np.full(len(data.keys), -1, np.int32)
         id_by_place[self.alphabet.places] = self.alphabet.ids
         ids = np.concatenate([[-1], id_by_place[everything.places]]).astype(np.int32)
         groups = self._groups(everything)
-        coding = run.pool.share(Coding(everything.keys, everything.keys[:0], shortest=1))
+        coding = run.pool.share(every_item)
         batches = max(
             run.pool.workers, math.ceil(2 * (data.entries + data.baskets) / most_entries(run))
         )
@@ -73,13 +75,13 @@ class Seq:
             run.figures["tree_bytes"] += sum(trees.nbytes for trees in outcome.kept)
             for own, trees in zip(runs, outcome.kept, strict=True):
                 own.append(trees)
-        is_alone = run.pool.workers > 1
-        room = run.task_bytes if is_alone else max(run.task_bytes, run.room // 2)
+        tree_by_tree = run.pool.workers > 1
+        room = run.task_bytes if tree_by_tree else max(run.task_bytes, run.room // 2)
         task, work = (
-            run.pool.share(Task(ids, self.query, data.longest, room, is_alone)),
+            run.pool.share(Task(ids, self.query, data.longest, room, tree_by_tree)),
             list(zip(groups, runs, strict=True)),
         )
-        calls = [(task, [group]) for group in work] if is_alone else [(task, work)]
+        calls = [(task, [group]) for group in work] if tree_by_tree else [(task, work)]
         for outcome in run.map("second step", second_step, calls):
             found, figures = outcome.value
             run.figures.update(figures)
@@ -127,7 +129,7 @@ def first_step(context: Context, shards: list[Handle], coding: Handle, groups: l
 def second_step(
     context: Context, shared: Handle, work: list[tuple[range, list[Handle]]]
 ) -> tuple[Found, Counter[str]]:
-    ids, query, longest, room, is_alone = shared.get()
+    ids, query, longest, room, tree_by_tree = shared.get()
     report, job = Report(context, query, longest), new_sequences(context, len(ids))
     names = "parents", "codes", "depths", "signatures", "leaves", "edges", "prune_list", "sets"
     sets = kernels.Itemsets(
@@ -148,7 +150,7 @@ def second_step(
             for t in swapped
         ]
         arguments = sets, kernels.Run.array(runs), group.start, group.stop, job
-        if is_alone:
+        if tree_by_tree:
             alone = kernels.Alone(
                 ids=ids, tally=np.zeros(len(ids), np.int32), transactions=Buffer()
             )

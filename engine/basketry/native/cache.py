@@ -60,10 +60,11 @@ def machine_code(module: str) -> bytes:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with filelock.FileLock(folder / f"{module}.lock"):
             if not (code := _read(path)):
+                _say_once("Compiling for this machine; later runs start at once.")
                 code = _compile(module)
                 path.write_bytes(code + _checksum(code))
     except OSError as error:
-        _say_once(f"Compiled code is not kept ({error}); set BASKETRY_CACHE to a writable folder.")
+        _say_once(f"Each run must compile ({error}); set BASKETRY_CACHE to a writable folder.")
     return code or _compile(module)
 
 
@@ -122,7 +123,6 @@ def _say_once(message: str) -> None:
 
 
 def _compile(module: str) -> bytes:
-    _say_once("Compiling for this machine; later runs start at once.")
     name, features = processor()
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")} | {
         "PYTHONPATH": os.pathsep.join([str(PACKAGE_ROOT), *filter(None, sys.path)]),

@@ -73,6 +73,8 @@ class Page(Best):
         self.file = file
 
     def start(self, schema: pa.Schema, room: int) -> None:
+        if "rank" in schema.names:
+            raise BasketryError("A report shows itemsets or rules; write these as .csv or .xlsx.")
         super().__init__(ranking_of(schema), PAGE_ROWS)
         super().start(schema, room)
 

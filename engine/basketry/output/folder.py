@@ -25,7 +25,7 @@ from basketry.readers.files import filesystem_of
 from basketry.wording import is_uri, without_secrets
 
 MARK = re.compile(r"_SUCCESS-(\d+)-(\w+)")  # the number of parts, and the token in their names
-OWN_NAME = re.compile(rf"part-\d+-\w+\.parquet|_staging-\w+|{MARK.pattern}|\..*")
+OWN_NAME = re.compile(r"(part-\d{6,}|_staging|_SUCCESS-\d+)-(?P<token>[0-9a-f]{8})(\.parquet)?")
 NAME_BYTES = 8
 
 
@@ -78,10 +78,8 @@ def staging(target: str) -> Iterator[Parts]:
     with reporting(target):
         filesystem, folder = locate(target)
         is_new = filesystem.get_file_info(folder).type == pyarrow.fs.FileType.NotFound
-        earlier = filesystem.get_file_info(pyarrow.fs.FileSelector(folder, allow_not_found=True))
-        if foreign := [
-            entry.base_name for entry in earlier if not OWN_NAME.fullmatch(entry.base_name)
-        ]:
+        earlier = _entries(filesystem, folder)
+        if foreign := [e.base_name for e in earlier if not _token_of(e)]:
             raise BasketryError(
                 f"{without_secrets(target)} holds other files, such as {foreign[0]!r}. "
                 "Name a new folder."
@@ -91,27 +89,48 @@ def staging(target: str) -> Iterator[Parts]:
         filesystem.create_dir(parts.stage)
         try:
             yield parts
-            _commit(parts, folder, token, [e for e in earlier if not e.base_name.startswith(".")])
-            is_new = False
-        finally:
+            _commit(parts, folder, token)
+        except BaseException:
             with contextlib.suppress(OSError):
-                filesystem.delete_dir(folder if is_new else parts.stage)
+                _delete(filesystem, folder, {token})
+                if is_new and not _entries(filesystem, folder):
+                    filesystem.delete_dir(folder)
+            raise
+        # What killed runs left, and any result that another run has finished meanwhile.
+        marks = [e for e in _entries(filesystem, folder) if MARK.fullmatch(e.base_name)]
+        _delete(filesystem, folder, set(map(_token_of, earlier + marks)) - {token})
+
+
+def _entries(filesystem: Any, folder: str) -> list[Any]:
+    entries = filesystem.get_file_info(pyarrow.fs.FileSelector(folder, allow_not_found=True))
+    return [entry for entry in entries if not entry.base_name.startswith(".")]
+
+
+def _token_of(entry: Any) -> str | None:
+    """Which run made a file, if any did."""
+    return found["token"] if (found := OWN_NAME.fullmatch(entry.base_name)) else None
+
+
+def _delete(filesystem: Any, folder: str, tokens: set[str | None]) -> None:
+    """Marks go first, so that no result is left with parts missing."""
+    for entry in sorted(_entries(filesystem, folder), key=lambda entry: entry.base_name):
+        if _token_of(entry) in tokens - {None}:
+            with contextlib.suppress(FileNotFoundError):
+                (filesystem.delete_file if entry.is_file else filesystem.delete_dir)(entry.path)
 
 
 def _part_names(parts: int, token: str) -> list[str]:
     return [f"part-{number:06}-{token}.parquet" for number in range(parts)]
 
 
-def _commit(parts: Parts, folder: str, token: str, earlier: list[Any]) -> None:
+def _commit(parts: Parts, folder: str, token: str) -> None:
     filesystem = parts.filesystem
     if not parts.names:
         parts.accept(next(parts.encoder(iter([]))))
     for staged, name in zip(parts.names, _part_names(len(parts.names), token), strict=True):
         filesystem.move(f"{parts.stage}/{staged}", f"{folder}/{name}")
+    filesystem.delete_dir(parts.stage)
     _write(filesystem, f"{folder}/_SUCCESS-{len(parts.names)}-{token}", b"")
-    for entry in sorted(earlier, key=lambda entry: entry.base_name):  # the old mark goes first
-        with contextlib.suppress(FileNotFoundError):
-            (filesystem.delete_file if entry.is_file else filesystem.delete_dir)(entry.path)
 
 
 def read_parts(target: str) -> pa.Table:

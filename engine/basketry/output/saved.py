@@ -2,6 +2,7 @@
 
 import json
 import os
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +13,34 @@ from basketry.errors import BasketryError
 from basketry.output.files import ending_of, is_folder
 from basketry.output.schema import RULE_COUNTS, SIDES, origin_of, with_origin
 from basketry.readers.files import find_files
-from basketry.wording import without_secrets
+from basketry.wording import is_uri, without_secrets
 
 SETS = ("items", *SIDES)
+
+
+class Streamed(NamedTuple):
+    """Rows that a run wrote to a file, and did not keep."""
+
+    target: str
+    schema: pa.Schema
+    size: int
+
+    @classmethod
+    def to(cls, target: str, schema: pa.Schema, size: int) -> "Streamed":
+        absolute = os.path.join(os.getcwd(), os.path.expanduser(target))
+        return cls(target if is_uri(target) else absolute, schema, size)
+
+    def read(self) -> pa.Table:
+        if not self.size:
+            return pa.Table.from_batches([], self.schema)
+        table = read_saved(self.target)
+        origin = origin_of(table.schema)  # text formats keep none
+        if len(table) != self.size or ("version" in origin and origin != origin_of(self.schema)):
+            raise BasketryError(
+                f"{without_secrets(self.target)} has been replaced since this result was written "
+                "to it. Open its new rows with basketry.load."
+            )
+        return table.replace_schema_metadata(self.schema.metadata)
 
 
 def read_saved(target: str) -> pa.Table:
@@ -38,7 +64,7 @@ def read_saved(target: str) -> pa.Table:
     if b"baskets" in (table.schema.metadata or {}):
         return table
     counts, supports = (arrays.to_numpy(table[name]) for name in ("count", "support"))
-    baskets = round(counts.sum() / supports.sum()) if len(table) else 0
+    baskets = round(counts.sum() / supports.sum()) if counts.any() else 0
     return table.replace_schema_metadata(with_origin(table.schema, baskets, {}).metadata)
 
 
@@ -70,28 +96,30 @@ def _from_csv(stored: pa.NativeFile) -> pa.Table:
     table = pyarrow.csv.read_csv(
         stored, convert_options=pyarrow.csv.ConvertOptions(null_values=[""])
     )
-    for at, name in enumerate(table.column_names):
-        if name not in SETS:
-            column = (
-                table[name].cast(pa.int64() if name in RULE_COUNTS else pa.float64())
-                if "support" in table.column_names
-                else table[name]
-            )
-        elif len(table) and "support" in table.column_names:
-            opening, closing, nothing = arrays.texts(['{"set":', "}\n", ""]).cast(pa.large_string())
-            lines = pc.binary_join_element_wise(
-                opening, table[name].cast(pa.large_string()), closing, nothing
-            )
-            lines = arrays.whole(lines)
-            size = np.frombuffer(lines.buffers()[1], np.int64)[len(lines)]
-            column = _from_json_lines(pa.BufferReader(lines.buffers()[2][:size]), "set")["set"]
-        else:
-            column = pa.nulls(len(table), pa.list_(pa.string()))
-        table = table.set_column(at, name, column)
-    return table
+    if "support" not in table.column_names:
+        return table
+    columns = {
+        name: _sets(column) if name in SETS else column.cast(_number_type(name))
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    return pa.table(columns)
 
 
-def _from_json_lines(stored: pa.NativeFile, *sets: str) -> pa.Table:
+def _number_type(name: str) -> pa.DataType:
+    return pa.int64() if name in RULE_COUNTS else pa.float64()
+
+
+def _sets(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each cell is a JSON list, so Arrow can parse them as the lines `{"items": cell}`."""
+    if not len(cells):
+        return pa.chunked_array([], pa.list_(pa.string()))
+    opening, closing, nothing = arrays.texts(['{"items":', "}\n", ""])
+    lines = pc.binary_join_element_wise(opening, cells.cast(pa.string()), closing, nothing)
+    text = b"".join(data[: ends[-1]].data for ends, data in map(arrays.text_parts, lines.chunks))
+    return _from_json_lines(pa.BufferReader(text))["items"]
+
+
+def _from_json_lines(stored: pa.NativeFile) -> pa.Table:
     """Labels that look like dates stay text, and a missing conviction is infinite."""
     import pyarrow.json
 
@@ -100,14 +128,7 @@ def _from_json_lines(stored: pa.NativeFile, *sets: str) -> pa.Table:
         first = dict(json.loads(start))
     except (ValueError, TypeError):
         raise BasketryError("The file has no row that tells what kind of result it is.") from None
-    types = {
-        n: pa.array([v]).type
-        if n in (*SETS, *sets)
-        else pa.int64()
-        if n in RULE_COUNTS
-        else pa.float64()
-        for n, v in first.items()
-    }
+    types = {n: pa.array([v]).type if n in SETS else _number_type(n) for n, v in first.items()}
     stored.seek(0)
     table = pyarrow.json.read_json(
         stored, parse_options=pyarrow.json.ParseOptions(pa.schema(types))

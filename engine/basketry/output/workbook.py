@@ -38,7 +38,8 @@ def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
             content := io.BytesIO(), {"constant_memory": True, "tmpdir": folder}
         )
         _write_rows(book, table)
-        _write_settings(book.add_worksheet("Settings"), table.schema)
+        if table.schema.metadata:
+            _write_settings(book.add_worksheet("Settings"), table.schema)
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
@@ -70,7 +71,7 @@ def _write_rows(book: Any, table: pa.Table) -> None:
     )
     for at, row in enumerate(rows, 1):
         for column, value in enumerate(row):
-            if isinstance(value, list):
+            if isinstance(value, list | str):
                 _write_text(sheet, at, column, shown("", value))
             elif math.isfinite(value):
                 sheet.write_number(at, column, value)

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from basketry import arrays
 from basketry.data.labels import clean
+from basketry.data.spellings import Spelling
 from basketry.errors import BasketryError
 from basketry.readers.delimited import Parsed, describe, table_of, text_of
 from basketry.readers.labelling import Labelling
 from basketry.readers.lines import Lines
-from basketry.readers.plan import Ledger, Plan, Planning, Spelling
+from basketry.readers.plan import Ledger, Plan, Planning
 from basketry.readers.tables import Tables, check_same_columns
 from basketry.readers.text import Block, Head, Shipped, Text, TextPiece, text_pieces
 

@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data.labels import as_text, blank_out
+from basketry.data.totals import Total
 from basketry.errors import BasketryError
+from basketry.options import DEFAULT_BINS
 from basketry.readers import notation
 from basketry.readers.cells import ID_NAME, Cells, cells_of, is_text
 from basketry.readers.labelling import Labelling
@@ -22,8 +24,8 @@ from basketry.wording import named
 FEW_VALUES = 10  # a numeric column with no more stays as it is
 LEAST_IDS = 20
 MOST_VALUES = 1_000_000  # a text column with more is left out
-DIGITS = 6  # of an edge between two bins
-DEFAULT_BINS = 4
+DIGITS = 6  # of an edge between two bins, unless more than this share of rows would move:
+MOVED_SHARE = 0.001
 
 
 class Bins(NamedTuple):
@@ -75,12 +77,12 @@ class Tally(NamedTuple):
         cells = cells_of(table, name, labelling)
         return cls(as_text(cells.values), np.bincount(cells.codes, minlength=len(cells.values)))
 
-    def merged(self, other: "Tally") -> "Tally":
-        counts = np.concatenate([self.counts, other.counts])
-        codes, values = arrays.encode(
-            blank_out(pa.concat_arrays([self.values, other.values]), counts == 0)
-        )
-        return Tally(values, np.bincount(codes + 1, counts, len(values) + 1)[1:].astype(np.int64))
+    @classmethod
+    def merged(cls, parts: Sequence["Tally"]) -> "Tally":
+        counts = np.concatenate([part.counts for part in parts])
+        values = pa.concat_arrays([part.values for part in parts])
+        codes, values = arrays.encode(blank_out(values, counts == 0))
+        return cls(values, np.bincount(codes + 1, counts, len(values) + 1)[1:].astype(np.int64))
 
 
 def tally_columns(
@@ -90,13 +92,14 @@ def tally_columns(
 
 
 def merge_tallies(surveys: Iterator[list[Tally]], width: int) -> list[Tally]:
-    totals = [Tally(arrays.texts([]), np.zeros(0, np.int64))] * width
+    totals = [
+        Total(Tally(arrays.texts([]), np.zeros(0, np.int64)), Tally.merged) for _ in range(width)
+    ]
     for survey in surveys:
-        totals = [
-            total if len(total.values) > MOST_VALUES and _is_words(total) else total.merged(tally)
-            for total, tally in zip(totals, survey, strict=True)
-        ]
-    return totals
+        for total, tally in zip(totals, survey, strict=True):
+            if len(total.so_far.values) <= MOST_VALUES or not _is_words(total.so_far):
+                total.add(tally)
+    return [total.merged() for total in totals]
 
 
 def _is_words(tally: Tally) -> bool:
@@ -113,6 +116,9 @@ def plan_categories(
     by_column = {name: edges for name, edges in known.items() if name in tallies} | by_column
     kept, bins, ids = [], {}, []
     for name, tally in tallies.items():
+        if by_column.get(name) == []:  # in earlier data, it was kept as it is
+            kept.append(name)
+            continue
         kind = source.sample[name].type
         may_be_numbers = name not in source.categories and (
             source.is_untyped or not (is_text(kind) or pa.types.is_dictionary(kind))
@@ -169,5 +175,17 @@ def _quantile_edges(tally: Tally, written: str, bins: int) -> np.ndarray:
     inner = numbers[
         np.maximum(np.searchsorted(running, shares * running[-1], "right"), min(1, len(order) - 1))
     ]
-    inner = np.clip([float(f"{edge:.{DIGITS}g}") for edge in inner], numbers[0], numbers[-1])
+    inner = np.clip([_rounded(edge, numbers, running) for edge in inner], numbers[0], numbers[-1])
     return np.append(np.unique([numbers[0], *inner]), numbers[-1])
+
+
+def _rounded(edge: float, numbers: np.ndarray, running: np.ndarray) -> float:
+    """An edge in few digits, but enough that hardly a row changes its bin."""
+    for digits in range(DIGITS, 16):
+        rounded = float(f"{edge:.{digits}g}")
+        ours, exact = (
+            running[at - 1] if at else 0 for at in np.searchsorted(numbers, [rounded, edge])
+        )
+        if abs(ours - exact) <= MOVED_SHARE * running[-1]:
+            break
+    return rounded

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.labels import as_text
+from basketry.errors import BasketryError
 from basketry.readers.labelling import Labelling
+from basketry.wording import named
 
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 KEY_JOINT = "\x1f"
@@ -48,6 +50,11 @@ def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
         column = column.unify_dictionaries()
     array = arrays.whole(column)
+    if pa.types.is_nested(array.type):
+        raise BasketryError(
+            f"A column holds {array.type} where text or numbers are needed. Unnest it first, "
+            f"or choose other columns with {named('item')} or {named('drop')}."
+        )
     if pa.types.is_dictionary(array.type):
         codes, values = arrays.to_numpy(array.indices.cast(pa.int32()), -1), array.dictionary
     elif pa.types.is_null(array.type):
@@ -86,7 +93,7 @@ def _split(text: pa.Array, split: str) -> pa.Array:
     is_bracketed = pc.match_substring_regex(text, r"^(\[[^\[\]]*\]|\{[^{}]*\})$")
     if not pc.any(is_bracketed).as_py():
         return pc.split_pattern(text, split)
-    item = rf"""\s*(?:'([^']*)'|"([^"]*)"|([^{re.escape(split)}]*))\s*(?:{re.escape(split)}|$)"""
+    item = rf"""\s*(?:'([^']*)'|"([^"]*)"|((?s).*?))\s*(?:{re.escape(split.strip() or split)}|$)"""
     inner = pc.replace_substring_regex(
         pc.utf8_slice_codeunits(text, 1, -1), item, rf"\1\2\3{KEY_JOINT}"
     )
@@ -100,16 +107,10 @@ def keys_of(table: pa.Table, names: list[str], labelling: Labelling) -> tuple[np
     numbers, keys = _key_column(table, names[0], labelling)
     for name in names[1:]:
         others, values = _key_column(table, name, labelling)
-        pairs = numbers.astype(np.int64) * len(values) + others
-        is_blank = (numbers < 0) | (others < 0)
-        numbers, used = arrays.encode(
-            pc.if_else(
-                arrays.from_numpy(is_blank),
-                pa.nulls(len(pairs), pa.int64()),
-                arrays.from_numpy(pairs),
-            )
-        )
-        first, second = np.divmod(arrays.to_numpy(used), max(1, len(values)))
+        is_full = (numbers >= 0) & (others >= 0)
+        pairs, first, second = arrays.encode_pairs(numbers[is_full], others[is_full])
+        numbers = np.full(len(table), -1, np.int32)
+        numbers[is_full] = pairs
         parts = arrays.take(as_text(keys), first), arrays.take(as_text(values), second)
         keys = pc.binary_join_element_wise(*parts, arrays.text_scalar(KEY_JOINT))
     return numbers, keys

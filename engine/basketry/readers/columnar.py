@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data.labels import as_integers_if_all_are, blank_out
-from basketry.readers.files import UNSEEN, File
+from basketry.readers.files import File
+from basketry.readers.first_rows import SAMPLE_ROWS
 from basketry.readers.plan import Ledger, Planning
-from basketry.readers.shape import SAMPLE_ROWS
 from basketry.readers.tables import Ready, TablePiece, Tables, check_same_columns, respelled
 
 DECODED_RATIO = 4  # of a Parquet page in memory to its size in the file, before compression
@@ -175,7 +175,7 @@ def read_columnar(name: str, files: list[File], is_parquet: bool, planning: Plan
             )
 
     def pieces(columns: list[str]) -> Iterator[TablePiece]:
-        if UNSEEN not in planning.facts and all(file.content is None for file in files):
+        if all(file.is_seen_by_tasks(planning) for file in files):
             return own_pieces(columns)
         return (Ready(table) for piece in own_pieces(columns) for table in piece.tables(Ledger()))
 

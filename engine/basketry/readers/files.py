@@ -19,7 +19,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from basketry.errors import BasketryError
-from basketry.readers.plan import Replan
+from basketry.readers.plan import Planning, Replan
 from basketry.wording import is_uri, suggestion, without_secrets
 
 COMPRESSIONS = {
@@ -50,6 +50,9 @@ class File:
         """The extension, without a compression's."""
         endings = PurePosixPath(self.name.lower()).suffixes
         return next((e for e in reversed(endings) if e not in COMPRESSED_ENDINGS), "")
+
+    def is_seen_by_tasks(self, planning: Planning) -> bool:
+        return self.content is None and UNSEEN not in planning.facts
 
     @contextlib.contextmanager
     def open(self, mapped: bool = False) -> Iterator[Any]:
@@ -108,7 +111,10 @@ class File:
         members = [m for m in archive.infolist() if not m.is_dir() and _is_data(m.filename)]
         if len(members) != 1:
             raise BasketryError(f"{self.name} holds {len(members)} files; unpack it and name them.")
-        return archive.open(members[0])
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:  # a password, or a method that Python lacks
+            raise BasketryError(f"{self.name} cannot be read: {error}. Unpack it first.") from None
 
     def holding(self, content: bytes) -> "File":
         return replace(self, content=pa.py_buffer(content), size=len(content))
@@ -123,6 +129,11 @@ def filesystem_of(uri: str) -> tuple[Any, str]:
         cause = str(error).replace(uri, without_secrets(uri))
         raise BasketryError(f"{without_secrets(uri)} cannot be opened: {cause}") from None
     return filesystem, path
+
+
+def place_of(name: str) -> Path:
+    """What a path or URI comes to, for telling whether two name the same."""
+    return Path(filesystem_of(name)[1] if is_uri(name) else name).expanduser().resolve()
 
 
 def find_files(name: str) -> list[File]:
@@ -190,4 +201,7 @@ def _remote(uri: str) -> list[File]:
         entries = [e for e in entries if root == path or PurePosixPath(e.path).match(path)]
     scheme = uri.partition("://")[0]
     files = sorted((entry.path, entry.size) for entry in entries if entry.is_file)
-    return [File(f"{scheme}://{p}", p, size, filesystem, root=root) for p, size in files]
+    return [
+        File(f"{scheme}://{p}", p, size, filesystem, root=root, is_matched=root != path)
+        for p, size in files
+    ]

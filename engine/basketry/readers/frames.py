@@ -12,9 +12,9 @@ from basketry.data.shard import group_pairs
 from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.readers.columnar import slices
+from basketry.readers.first_rows import SAMPLE_ROWS, folded
 from basketry.readers.plan import Planning
 from basketry.readers.python import Lists, labels_from, table_from_columns
-from basketry.readers.shape import SAMPLE_ROWS, folded
 from basketry.readers.tables import Ready, Tables
 from basketry.wording import typed
 
@@ -33,11 +33,7 @@ def _pieces(table: pa.Table, planning: Planning) -> Iterator[Ready]:
 
 
 def from_arrow(table: pa.Table, how: str, planning: Planning) -> Tables:
-    table = (
-        table.rename_columns([name.strip() for name in table.column_names])
-        if any(n != n.strip() for n in table.column_names)
-        else table
-    )
+    table = table.rename_columns([name.strip() for name in table.column_names])
     return Tables(
         "the table", table[:SAMPLE_ROWS], lambda names: _pieces(table.select(names), planning), how
     )
@@ -46,7 +42,10 @@ def from_arrow(table: pa.Table, how: str, planning: Planning) -> Tables:
 def from_pandas(frame: Any, planning: Planning) -> Tables:
     """Converts only the columns that are needed."""
     index = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    labels = [*index, *frame.columns]
+    labels = [
+        int(label) if isinstance(label, float) and label.is_integer() else label
+        for label in (*index, *frame.columns)
+    ]
     names = [str(label[-1] if isinstance(label, tuple) else label).strip() for label in labels]
 
     def table(wanted: set[str], rows: Any) -> pa.Table:
@@ -86,6 +85,9 @@ def flag_frame(frame: Any, options: Reading) -> Lists | None:
         return None
     if not is_sparse and kinds != {np.dtype(bool)}:
         return None
+    index = frame.index
+    if any(index.names) and not index.is_unique:
+        return None  # the table reader joins the rows of a basket
     dropped = set(map(folded, options.drop))
     if not dropped <= {folded(str(name)) for name in frame.columns}:
         return None  # the table reader names the nearest column
@@ -98,12 +100,7 @@ def flag_frame(frame: Any, options: Reading) -> Lists | None:
         if is_sparse
         else dense_matrix(frame.to_numpy(), labels)
     )
-    index = frame.index
-    return (
-        lists._replace(keys=labels_from(index.tolist()))
-        if index.name and index.is_unique
-        else lists
-    )
+    return lists._replace(keys=labels_from(index.tolist())) if index.name else lists
 
 
 def sparse_columns(frame: Any) -> list[Any]:

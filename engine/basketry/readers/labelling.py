@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.labels import as_text
-from basketry.readers.plan import Ledger, Spelling
+from basketry.data.spellings import Spelling
+from basketry.readers.plan import Ledger
 
 
 @dataclass(frozen=True)

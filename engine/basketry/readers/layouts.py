@@ -11,11 +11,12 @@ from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.labels import as_text
 from basketry.data.shard import Shard
+from basketry.data.spellings import Spelling
 from basketry.errors import BasketryError
 from basketry.readers.cells import Cells, cells_of, clean_column, distinct, is_text, keys_of
 from basketry.readers.labelling import Labelling
 from basketry.readers.notation import NO_NUMBER
-from basketry.readers.plan import BLANK_ROWS, Ledger, Spelling
+from basketry.readers.plan import BLANK_ROWS, Ledger
 from basketry.wording import named, typed
 
 YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "x")
@@ -70,10 +71,7 @@ class Layout:
         self, table: pa.Table, column: str, labels: pa.Array, rows: np.ndarray, codes: np.ndarray
     ) -> Spelling:
         described, shown = clean_column(table, column, self.labelling)
-        pairs, used = arrays.encode(
-            arrays.from_numpy(codes.astype(np.int64) * len(shown) + described[rows])
-        )
-        items, texts = np.divmod(arrays.to_numpy(used), len(shown))
+        pairs, items, texts = arrays.encode_pairs(codes, described[rows])
         return Spelling(
             arrays.take(labels, items), arrays.take(as_text(shown), texts), np.bincount(pairs)
         )

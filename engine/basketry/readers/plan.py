@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
-
-import numpy as np
-import pyarrow as pa
+from typing import Any, Protocol
 
 from basketry.data.shard import Shard
+from basketry.data.spellings import Spelling
 from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.runtime.run import Run
@@ -17,14 +15,6 @@ BLANK_ROWS, BY_WHERE = "blank", "by the condition"
 # Parsing a part takes about this many times its size.
 PARSING_FACTOR = 12
 LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 24
-
-
-class Spelling(NamedTuple):
-    """How often the item with each key was written in each way."""
-
-    keys: pa.Array
-    shown: pa.Array
-    counts: np.ndarray
 
 
 @dataclass

@@ -10,7 +10,7 @@ import pyarrow as pa
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.errors import BasketryError
-from basketry.readers import guess
+from basketry.readers import layout_choice
 from basketry.readers.categories import Tally, merge_tallies, plan_categories, tally_columns
 from basketry.readers.cells import is_list
 from basketry.readers.labelling import Labelling
@@ -56,7 +56,9 @@ class Shaping:
 
     def plan(self) -> Plan:
         name = self.options.layout or ("long" if self.item else self.source.layout)
-        name = name or guess.certain_layout(self.source, self.others, self.basket, self.options)
+        name = name or layout_choice.certain_layout(
+            self.source, self.others, self.basket, self.options
+        )
         if name != "long":
             self._refuse(name, "item", "label", *(["split"] if name != "lines" else []))
             self.others = [column for column in self.others if column not in self.source.index]
@@ -73,8 +75,8 @@ class Shaping:
         )
 
     def _refuse(self, layout: str, *options: str) -> None:
-        for option in self.options.given().keys() & options:
-            raise BasketryError(f"{named(option)} has no meaning in the {layout} layout.")
+        if given := sorted(self.options.given().keys() & options):
+            raise BasketryError(f"{named(given[0])} has no meaning in the {layout} layout.")
 
     def _pieces(self, columns: list[str]) -> Iterator[Filtered]:
         needed = list(dict.fromkeys([*columns, *(self.where.notations if self.where else [])]))
@@ -92,7 +94,9 @@ class Shaping:
 
     def _long(self) -> Layout:
         source, split = self.source, self.options.split
-        self.basket, item = guess.long_columns(source, self.others, self.basket, self.item, split)
+        self.basket, item = layout_choice.long_columns(
+            source, self.others, self.basket, self.item, split
+        )
         has_lists = is_list(source.sample[item].type)
         if self.label and (has_lists or split):
             raise BasketryError(f"{named('label')} needs one item in each row.")
@@ -112,7 +116,7 @@ class Shaping:
 
     def _onehot(self) -> Layout:
         source, keys = self.source, self.basket or list(self.source.index)
-        if not self.basket and (found := guess.id_column(source, self.others)):
+        if not self.basket and (found := layout_choice.id_column(source, self.others)):
             keys = [self.others.pop(self.others.index(found))]
             self.remarks.append(f"{found!r} names the baskets")
         columns = self._item_columns()
@@ -121,7 +125,9 @@ class Shaping:
         ]
         # Where absence is written out, a row with nothing written is no basket.
         if_empty = (
-            BLANK_ROWS if source.is_untyped and guess.writes_absence(source, columns) else None
+            BLANK_ROWS
+            if source.is_untyped and layout_choice.writes_absence(source, columns)
+            else None
         )
         self.basket = keys
         return Layout(
@@ -136,7 +142,8 @@ class Shaping:
         categories, ids = plan_categories(
             self.source, tallies, self.options.bins, self.planning.known_bins
         )
-        self.bins = {name: bins.edges.tolist() for name, bins in categories.bins.items()}
+        self.bins = {name: [] for name in categories.columns}
+        self.bins |= {name: bins.edges.tolist() for name, bins in categories.bins.items()}
         if ids:
             self.remarks.append(f"{listed(ids)} left out as identifying rows")
         self.others = list(categories.columns)

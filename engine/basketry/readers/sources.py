@@ -21,7 +21,7 @@ from basketry.readers.labelling import Labelling
 from basketry.readers.plan import Fault, Ledger, Plan, Planning
 from basketry.readers.python import Lists
 from basketry.readers.shaping import Shaping
-from basketry.readers.tables import Tables
+from basketry.readers.tables import Tables, all_tables
 from basketry.readers.text import read_head
 from basketry.wording import counted, named
 
@@ -57,14 +57,8 @@ def located(data: Any) -> Any:
             raise BasketryError(f"{error.args[0]}{hint}") from None
     if hasattr(data, "read") and hasattr(data, "seekable"):
         content = data.read()
-        return Files(
-            [
-                spooled(
-                    getattr(data, "name", "the open file"),
-                    io.BytesIO(content.encode() if isinstance(content, str) else content),
-                )
-            ]
-        )
+        content = content.encode() if isinstance(content, str) else content
+        return Files([spooled(str(getattr(data, "name", "the open file")), io.BytesIO(content))])
     if frames.is_a(data, "polars", "LazyFrame"):
         data = data.collect()
     if frames.is_a(data, "pandas", "DataFrame"):
@@ -88,9 +82,9 @@ def located(data: Any) -> Any:
 def plan_reading(data: Any, planning: Planning) -> Plan:
     """`data` is what `located` returned."""
     options = planning.options
-    names = None if options.names is None else _read_names(options.names, planning)
-    labelling = Labelling(isinstance(data, Files), options.missing, options.ignore_case, names)
     try:
+        names = None if options.names is None else _read_names(options.names, planning)
+        labelling = Labelling(isinstance(data, Files), options.missing, options.ignore_case, names)
         source = (
             _open_files(data, labelling, planning)
             if isinstance(data, Files)
@@ -109,8 +103,8 @@ def plan_reading(data: Any, planning: Planning) -> Plan:
 
 
 def _refuse_column_options(options: Reading, what: str, allowed: str = "") -> None:
-    for option in options.given().keys() & set(COLUMN_OPTIONS) - {allowed}:
-        raise BasketryError(f"{named(option)} needs data with columns, not {what}.")
+    if given := sorted(options.given().keys() & set(COLUMN_OPTIONS) - {allowed}):
+        raise BasketryError(f"{named(given[0])} needs data with columns, not {what}.")
 
 
 def _open(data: Any, planning: Planning) -> Tables | Lists:
@@ -215,9 +209,8 @@ def _read_names(names: Any, planning: Planning) -> tuple[pa.Array, pa.Array]:
             raise BasketryError(
                 f"{named('names')} must be a table of two columns: items, and their new labels."
             )
-        table = pa.concat_tables(
-            t for p in source.pieces(source.columns) for t in p.tables(Ledger())
-        )
+        outcomes = own.scan(all_tables, ((piece,) for piece in source.pieces(source.columns)))
+        table = pa.concat_tables(t for outcome, _ in outcomes for t in outcome.value[1])
         columns = [as_labels(arrays.whole(column)) for column in table.columns]
     pairs: dict[str, str] = {}
     for code, label in zip(*(as_text(column).to_pylist() for column in columns), strict=True):

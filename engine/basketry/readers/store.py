@@ -12,10 +12,11 @@ import pyarrow as pa
 from basketry import arrays
 from basketry.data.labels import as_text
 from basketry.data.shard import Shard
+from basketry.data.spellings import Spelling
 from basketry.errors import BasketryError
-from basketry.readers.files import UNSEEN, File
+from basketry.readers.files import File
 from basketry.readers.labelling import Labelling
-from basketry.readers.plan import Ledger, Plan, Planning, Spelling
+from basketry.readers.plan import Ledger, Plan, Planning
 from basketry.readers.python import Lists
 
 MAGIC = b"\x89BSKTRY\n"
@@ -122,8 +123,12 @@ def read_stores(files: list[File], labelling: Labelling, planning: Planning) -> 
         if directory["labels"]:
             shown = _section(file, directory["labels"])
             spellings.append(Spelling(as_text(shown["item"]), shown["label"], np.ones(len(shown))))
-    is_seen = UNSEEN not in planning.facts and all(file.content is None for file in files)
+    is_seen = all(file.is_seen_by_tasks(planning) for file in files)
     is_scattered = len(files) > 1 and all(directory["has_keys"] for directory in directories)
     return Plan(
-        parts if is_seen else map(StoredShard.lists, parts), "a store", is_scattered, spellings
+        parts if is_seen else map(StoredShard.lists, parts),
+        "a store",
+        is_scattered,
+        spellings,
+        bins=directories[0].get("bins", {}),
     )

@@ -7,9 +7,10 @@ from typing import NamedTuple, Protocol
 import pyarrow as pa
 
 from basketry.errors import BasketryError
+from basketry.readers.first_rows import folded
 from basketry.readers.plan import Ledger
-from basketry.readers.shape import folded
 from basketry.wording import listed, named, suggestion
+from basketry_workers import Context
 
 
 class TablePiece(Protocol):
@@ -25,6 +26,12 @@ class Ready(NamedTuple):
 
     def tables(self, ledger: Ledger) -> Iterator[pa.Table]:
         yield self.table
+
+
+def all_tables(_context: Context, piece: TablePiece) -> tuple[Ledger, list[pa.Table]]:
+    """A task, for sources small enough for the driver to hold."""
+    ledger = Ledger()
+    return ledger, list(piece.tables(ledger))
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from basketry.errors import BasketryError
 from basketry.kernels.memory import SLACK
 from basketry.kernels.tokens import unclosed_quote
-from basketry.readers.files import UNSEEN, File
+from basketry.readers.files import File
 from basketry.readers.plan import Fault, Ledger, Planning, Replan
 from basketry.wording import named, size_in_words, typed
 
@@ -25,7 +25,7 @@ HEAD_LINES = 20
 LONGEST_LINE = 128_000_000
 COMPRESSION_RATIO = 5
 BREAK = re.compile(rb"\r\n?|\n")
-NOT_ASCII_LINE = re.compile(rb"(?m)^[^\n\x80-\xff]*+[^\n]+")
+ASCII_AT_FIRST = ("ascii at first",)  # a file's first byte that tells its encoding comes late
 
 
 class Head(NamedTuple):
@@ -45,7 +45,7 @@ def read_head(file: File, planning: Planning) -> Head:
             raw += (more := stream.read(len(raw)))
         is_all = not stream.read(1)
     encoding = planning.options.encoding or _encoding_of(
-        planning.facts.get(("bytes", file.path), raw)
+        _past_ascii(file) or raw if ASCII_AT_FIRST in planning.facts else raw
     )
     text = raw.decode(encoding, "replace").removeprefix("\ufeff") if encoding else "\0"
     if not encoding or text.count("\0") > len(text) // 100:
@@ -60,6 +60,15 @@ def _is_too_short(raw: bytes) -> bool:
     """SPMF and ARFF files start with any number of lines about their items."""
     data_lines = re.findall(rb"[\r\n][^@%\r\n]", raw[-HEAD_BYTES * 64 :])
     return len(data_lines) < (HEAD_LINES if len(raw) < 64 * HEAD_BYTES else 1)
+
+
+def _past_ascii(file: File) -> bytes:
+    """The first lines that can tell encodings apart."""
+    with file.stream() as stream:
+        while (chunk := stream.read(HEAD_BYTES)) and chunk.isascii():
+            pass
+        lines = (chunk + stream.read(16 * HEAD_BYTES)).split(b"\n")
+    return b"\n".join(line for line in lines if not line.isascii())
 
 
 def _encoding_of(sample: bytes) -> str | None:
@@ -96,9 +105,8 @@ class Text:
                 return raw
             return bytes(decoder.decode(raw, is_last).encode())
         except UnicodeDecodeError as error:
-            if not self.is_encoding_sure:  # the first lines, often all ASCII, misled the detector
-                lines = NOT_ASCII_LINE.findall(raw, max(0, error.start - HEAD_BYTES))
-                raise Replan(("bytes", self.file.path), b"\n".join(lines[:2000])) from None
+            if not self.is_encoding_sure:
+                raise Replan(ASCII_AT_FIRST) from None
             line += raw.count(b"\n", 0, error.start) + 1
             problem = (
                 f"this is not {self.encoding} text. Name its encoding, as in "
@@ -246,7 +254,7 @@ def text_pieces(texts: Sequence[Text], planning: Planning) -> Iterator[TextPiece
     )
     for text, is_packed in zip(texts, packed, strict=True):
         step = max(planning.part_bytes(total), 1024 * text.preamble)
-        is_seen = text.file.content is None and UNSEEN not in planning.facts
+        is_seen = text.file.is_seen_by_tasks(planning)
         is_wide = text.encoding.startswith(("utf-16", "utf-32"))
         if is_seen and not (is_packed or is_wide or ("quoted breaks",) in planning.facts):
             yield from (Span(text, at, at + step) for at in range(0, text.file.size, step))
@@ -258,12 +266,8 @@ def text_pieces(texts: Sequence[Text], planning: Planning) -> Iterator[TextPiece
 
 def _shipped(stream: Stream) -> Iterator[Shipped]:
     ledger, lines, size = Ledger(), 0, 0
-    bare = Text(
-        **{
-            **vars(stream.text),
-            "file": File(stream.text.file.name, "", 0, root=stream.text.file.root),
-        }
-    )
+    file = stream.text.file
+    bare = replace(stream.text, file=File(file.name, "", 0, root=file.root))
     try:
         for block in stream.blocks(ledger):
             now = ledger.lines.total()

@@ -6,7 +6,7 @@ from typing import Any
 
 from basketry.errors import BasketryError
 from basketry.readers.files import File
-from basketry.readers.shape import folded
+from basketry.readers.first_rows import folded
 from basketry.wording import listed, named, suggestion, typed
 
 ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

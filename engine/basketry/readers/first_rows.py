@@ -19,6 +19,7 @@ from basketry.wording import typed
 SEPARATORS = ",;\t|"
 WHOLE_LINE = "\x1f"  # stands for no separator, in a file of one column
 SAMPLE_ROWS = 1000
+FLAGS = {"0", "1", ""}
 TITLE_ROWS = 12  # how far down a header may stand
 ENOUGH_ROWS = 20  # to judge by what does not occur
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
@@ -144,6 +145,8 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
     if len(rows) < 2 or len(set(names)) < len(names):
         return False
     below = {cell for row in rows[1:] for cell in row.cells}
+    if len(names) > 2 < len(rows) and FLAGS.isdisjoint(names) and _holds_flags(rows[1:]):
+        return True
     if all(map(NUMBER.fullmatch, names)):  # they may number the columns
         if names in (list(map(str, range(start, start + len(names)))) for start in (0, 1)):
             words = [cell for row in rows[1:] for cell in row.cells[1:] if cell]
@@ -151,9 +154,15 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
                 return True
         numbers = set(filter(NUMBER.fullmatch, below)) - {"0", "1"}
         return len(names) > 2 and not numbers and len(rows) > 2
-    if any(map(NUMBER.fullmatch, names)) and not below <= {"0", "1", ""}:
+    if any(map(NUMBER.fullmatch, names)) and not below <= FLAGS:
         return False
     return below.isdisjoint(names) and rows[0].width >= max(2, *(row.width for row in rows))
+
+
+def _holds_flags(rows: Sequence[Row]) -> bool:
+    """Whether all is 0, 1 or blank, but for an id in front."""
+    cells = {cell for row in rows for cell in row.cells[1:]}
+    return {"0", "1"} <= cells <= FLAGS
 
 
 def looks_like_baskets(rows: Sequence[Row]) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.readers.cells import ID_NAME, is_list
+from basketry.readers.first_rows import HEADINGS, NUMBER, SEPARATORS, folded
 from basketry.readers.layouts import NO, YES, flag_of
-from basketry.readers.shape import HEADINGS, NUMBER, SEPARATORS, folded
 from basketry.readers.tables import Tables
 from basketry.wording import listed, typed
 

@@ -1,0 +1,95 @@
+"""Users' files stay as they are, and a result stays what it was."""
+
+import os
+import resource
+
+import openpyxl
+import pyarrow as pa
+import pytest
+from conftest import running
+from support import CAFE, ORDERS, command, letters, sparse
+
+import basketry
+from basketry import BasketryError
+from basketry.output import files
+
+LINES = "tea,bun\ntea,bun\njam\n"
+
+
+def test_no_command_overwrites_its_input(write, tmp_path):
+    data, names, rules = write(LINES), write("tea,drink\n", "names.csv"), tmp_path / "r.parquet"
+    basketry.mine_rules(data, min_count=1, output=rules)
+    for arguments in (
+        ("recount", rules, data, "-o", data),
+        ("recommend", rules, "--baskets", data, "-o", data),
+        ("rules", data.as_uri(), "--top", 1, "-o", data.as_uri()),
+        ("rules", data, "--names", names, "--top", 1, "-o", names),
+    ):
+        assert "is the input" in command(*arguments).stderr
+    assert (data.read_text(), names.read_text()) == (LINES, "tea,drink\n")
+
+
+def test_a_folder_with_parts_of_the_users_own_is_refused(write, tmp_path):
+    own = write("mine", "out/part-1-jan.parquet")
+    with pytest.raises(BasketryError, match="holds other files"):
+        basketry.mine_itemsets([["a"]], min_count=1, output=f"{tmp_path}/out/")
+    assert own.exists()
+
+
+def test_a_failed_run_spares_the_result_of_one_that_overlapped(tmp_path):
+    folder = f"{tmp_path}/out/"
+    with pytest.raises(KeyboardInterrupt), files.opened(folder):
+        basketry.mine_itemsets([["a"]], min_count=1, output=folder)
+        raise KeyboardInterrupt
+    assert len(basketry.load(folder)) == 1
+
+
+@pytest.mark.parametrize("name", ["r.parquet", "r.csv", "r.jsonl", "r/"])
+def test_a_streamed_result_is_its_own_rows_or_none(tmp_path, monkeypatch, name):
+    def mine(least):
+        monkeypatch.chdir(tmp_path)
+        return basketry.mine_rules(letters("ab*3 ac*2"), min_count=least, output=name)
+
+    first, second = mine(1), mine(3)
+    monkeypatch.chdir("/")
+    assert (len(second.to_arrow()), first.baskets, first.origin["least_count"]) == (2, 5, 1)
+    with pytest.raises(BasketryError, match="has been replaced"):
+        first.to_arrow()
+    assert len(mine(9).to_arrow()) == 0
+
+
+def test_a_result_saved_as_text_makes_a_report(tmp_path):
+    basketry.mine_rules(CAFE, **ORDERS, min_count=10, output=tmp_path / "r.csv")
+    basketry.load(tmp_path / "r.csv").write(tmp_path / "r.html")
+    assert "1,478" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_recommendations_in_a_workbook(tmp_path, write):
+    basketry.mine_rules(write(LINES), min_count=1, output=(rules := tmp_path / "r.parquet"))
+    command("recommend", rules, "tea", "-o", tmp_path / "r.xlsx", check=True)
+    assert openpyxl.load_workbook(tmp_path / "r.xlsx").active["B2"].value == "bun"
+    assert "A report shows" in command("recommend", rules, "tea", "-o", tmp_path / "r.html").stderr
+
+
+def test_other_baskets_are_cut_into_the_rules_bins_or_refused(write, tmp_path):
+    def table(ages):
+        return write("age,old\n" + "".join(f"{a},{a >= 30}\n" for a in ages * 2), f"{ages[0]}.csv")
+
+    store = basketry.encode(table(list(range(20, 40))), tmp_path / "s.bsk", layout="table")
+    rules = basketry.mine_rules(store, min_count=1, antecedent="age=[30, 35)")
+    later = table(list(range(31, 60)))
+    assert rules.recount(basketry.read(later, layout="table")).to_arrow()["count"][0].as_py() == 8
+    with pytest.raises(BasketryError, match="other bins"):
+        rules.recount(basketry.read(pa.table({"age": list(range(31, 60)) * 2}), layout="table"))
+
+
+def test_a_spilled_index_needs_few_open_files():
+    data, limits = sparse(1, 3000, 400), resource.getrlimit(resource.RLIMIT_NOFILE)
+    expected = len(basketry.mine_rules(data, min_count=1))
+    highest = max(map(int, os.listdir("/dev/fd")))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (highest + 16, limits[1]))
+    try:
+        with running("spilled"):
+            assert len(basketry.mine_rules(data, min_count=1, workers=2)) == expected
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
