@@ -13,10 +13,16 @@ import pyarrow.compute as pc
 
 from basketry.errors import BasketryError
 
+# Below this the pool keeps megabytes for each size and thread, so sizes are powers of two.
+SMALL_BYTES = 1 << 19
+
 
 def empty(length: int, dtype: Any) -> np.ndarray:
     """An array in Arrow's memory pool, whose pages are large and stay mapped for the next one."""
-    return np.frombuffer(pa.allocate_buffer(int(length) * np.dtype(dtype).itemsize), dtype)
+    size = int(length) * np.dtype(dtype).itemsize
+    if size < SMALL_BYTES:
+        size = 1 << (size - 1).bit_length()
+    return np.frombuffer(pa.allocate_buffer(size), dtype, int(length))
 
 
 def copy_of(values: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ def compute(counts: Counts, names: Sequence[str]) -> list[np.ndarray]:
     if tuple(names[: len(USUAL_MEASURES)]) == USUAL_MEASURES:  # in one pass, not twenty
         out = arrays.empty(len(USUAL_MEASURES) * len(counts.both), float)
         ratios.usual_measures(*counts, out)
-        usual = np.split(out, len(USUAL_MEASURES))
+        usual = list(out.reshape(len(USUAL_MEASURES), -1))
     with np.errstate(divide="ignore", invalid="ignore"):
         return usual + [
             FORMULAS[name](counts) if name in FORMULAS else getattr(ratios, name)(*counts)

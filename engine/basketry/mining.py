@@ -11,7 +11,7 @@ from basketry.data.dataset import Dataset
 from basketry.driver import advice, describe
 from basketry.driver.itemsets import ItemsetQuestion
 from basketry.driver.rules import BOUNDED_BY_SUPPORT, RuleQuestion
-from basketry.kernels import rules, search
+from basketry.kernels import rule_columns, rules, search
 from basketry.native.cache import compile_ahead
 from basketry.options import ItemsetOptions, Reading, RuleOptions, Running
 from basketry.output import files
@@ -92,9 +92,8 @@ def needs_threshold(asked: Asked) -> str | None:
 
 def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
     if run.options.algorithm == "auto" and run.pool.shares_memory:
-        compile_ahead(
-            search.__name__, *([rules.__name__] if isinstance(asked, RuleOptions) else [])
-        )
+        later = [rules, rule_columns] if isinstance(asked, RuleOptions) else []
+        compile_ahead(*(module.__name__ for module in (search, *later)))
     dataset = baskets.dataset(run)
     run.figures["passes"] += dataset.passes
     if (needed_by := needs_threshold(asked)) is not None:

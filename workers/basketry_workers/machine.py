@@ -1,5 +1,6 @@
 """The cores and memory that this process may really use, in a container too."""
 
+import functools
 import math
 import os
 from pathlib import Path
@@ -39,6 +40,7 @@ def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if psutil.MACOS else 1024)
 
 
+@functools.cache
 def _limits(name: str) -> list[list[int]]:
     """The numbers in a control file of this process's control group and of those above it."""
     limits = []

@@ -10,9 +10,10 @@ from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex
-from basketry.kernels.memory import Buffer, Stop, padded
-from basketry.kernels.node import WORD_BITS
-from basketry.kernels.rules import BATCH_ROWS, RuleSearch, Side, find_rules
+from basketry.kernels.index import Sets
+from basketry.kernels.memory import Buffer, Stop
+from basketry.kernels.rule_columns import OVERRUN, Side, write_columns
+from basketry.kernels.rules import ANTECEDENT, CONSEQUENT, RuleSearch, find_rules
 from basketry.measures import Counts
 from basketry.miners.query import UNLIMITED
 from basketry.miners.refusals import too_many
@@ -20,6 +21,8 @@ from basketry.options import RuleOptions
 from basketry.output.schema import rule_batch
 from basketry.output.sinks import Encoder
 from basketry_workers import Context, Handle
+
+MOST_BATCH_ROWS = 1 << 17  # enough to hide Python's overhead
 
 
 class RulePlan(NamedTuple):
@@ -31,6 +34,7 @@ class RulePlan(NamedTuple):
     measures: list[str]
     limit: int
     encoder: Encoder
+    batch_rows: int = MOST_BATCH_ROWS
 
 
 def write_rules(
@@ -49,13 +53,12 @@ def write_rules(
             ).for_kernel()
             row = 0
             while row < len(sets.counts):
-                search.rows = search.antecedents.size = search.consequents.size = 0
                 row = find_rules(search, sets, row)
-                rows.append(search.rows)
+                rows.append(search.rules)
                 if sum(rows) > plan.limit:
                     raise too_many("rules", plan.limit)
-                if search.rows and not only_count:
-                    yield _take_batch(search, plan)
+                if search.rules and not only_count:
+                    yield _batch(search, sets, plan)
 
     for payload in plan.encoder(batches()):
         context.keep(payload)
@@ -63,45 +66,39 @@ def write_rules(
 
 
 def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
-    def room(size: int) -> Buffer:
-        return Buffer(size * (BATCH_ROWS + BATCH_ROWS // 64), for_output=True)
-
-    def side(items: int) -> Side:
-        made = Side(offsets=room(4), items=room(8 * items), counts=room(8))
-        made.offsets.view(np.int32, 1)[0] = 0
-        return made
-
-    options = plan.options
+    options, is_free = plan.options, (plan.sides == ANTECEDENT | CONSEQUENT).all()
     return RuleSearch(
         index=plan.count_index.opened,
         stop=Stop(context),
         baskets=plan.alphabet.baskets,
         item_counts=plan.alphabet.counts,
-        values=plan.alphabet.values,
-        sides=plan.sides,
+        sides=plan.sides[:0] if is_free else plan.sides,
         min_confidence=options.min_confidence,
         min_lift=options.min_lift or 0.0,
         max_antecedent=min(options.max_antecedent or UNLIMITED, UNLIMITED),
         max_consequent=min(options.max_consequent or UNLIMITED, UNLIMITED),
         non_redundant=options.non_redundant,
         log_levels=plan.log_levels,
-        counts=room(8),
-        antecedents=side(8),
-        consequents=side(1),
+        has_tests=bool(options.min_lift or options.non_redundant or len(plan.log_levels)),
+        batch_rows=plan.batch_rows,
+        scratch=Buffer(8 * plan.batch_rows, for_output=True),
+        splits=Buffer(17 * plan.batch_rows, for_output=True),
         best=np.zeros(2),
-        smaller=np.empty(WORD_BITS, np.int64),
-        own_values=padded(2 * WORD_BITS, np.int64),
     )
 
 
-def _take_batch(search: RuleSearch, plan: RulePlan) -> pa.RecordBatch:
-    rows, sides = search.rows, (search.antecedents, search.consequents)
-    label = plan.alphabet.labelled
-    sets = [
-        label(s.offsets.copy(np.int32, rows + 1), s.items.copy(np.int64, s.size)) for s in sides
+def _batch(search: RuleSearch, sets: Sets, plan: RulePlan) -> pa.RecordBatch:
+    rows, alphabet = search.rules, plan.alphabet
+    counts, offsets = arrays.empty(3 * rows, np.int64), arrays.empty(2 * rows + 2, np.int32)
+    both, left, right = counts.reshape(3, rows)
+    sizes = search.items - search.consequent_items, search.consequent_items
+    sides = [
+        Side(offsets=ends, items=arrays.empty(size + OVERRUN, np.int64), counts=own)
+        for ends, size, own in zip(offsets.reshape(2, -1), sizes, (left, right), strict=True)
     ]
-    both, left, right = (owner.counts.copy(np.int64, rows) for owner in (search, *sides))
-    return rule_batch(sets, Counts(both, left, right, search.baskets), plan.measures)
+    write_columns(search, sets, alphabet.values, both, *sides)
+    lists = [alphabet.labelled(side.offsets, side.items[: side.offsets[-1]]) for side in sides]
+    return rule_batch(lists, Counts(both, left, right, search.baskets), plan.measures)
 
 
 def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> PlainSets:

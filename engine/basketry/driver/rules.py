@@ -10,7 +10,7 @@ from basketry.data.lookup import find_items
 from basketry.driver.chunks import PlainSets, bundles, chunks_of
 from basketry.driver.count_index import CountIndex, build_index, make_part
 from basketry.driver.recount import count_sets
-from basketry.driver.rule_tasks import RulePlan, remainders, write_rules
+from basketry.driver.rule_tasks import MOST_BATCH_ROWS, RulePlan, remainders, write_rules
 from basketry.driver.significance import log_levels
 from basketry.driver.thresholds import count_of_rank
 from basketry.kernels.rules import ANTECEDENT, CONSEQUENT
@@ -25,7 +25,8 @@ from basketry.runtime.run import Run
 from basketry_workers import Handle
 
 BOUNDED_BY_SUPPORT = ("count", "support", "leverage")
-SETS_PER_TASK = 1 << 15
+SETS_PER_TASK = 1 << 14
+BYTES_PER_RULE = 1000  # with labels, and written out as text
 FIRST_RANK = 256
 # Starting from one side's items pays if they are at most this share of all the entries.
 FOCUS_SHARE = 0.25
@@ -105,7 +106,7 @@ class RuleQuestion:
             max_length=self.max_length,
             limit=limit,
             asked="rules",
-            chunk_rows=SETS_PER_TASK // 2,
+            chunk_rows=SETS_PER_TASK,
             focus=focus,
         )
 
@@ -119,7 +120,10 @@ class RuleQuestion:
             index.parts.append(self._other_side(miner, chunks))
         levels = log_levels(options, self.sides[self.data.counts >= self.floor])
         sides = self.sides[alphabet.places]
-        plan = RulePlan(alphabet, index, options, sides, levels, self.measures, limit, sink.encoder)
+        batch = min(MOST_BATCH_ROWS, run.task_bytes // BYTES_PER_RULE + 1)
+        plan = RulePlan(
+            alphabet, index, options, sides, levels, self.measures, limit, sink.encoder, batch
+        )
         shared = run.pool.share(plan)
         tasks = [[c.handle for c in some] for some in bundles(chunks, self._sets_per_task(sink))]
         if not isinstance(sink, Best) and self._might_pass(limit, chunks):
@@ -127,7 +131,7 @@ class RuleQuestion:
         return self._split(shared, tasks, sink, limit)
 
     def _sets_per_task(self, sink: Sink) -> int:
-        return max(SETS_PER_TASK, sink.rows_per_task // 2)
+        return max(SETS_PER_TASK, sink.rows_per_task // 4)
 
     def _might_pass(self, limit: int, chunks: list[Chunk]) -> bool:
         """Whether to count the rules first, so that a refusal is quick and writes nothing."""

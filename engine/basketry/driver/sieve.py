@@ -7,6 +7,7 @@ import numpy as np
 from basketry.driver.chunks import PlainSets, expand
 from basketry.driver.count_index import CountIndex, build_index, make_part
 from basketry.kernels import index as kernels
+from basketry.kernels.memory import Buffer
 from basketry.kernels.node import ALL, CLOSED, GENERATORS
 from basketry.miners.query import Chunk
 from basketry.runtime.run import Run
@@ -32,9 +33,8 @@ class Sieve:
         if self.index:
             verdicts = np.empty(len(kept), np.uint8)
             if self.kind == GENERATORS:
-                smaller = np.empty(lengths.max(initial=0), np.int64)
                 kernels.mark_generators(
-                    self.index.opened, sets.for_kernel(), self.baskets, smaller, verdicts
+                    self.index.opened, sets.for_kernel(), self.baskets, Buffer(), verdicts
                 )
             else:
                 kernels.mark_unstruck(self.index.opened, sets.for_kernel(), verdicts)

@@ -6,6 +6,7 @@ test for generators asks for, is mistaken for a given present one with probabili
 """
 
 from basketry.kernels.hashing import GOLDEN, scramble
+from basketry.kernels.memory import Buffer, longs_in
 from basketry.native.kernel import kernel
 from basketry.native.language import (
     LONG_LANES,
@@ -23,7 +24,7 @@ from basketry.native.struct import Struct
 
 COUNT_BITS = 32
 PREFETCH_AHEAD = 16
-SETS_AHEAD = 4
+BLOCK_SETS = 32
 
 
 class Sets(Struct):
@@ -96,22 +97,28 @@ def leaders_and_key(index: Index, ids: Longs) -> tuple[int, int, int, int]:
     return leader, second, key, check
 
 
-def count_each_without_one(index: Index, ids: Longs, counts: Longs) -> None:
-    """For a set of two or more, the count of each subset that lacks one item."""
-    leader, second, key, check = leaders_and_key(index, ids)
-    for at in range(len(ids)):
-        own = second if index.precedence[ids[at]] == leader else leader
-        words = index.words[2 * ids[at] :]
-        counts[at] = count_by_key(index, own, key ^ words[0], check ^ words[1])
+def count_without_each(index: Index, sets: Sets, first: int, scratch: Buffer) -> Longs:
+    """For each item of the next `BLOCK_SETS` sets, the count of its set without it.
 
-
-def prefetch_subsets(index: Index, sets: Sets, row: int) -> None:
-    """Start loading what `count_each_without_one` will need a few rows on."""
-    ids = members(sets, min(row + SETS_AHEAD, len(sets.counts) - 1))
-    leader, second, key, _ = leaders_and_key(index, ids)
-    for at in range(len(ids)):
-        slots = index.tables[second if index.precedence[ids[at]] == leader else leader].slots
-        prefetch(slots, home_of(slots, key ^ index.words[2 * ids[at]]))
+    All their slots are on the way to the cache before the first is read.
+    """
+    last = min(first + BLOCK_SETS, len(sets.counts))
+    size, entry = sets.offsets[last] - sets.offsets[first], 0
+    counts = longs_in(scratch, 4 * size)
+    probes = counts[size:]
+    for row in range(first, last):
+        ids = members(sets, row)
+        leader, second, key, check = leaders_and_key(index, ids)
+        for at in range(len(ids)):
+            probes[entry] = own = second if index.precedence[ids[at]] == leader else leader
+            probes[entry + 1] = key ^ index.words[2 * ids[at]]
+            probes[entry + 2] = check ^ index.words[2 * ids[at] + 1]
+            slots = index.tables[own].slots
+            prefetch(slots, home_of(slots, probes[entry + 1]))
+            entry += 3
+    for at in range(size):
+        counts[at] = count_by_key(index, probes[3 * at], probes[3 * at + 1], probes[3 * at + 2])
+    return counts
 
 
 def count_without(index: Index, ids: Longs, skipped: int) -> int:
@@ -164,17 +171,16 @@ def look_up_rules(index: Index, left: Sets, right: Sets, found: Longs) -> None:
 
 @kernel
 def mark_generators(
-    index: Index, sets: Sets, baskets: int, smaller: Longs, verdicts: Bytes
+    index: Index, sets: Sets, baskets: int, scratch: Buffer, verdicts: Bytes
 ) -> None:
     """The index holds every generator, and each subset of a generator is one."""
-    for row in range(len(sets.counts)):
-        ids, least = members(sets, row), baskets
-        prefetch_subsets(index, sets, row)
-        if len(ids) > 1:
-            count_each_without_one(index, ids, smaller)
-            for at in range(len(ids)):
+    for first in range(0, len(sets.counts), BLOCK_SETS):
+        smaller, base = count_without_each(index, sets, first, scratch), sets.offsets[first]
+        for row in range(first, min(first + BLOCK_SETS, len(sets.counts))):
+            start, end, least = sets.offsets[row] - base, sets.offsets[row + 1] - base, baskets
+            for at in range(start, end if end - start > 1 else 0):
                 least = min(least, smaller[at])
-        verdicts[row] = least > sets.counts[row]
+            verdicts[row] = least > sets.counts[row]
 
 
 @kernel

@@ -6,14 +6,15 @@ confidence, so a consequent that fails is never grown.
 
 from basketry.kernels.fisher import log_p_value
 from basketry.kernels.index import (
+    BLOCK_SETS,
+    COUNT_BITS,
     Index,
     Sets,
-    count_each_without_one,
     count_without,
+    count_without_each,
     members,
-    prefetch_subsets,
 )
-from basketry.kernels.memory import Buffer, Stop, ints_in, longs_in, poll
+from basketry.kernels.memory import Buffer, Stop, longs_in, poll
 from basketry.kernels.ratios import confidence, lift
 from basketry.native.kernel import kernel
 from basketry.native.language import (
@@ -23,27 +24,15 @@ from basketry.native.language import (
     Longs,
     drop_lowest,
     highest_bit,
+    lanes_below,
     load,
     low_bits,
     lowest_bit,
     popcount,
-    store,
 )
 from basketry.native.struct import Struct
 
 ANTECEDENT, CONSEQUENT = 1, 2
-UNSURE, CONFIDENT, KEPT = range(3)
-# Rows in one batch: enough to hide Python's overhead, few enough to stay in the cache.
-BATCH_ROWS = 1 << 15
-
-
-class Side(Struct):
-    """One side of the rules of a batch."""
-
-    offsets: Buffer
-    items: Buffer
-    counts: Buffer
-    size: int
 
 
 class RuleSearch(Struct):
@@ -51,68 +40,89 @@ class RuleSearch(Struct):
     stop: Stop
     baskets: int
     item_counts: Longs  # by item id
-    values: Longs  # by item id: what to write for it
-    sides: Bytes  # by item id: where it may stand
+    sides: Bytes  # by item id: where it may stand; empty if all may stand anywhere
     min_confidence: float
-    min_lift: float
     max_antecedent: int
     max_consequent: int
+    min_lift: float
     non_redundant: bool
     log_levels: Floats  # by rule length: the log of the largest significant p; empty for no test
+    has_tests: bool  # whether any of these three is asked for
     only_count: bool
-    smaller: Longs  # scratch, by position in the set at hand: the count without that item
-    own_values: Longs  # and its value
+    batch_rows: int
+    scratch: Buffer
+    row: int  # of the set at hand
+    best: Floats  # the highest confidence tried, until one passes; and lift of a confident rule
 
-    rows: int
-    counts: Buffer
-    antecedents: Side
-    consequents: Side
-    best: Floats  # the highest confidence tried, and the highest lift of a confident rule
+    # The rules of a batch: `row << 32 | the antecedent's count`, and the consequent's positions.
+    splits: Buffer
+    rules: int
+    items: int
+    consequent_items: int
 
 
 @kernel
-def find_rules(search: RuleSearch, sets: Sets, row: int) -> int:
-    """Fill a batch with the rules of the sets from `row` on; return the next row."""
-    while row < len(sets.counts) and search.rows < BATCH_ROWS:
-        poll(search.stop)
-        ids = members(sets, row)
-        prefetch_subsets(search.index, sets, row)
-        if len(ids) > 1:
-            split_set(search, ids, sets.counts[row])
-        row += 1
-    return row
+def find_rules(search: RuleSearch, sets: Sets, first: int) -> int:
+    """Fill a batch with the rules of the sets from `first` on; return the next set."""
+    search.rules = search.items = search.consequent_items = 0
+    for block in range(first, len(sets.counts), BLOCK_SETS):
+        smaller = count_without_each(search.index, sets, block, search.scratch)
+        for row in range(block, min(block + BLOCK_SETS, len(sets.counts))):
+            if search.rules >= search.batch_rows:
+                return row
+            poll(search.stop)
+            ids, search.row = members(sets, row), row
+            if len(ids) > 1:
+                split_set(search, ids, sets.counts[row], smaller)
+            smaller = smaller[len(ids) :]
+    return len(sets.counts)
 
 
-def split_set(search: RuleSearch, ids: Longs, count: int) -> None:
-    forced = movable = 0
-    for at in range(len(ids)):
-        search.own_values[at] = search.values[ids[at]]
+def split_set(search: RuleSearch, ids: Longs, count: int, smaller: Longs) -> None:
+    forced, movable = 0, low_bits(len(ids))
+    for at in range(len(ids) if len(search.sides) else 0):
         forced |= (search.sides[ids[at]] == CONSEQUENT) << at
-        movable |= (search.sides[ids[at]] == ANTECEDENT | CONSEQUENT) << at
+        movable ^= (search.sides[ids[at]] != ANTECEDENT | CONSEQUENT) << at
     if popcount(forced) > search.max_consequent:
         return
     if forced and not try_consequent(search, ids, count, forced):
         return
     if not forced:
-        movable = try_single_consequents(search, ids, count, movable)
+        movable = try_single_consequents(search, ids, count, smaller, movable)
     if search.max_consequent > max(1, popcount(forced)):
         grow_consequents(search, ids, count, forced, movable)
 
 
-def try_single_consequents(search: RuleSearch, ids: Longs, count: int, movable: int) -> int:
+def try_single_consequents(
+    search: RuleSearch, ids: Longs, count: int, smaller: Longs, movable: int
+) -> int:
     """Return the positions that make a confident consequent alone; only they can be combined."""
-    confident = kept = 0
-    count_each_without_one(search.index, ids, search.smaller)
-    while movable:
-        bit = movable & -movable
-        verdict = judge(search, ids, count, bit, search.smaller[lowest_bit(movable)])
-        confident |= bit * (verdict != UNSURE)
-        kept |= bit * (verdict == KEPT)
-        movable ^= bit
-    if kept and not search.only_count:
-        write_single_consequents(search, ids, count, kept)
-    search.rows += popcount(kept)
+    confident, bound = 0, least_unsure_count(search, count)
+    for at in range(0, len(ids), LONG_LANES):
+        confident |= lanes_below(load(smaller, at), bound) << at
+    confident &= movable
+    if len(ids) - 1 <= search.max_antecedent:
+        rest = movable if search.best[0] <= search.min_confidence else 0
+        while rest:
+            search.best[0] = max(search.best[0], confidence(count, smaller[lowest_bit(rest)]))
+            rest = drop_lowest(rest)
+        kept, rest = confident, confident if search.has_tests else 0
+        while rest:
+            if not passes_tests(search, ids, count, rest & -rest, smaller[lowest_bit(rest)]):
+                kept ^= rest & -rest
+            rest = drop_lowest(rest)
+        splits = room_for(search, popcount(kept), len(ids), 1)
+        for at in range(popcount(kept)):
+            splits[2 * at] = search.row << 32 | smaller[lowest_bit(kept)]
+            splits[2 * at + 1], kept = kept & -kept, drop_lowest(kept)
     return confident
+
+
+def least_unsure_count(search: RuleSearch, count: int) -> int:
+    """The lowest antecedent count that fails, by the one division that defines confidence."""
+    near = int(min(count / search.min_confidence, 1 << COUNT_BITS))
+    passing = confidence(count, near) >= search.min_confidence
+    return near + passing + (confidence(count, near + 1) >= search.min_confidence)
 
 
 def grow_consequents(search: RuleSearch, ids: Longs, count: int, forced: int, movable: int) -> None:
@@ -139,30 +149,30 @@ def count_of_side(search: RuleSearch, ids: Longs, side: int) -> int:
 
 
 def try_consequent(search: RuleSearch, ids: Longs, count: int, right: int) -> bool:
-    """Write the rule if it passes every test; return whether it is confident."""
+    """Keep the rule if it passes every test; return whether it is confident."""
     left = low_bits(len(ids)) ^ right
     if not left:
         return False
     left_count = count_of_side(search, ids, left)
-    verdict = judge(search, ids, count, right, left_count)
-    if verdict == KEPT and not search.only_count:
-        longs_in(search.counts, search.rows + 1)[search.rows] = count
-        write_side(search, search.antecedents, left, left_count)
-        write_side(search, search.consequents, right, count_of_side(search, ids, right))
-    search.rows += verdict == KEPT
-    return verdict != UNSURE
+    is_confident = confidence(count, left_count) >= search.min_confidence
+    if popcount(left) > search.max_antecedent:
+        return is_confident
+    search.best[0] = max(search.best[0], confidence(count, left_count))
+    if is_confident and (
+        not search.has_tests or passes_tests(search, ids, count, right, left_count)
+    ):
+        split = room_for(search, 1, len(ids), popcount(right))
+        split[0], split[1] = search.row << 32 | left_count, right
+    return is_confident
 
 
-def judge(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> int:
-    is_short = len(ids) - popcount(right) <= search.max_antecedent
-    rule_confidence = confidence(count, left_count)
-    if is_short and rule_confidence > search.best[0]:
-        search.best[0] = rule_confidence
-    is_confident = rule_confidence >= search.min_confidence
-    has_tests = search.min_lift > 0 or search.non_redundant or len(search.log_levels) > 0
-    if has_tests and is_confident and is_short:
-        return CONFIDENT + passes_tests(search, ids, count, right, left_count)
-    return is_confident * (CONFIDENT + is_short)
+def room_for(search: RuleSearch, rules: int, length: int, consequent_length: int) -> Longs:
+    """Count some more rules, and return where to note them."""
+    at = 0 if search.only_count else 2 * search.rules
+    search.rules += rules
+    search.items += rules * length
+    search.consequent_items += rules * consequent_length
+    return longs_in(search.splits, at + 2 * rules)[at:]
 
 
 def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
@@ -204,41 +214,3 @@ def is_redundant(search: RuleSearch, ids: Longs, count: int, left: int, left_cou
             return True
         part = part - 1 & left
     return False
-
-
-def write_side(search: RuleSearch, side: Side, positions: int, count: int) -> None:
-    items = longs_in(side.items, side.size + popcount(positions))
-    while positions:
-        items[side.size] = search.own_values[lowest_bit(positions)]
-        side.size += 1
-        positions = drop_lowest(positions)
-    ints_in(side.offsets, search.rows + 2)[search.rows + 1] = side.size
-    longs_in(side.counts, search.rows + 1)[search.rows] = count
-
-
-def write_single_consequents(search: RuleSearch, ids: Longs, count: int, positions: int) -> None:
-    """Most rules are these. An antecedent is the whole set, with its tail copied over the gap."""
-    left, right, values, length = (
-        search.antecedents,
-        search.consequents,
-        search.own_values,
-        len(ids),
-    )
-    row, rows = search.rows, search.rows + length + 1
-    counts = longs_in(search.counts, rows)
-    left_counts, right_counts = longs_in(left.counts, rows), longs_in(right.counts, rows)
-    left_ends, right_ends = ints_in(left.offsets, rows), ints_in(right.offsets, rows)
-    left_items = longs_in(left.items, left.size + (length + 2) * length)
-    right_items = longs_in(right.items, right.size + length)
-    while positions:
-        gap = lowest_bit(positions)
-        for at in range(0, length, LONG_LANES):
-            store(left_items, left.size + at, load(values, at))
-        for at in range(gap, gap + length, LONG_LANES):
-            store(left_items, left.size + at, load(values, at + 1))
-        right_items[right.size] = values[gap]
-        left.size, right.size = left.size + length - 1, right.size + 1
-        counts[row], left_counts[row] = count, search.smaller[gap]
-        right_counts[row] = search.item_counts[ids[gap]]
-        left_ends[row + 1], right_ends[row + 1] = left.size, right.size
-        row, positions = row + 1, drop_lowest(positions)

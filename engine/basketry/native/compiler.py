@@ -39,7 +39,7 @@ def optimised_module(name: str) -> llvm.ModuleRef:
         module.link_in(_lowered(kernel))
     machine = target_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.inlining_threshold = INLINING_THRESHOLD
+    llvm.set_option("", f"-inline-threshold={INLINING_THRESHOLD}")  # `tuning` ignores its own
     tuning.loop_unrolling = tuning.loop_interleaving = False  # most loops run a few times only
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
