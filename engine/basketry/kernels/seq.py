@@ -5,8 +5,10 @@ its path, and its own item is the first of them. While leader X is read, the onl
 leaves with item X, so such a leaf is just a counter beside its parent until it survives pruning.
 """
 
-from basketry.kernels.families import Collector, report
-from basketry.kernels.filtering import append_lanes, lanes_left
+import numpy as np
+
+from basketry.kernels.families import Collector, copy_items, report
+from basketry.kernels.filtering import append_lanes
 from basketry.kernels.hashing import GOLDEN
 from basketry.kernels.memory import Buffer, clear, ints_in, longs_in, poll
 from basketry.kernels.sequence_trees import Sequences, index_sequences, read_sequence, store_tree
@@ -17,17 +19,22 @@ from basketry.native.language import (
     LONG_LANES,
     Ints,
     Longs,
-    gather,
+    add_where,
     highest_bit,
+    lane_numbers,
     lanes_equal,
     load,
+    low_bits,
     lowest_bit,
+    reinterpret,
     shift_down,
 )
 from basketry.native.struct import Struct
 
 FIRST_SLOTS = 1 << 8
 OUTGROWN = -1
+MOST_SEQUENCES = 64  # in a batch; fewer if they could have more than so many subsets:
+MOST_SUBSETS = 1 << 22
 
 
 class Run(Struct):
@@ -35,6 +42,17 @@ class Run(Struct):
 
     trees: Ints
     offsets: Longs
+
+
+class Batch(Struct):
+    """The large items of some sequences, end to end, by place; and subsets of them."""
+
+    items: Buffer
+    owners: Buffer  # `the sequence's counter << 32 | its first place`
+    bits: Buffer  # the item's bit in a signature
+    before: Buffer  # the bits of the sequence's earlier items
+    sets: Buffer  # `node << 32 | the place of its first item`
+    tried: Buffer  # `node << 32 | the place of an item to add`
 
 
 class Itemsets(Struct):
@@ -53,9 +71,8 @@ class Itemsets(Struct):
     slots: int
     prune_list: Buffer
     listed: int
-    sets: Buffer
+    batch: Batch
     sequence: Ints
-    large: Ints  # its items that have a T> tree
     path: Ints
     fixed: int  # how many items of `path` every itemset starts with
     out: Collector
@@ -81,50 +98,96 @@ def tree_of(run: Run, place: int) -> tuple[Ints, int]:
 
 
 def read_tree(sets: Itemsets, tree: Ints, size: int, job: Sequences) -> None:
-    at = 0
+    """Several sequences at a time, so that the loops over their subsets are long."""
+    at, together = 0, max(1, min(MOST_SEQUENCES, MOST_SUBSETS // sets.nodes))
     ints_in(sets.leaves, sets.nodes)
     ints_in(sets.prune_list, sets.nodes + 1)
-    ints_in(sets.sets, 2 * sets.nodes)
     while at < size:
         poll(job.stop)
-        length, counter, at = read_sequence(tree, at, sets.sequence)
-        create_subsets(sets, length, counter)
+        taken = filled = 0
+        while at < size and taken < together:
+            length, counter, at = read_sequence(tree, at, sets.sequence)
+            add_leaf(sets, 0, counter)
+            items = ints_in(sets.batch.items, filled + length)
+            copy_items(sets.sequence, length, items, filled)
+            items[filled] = -counter  # in the leader's place
+            taken, filled = taken + 1, filled + length
+        if sets.out.max_length > sets.fixed + 1:
+            create_subsets(sets, filled)
 
 
-def create_subsets(sets: Itemsets, full_length: int, counter: int) -> None:
-    """Add the leader to every large subset of the rest of `sets.sequence`.
+def create_subsets(sets: Itemsets, length: int) -> None:
+    """Add the leader to every large subset of the rest of each sequence, the smallest first.
 
-    The sets accumulate. Swapping `current_sets` into `previous_sets`, as the paper's listing reads,
-    would find only subsets without gaps.
+    A subset grows by any earlier item. Swapping `current_sets` into `previous_sets` after each
+    item, as the paper's listing reads, would find only subsets without gaps.
     """
-    found, size = ints_in(sets.sets, 0), 0
-    signatures, large, length = ints_in(sets.signatures, 0), sets.large, 0
-    for at in range(1, full_length, INT_LANES):
-        items, lanes = load(sets.sequence, at), lanes_left(at, full_length)
-        length = append_lanes(
-            large, length, items, lanes & ~lanes_equal(gather(sets.roots, items, lanes), 0)
-        )
-    add_leaf(sets, 0, counter)
-    for at in range(length - 1 if sets.out.max_length > sets.fixed + 1 else -1, -1, -1):
-        item, previous_sets = large[at], size
-        found[size] = sets.roots[item]
-        size = likely = size + 1
-        for earlier in range(0, previous_sets, INT_LANES):
-            parents, lanes = load(found, earlier), lanes_left(earlier, previous_sets)
-            half = gather(signatures[item >> 5 & 1 :], parents + parents, lanes)
-            likely = append_lanes(
-                found, likely, parents, lanes & ~lanes_equal(half & 1 << (item & 31), 0)
+    batch, signatures = sets.batch, longs_in(sets.signatures, sets.nodes)
+    size = large_items(batch, length, sets.roots)
+    items, owners, before = (
+        ints_in(batch.items, 0),
+        longs_in(batch.owners, 0),
+        longs_in(batch.before, 0),
+    )
+    while size:
+        current_sets, likely, tries = longs_in(batch.sets, 0), 0, 0
+        for at in range(size):
+            node, place = halves(current_sets[at])
+            add_leaf(sets, node, owners[place] >> 32)
+            current_sets[likely] = current_sets[at]
+            likely += signatures[node] & before[place] != 0
+        for at in range(likely):
+            node, place = halves(current_sets[at])
+            tries = propose_children(
+                batch, tries, node, signatures[node], halves(owners[place])[1], place
             )
-        for place in range(previous_sets + 1, likely):
-            found[size] = child_of(sets, found[place], item)
-            size += found[size] != 0
-    for at in range(size):
-        add_leaf(sets, found[at], counter)
+        tried, current_sets, size = longs_in(batch.tried, 0), longs_in(batch.sets, tries), 0
+        for at in range(tries):
+            node, place = halves(tried[at])
+            child = child_of(sets, node, items[place])
+            current_sets[size] = child << 32 | place
+            size += child != 0
+
+
+def halves(word: int) -> tuple[int, int]:
+    return word >> 32, word & low_bits(32)
+
+
+def large_items(batch: Batch, length: int, roots: Ints) -> int:
+    """Keep the items that have a T> tree, each as a set of one; return how many."""
+    items, sets = ints_in(batch.items, 0), longs_in(batch.sets, length)
+    owners, bits = longs_in(batch.owners, length), longs_in(batch.bits, length)
+    before = longs_in(batch.before, length)
+    size = owner = seen = 0
+    for at in range(length):
+        item = items[at]
+        opens, root = item >> 63, roots[max(0, item)]
+        owner, seen = owner & ~opens | (-item << 32 | size) & opens, seen & ~opens
+        bit = (root != 0) << (item & 63)
+        items[size], sets[size] = item, root << 32 | size
+        owners[size], bits[size], before[size] = owner, bit, seen
+        seen |= bit
+        size += root != 0
+    return size
+
+
+def propose_children(
+    batch: Batch, tries: int, node: int, signature: int, start: int, end: int
+) -> int:
+    """Pair a node with each of the places start..end whose item may be its child."""
+    tried, bits = longs_in(batch.tried, tries + end - start), longs_in(batch.bits, 0)
+    for place in range(start, end, LONG_LANES):
+        lanes = ~lanes_equal(load(bits, place) & signature, 0) & low_bits(
+            min(LONG_LANES, end - place)
+        )
+        pairs = add_where(lane_numbers(tried), -1, node << 32 | place)
+        tries = append_lanes(tried, tries, pairs, lanes)
+    return tries
 
 
 def add_leaf(sets: Itemsets, parent: int, counter: int) -> None:
-    leaves = ints_in(sets.leaves, 0)
-    ints_in(sets.prune_list, 0)[sets.listed] = parent
+    leaves = reinterpret(sets.leaves.data, np.int32)
+    reinterpret(sets.prune_list.data, np.int32)[sets.listed] = parent
     sets.listed += leaves[parent] == 0
     leaves[parent] += counter
 
@@ -143,7 +206,7 @@ def slot_of(sets: Itemsets, key: int) -> int:
 
 def child_of(sets: Itemsets, parent: int, code: int) -> int:
     """Zero if there is none. Only when its line is full may the child lie elsewhere."""
-    key, edges = parent << 32 | code, longs_in(sets.edges, 0)
+    key, edges = parent << 32 | code, reinterpret(sets.edges.data, np.int64)
     home = home_of(sets, key)
     at = home + (lowest_bit(lanes_equal(load(edges, home), key)) & LONG_LANES - 2)
     if edges[home + LONG_LANES - 2]:
@@ -164,7 +227,7 @@ def prune(sets: Itemsets, leader: int) -> bool:
     sets.listed = 0
     if sets.nodes + large > sets.most_nodes:
         return False
-    ordered = ints_in(sets.sets, large)
+    ordered = ints_in(sets.batch.sets, large)
     sort_distinct(prune_list, ordered, large, INT_LANES)
     for at in range(large):
         report_node(sets, add_node(sets, ordered[at], leader), leaves[ordered[at]])

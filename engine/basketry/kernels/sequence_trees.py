@@ -8,23 +8,22 @@ Transactions come as rising codes, each closed by its weight, negated.
 """
 
 from basketry.kernels.families import copy_items
-from basketry.kernels.memory import Buffer, Stop, clear, ints_in, longs_in, poll
-from basketry.kernels.sorting import sort_distinct
+from basketry.kernels.memory import Buffer, Stop, clear, ints_in, poll
 from basketry.native.kernel import kernel
 from basketry.native.language import (
     INT_LANES,
-    LONG_LANES,
     Ints,
     Longs,
     lanes_below,
+    lanes_equal,
     load,
-    low_bits,
     lowest_bit,
     prefetch,
 )
 from basketry.native.struct import Struct
 
 RECORD = 3
+AHEAD = 16
 
 
 class Sequences(Struct):
@@ -34,9 +33,7 @@ class Sequences(Struct):
     length: int
     starts: Ints  # by code
     places: Buffer
-    keys: Buffer
-    sorted_keys: Buffer
-    stack: Buffer
+    cursors: Buffer
     stop: Stop
     trees: Buffer
     size: int
@@ -57,75 +54,65 @@ def store_trees(job: Sequences, first: int, ends: Longs) -> None:
 
 
 def index_sequences(job: Sequences, codes: int) -> None:
-    transactions, starts = job.transactions, job.starts
-    clear(starts, codes + 3)
+    """Sort all sequences in one sweep.
+
+    A sequence is its leader, then a sequence with a later leader. Going from the last sequence to
+    the first, each one's extension to the left is the last of its leader that is not yet placed.
+    """
+    transactions, starts, cursors = job.transactions, job.starts, ints_in(job.cursors, codes + 1)
+    clear(starts, codes + 2)
     for at in range(job.length):
-        starts[max(0, transactions[at]) + 2] += 1
+        starts[max(0, transactions[at]) + 1] += transactions[at] > 0
     for code in range(codes + 1):
-        starts[code + 2] += starts[code + 1]
-    places = ints_in(job.places, job.length)
-    for at in range(job.length):
-        code = max(0, transactions[at])
-        places[starts[code + 1]] = at
-        starts[code + 1] += 1
+        starts[code + 1] += starts[code]
+        cursors[code] = starts[code]
+    places, spare = ints_in(job.places, job.length + 1), job.length
+    for at in range(job.length - 1):  # sequences of one item come first
+        code, is_last = (
+            max(0, transactions[at]),
+            (transactions[at] > 0) & (transactions[at + 1] < 0),
+        )
+        places[cursors[code] if is_last else spare] = at
+        cursors[code] += is_last
+    for code in range(codes + 1):
+        cursors[code] = starts[code + 1]
+    for rank in range(starts[codes + 1] - 1, -1, -1):
+        prefetch(transactions, places[max(0, rank - AHEAD)])
+        at = places[rank] - 1
+        code = max(0, transactions[at]) if at >= 0 else 0
+        cursors[code] -= code > 0
+        places[cursors[code] if code else spare] = at
 
 
 def store_tree(job: Sequences, leader: int) -> None:
-    """Sort the leader's sequences item by item; each run of equal items is a node."""
-    first, count = job.starts[leader], job.starts[leader + 1] - job.starts[leader]
-    places, transactions = ints_in(job.places, 0)[first:], job.transactions
-    stack = longs_in(job.stack, 3 * count + 3)
-    stack[0], stack[1], stack[2] = 0, count, 1
-    height, shared = 3 * (count > 0), 0
-    while height:
+    """Sorted sequences are the tree's preorder; equal ones add their weights to one counter."""
+    places, end = ints_in(job.places, 0), job.starts[leader + 1]
+    previous, record = job.transactions, 0
+    for rank in range(job.starts[leader], end):
         poll(job.stop)
-        height -= 3
-        low, high, depth = stack[height], stack[height + 1], stack[height + 2]
-        shared = min(shared, depth - 1)
-        if high - low == 1:
-            prefetch(transactions, places[min(low + 4, count - 1)])
-            depth = length_of(transactions[places[low] :])
+        prefetch(job.transactions, places[min(rank + AHEAD, end - 1)])
+        sequence = job.transactions[places[rank] :]
+        length, shared = compare(sequence, previous)
+        shared *= rank > job.starts[leader]
+        if shared < length:
+            record = job.size
+            write_sequence(job, sequence, shared, length, -sequence[length])
         else:
-            sort_by_item(job, places[low:high], depth)
-        counter = 0
-        sequence = transactions[places[low] :]
-        while low < high and transactions[places[low] + depth] < 0:
-            counter -= transactions[places[low] + depth]
-            low += 1
-        if counter:
-            write_sequence(job, sequence, shared, depth, counter)
-            shared = depth
-        height = push_children(transactions[depth:], places, low, high, depth, stack, height)
+            ints_in(job.trees, 0)[record + 2] -= sequence[length]
+        previous = sequence
 
 
-def length_of(sequence: Ints) -> int:
-    done = ends = 0
+def compare(sequence: Ints, previous: Ints) -> tuple[int, int]:
+    """The length of a sequence, and of the prefix that it shares with another."""
+    length = shared = ends = 0
     while not ends:
-        ends = lanes_below(load(sequence, done), 0)
-        done += INT_LANES
-    return done - INT_LANES + lowest_bit(ends)
-
-
-def sort_by_item(job: Sequences, places: Ints, depth: int) -> None:
-    keys, ordered = longs_in(job.keys, len(places)), longs_in(job.sorted_keys, len(places))
-    for at in range(len(places)):
-        prefetch(job.transactions, places[min(at + 8, len(places) - 1)])
-        keys[at] = max(0, job.transactions[places[at] + depth]) << 32 | places[at]
-    sort_distinct(keys, ordered, len(places), LONG_LANES)
-    for at in range(len(places)):
-        places[at] = ordered[at] & low_bits(32)
-
-
-def push_children(
-    items: Ints, places: Ints, low: int, high: int, depth: int, stack: Longs, height: int
-) -> int:
-    """The last child first, so that the first is taken next."""
-    end = high
-    for at in range(high - 1, low - 1, -1):
-        if at == low or items[places[at - 1]] != items[places[at]]:
-            stack[height], stack[height + 1], stack[height + 2] = at, end, depth + 1
-            height, end = height + 3, at
-    return height
+        ends = lanes_below(load(sequence, length), 0)
+        length += min(INT_LANES, lowest_bit(ends))
+    same = INT_LANES
+    while same == INT_LANES and shared < length:
+        same = lowest_bit(~lanes_equal(load(sequence, shared) ^ load(previous, shared), 0))
+        shared += same
+    return length, min(shared, length)
 
 
 def write_sequence(job: Sequences, sequence: Ints, shared: int, length: int, counter: int) -> None:

@@ -18,6 +18,7 @@ from basketry.miners.query import Found, Query, Report
 from basketry.miners.refusals import outgrown
 from basketry.miners.rows import Coding, Rows
 from basketry.native.language import INT_LANES
+from basketry.native.struct import layout
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
@@ -103,10 +104,7 @@ class Seq:
 
 
 def new_sequences(context: Context, codes: int) -> Sequences:
-    buffers = {
-        name: Buffer(for_output=True)
-        for name in ("places", "keys", "sorted_keys", "stack", "trees")
-    }
+    buffers = {name: Buffer(for_output=True) for name in ("places", "cursors", "trees")}
     return Sequences(starts=np.empty(codes + 3, np.int32), stop=Stop(context), **buffers)
 
 
@@ -131,14 +129,14 @@ def second_step(
 ) -> tuple[Found, Counter[str]]:
     ids, query, longest, room, tree_by_tree = shared.get()
     report, job = Report(context, query, longest), new_sequences(context, len(ids))
-    names = "parents", "codes", "depths", "signatures", "leaves", "edges", "prune_list", "sets"
+    names = "parents", "codes", "depths", "signatures", "leaves", "edges", "prune_list"
     sets = kernels.Itemsets(
         ids=ids.copy(),
         roots=np.zeros(len(ids), np.int32),
         nodes=1,
         most_nodes=min(room // BYTES_PER_NODE, 2**30),
         sequence=padded(longest, np.int32),
-        large=padded(longest, np.int32),
+        batch=kernels.Batch(**{name: Buffer() for name in layout(kernels.Batch)}),
         path=padded(longest, np.int32),
         out=report.collector,
         **{name: Buffer() for name in names},

@@ -161,6 +161,11 @@ def _add(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     return builder.add(*values)
 
 
+@define(operator.xor, VectorType, VectorType, returns=_first_type)
+def _xor(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    return builder.xor(*values)
+
+
 @define(operator.and_, VectorType, WHOLE, returns=_first_type)
 def _and(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     return builder.and_(values[0], _splat(builder, *values))
