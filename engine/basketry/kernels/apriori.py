@@ -20,9 +20,13 @@ from basketry.native.language import (
     lane_numbers,
     lanes_equal,
     load,
+    low_bits,
+    popcount,
     prefetch,
 )
 from basketry.native.struct import Struct
+
+TOGETHER = 32  # transactions that walk the tree at once, a bit each
 
 
 class Level(Struct):
@@ -43,8 +47,9 @@ class Counting(Struct):
     node_items: Ints
     children: Ints
     first_leaf: int
-    present: Ints
+    present: Ints  # by rank: a bit for each of the waiting transactions that holds it
     frontier: Ints
+    holders: Ints  # the same bits, for each node of the frontier
 
 
 @kernel
@@ -149,7 +154,7 @@ def shared_with_previous(candidates: Ints, row: int, k: int) -> int:
 @kernel
 def count_level(database: Database, job: Counting) -> None:
     """Steps 4 to 6 of the paper: decode each transaction, and count the candidates in it."""
-    cursor, transaction = 0, job.transaction
+    transaction, cursor, waiting, roots = job.transaction, 0, 0, 0
     while cursor < end_of(database):
         poll(job.stop)
         decoded, cursor = read_transaction(database, cursor, transaction)
@@ -157,7 +162,14 @@ def count_level(database: Database, job: Counting) -> None:
         if job.length == 2:
             count_pairs(job, transaction, length)
         elif length >= job.length:
-            count_itemsets(job, transaction[:length])
+            for at in range(length):
+                job.frontier[roots] = rank = transaction[at]
+                roots += job.present[rank] == 0
+                job.present[rank] |= 1 << waiting
+            waiting += 1
+        if waiting == TOGETHER or cursor >= end_of(database):
+            count_itemsets(job, roots)
+            waiting = roots = 0
 
 
 def count_pairs(job: Counting, ranks: Ints, length: int) -> None:
@@ -171,30 +183,29 @@ def count_pairs(job: Counting, ranks: Ints, length: int) -> None:
                 row[ordered[other]] += 1
 
 
-def count_itemsets(job: Counting, ranks: Ints) -> None:
-    """Walk down the prefix tree level by level, keeping the nodes in the transaction."""
-    frontier = job.frontier
-    for at in range(len(ranks)):
-        job.present[ranks[at]], frontier[at] = 1, ranks[at]
-    visited, size = 0, len(ranks)
+def count_itemsets(job: Counting, roots: int) -> None:
+    """Walk down the prefix tree level by level, keeping the nodes that some transaction holds."""
+    frontier, holders = job.frontier, job.holders
+    for at in range(roots):
+        holders[at] = job.present[frontier[at]]
+    visited, size = 0, roots
     for _ in range(job.length - 1):
-        level = frontier[visited:size]
-        visited = size
-        for at in range(len(level)):
-            prefetch(job.node_items, job.children[level[at]])
-            prefetch(job.node_items, job.children[level[at] + 1] - 1)
-        for at in range(len(level)):
-            end = job.children[level[at] + 1]
-            for child in range(job.children[level[at]], end, INT_LANES):
+        first, visited = visited, size
+        for at in range(first, visited):
+            prefetch(job.node_items, job.children[frontier[at]])
+        for at in range(first, visited):
+            end = job.children[frontier[at] + 1]
+            for child in range(job.children[frontier[at]], end, INT_LANES):
                 lanes = lanes_left(child, end)
-                held = lanes_equal(gather(job.present, load(job.node_items, child), lanes), 1)
-                size = append_lanes(
-                    frontier, size, add_where(lane_numbers(frontier), -1, child), held
-                )
+                own = gather(job.present, load(job.node_items, child), lanes) & holders[at]
+                held = lanes & ~lanes_equal(own, 0)
+                append_lanes(holders, size, own, held)
+                nodes = add_where(lane_numbers(frontier), -1, child)
+                size = append_lanes(frontier, size, nodes, held)
     for at in range(visited, size):
-        job.counts[frontier[at] - job.first_leaf] += 1
-    for at in range(len(ranks)):
-        job.present[ranks[at]] = 0
+        job.counts[frontier[at] - job.first_leaf] += popcount(holders[at] & low_bits(TOGETHER))
+    for at in range(roots):
+        job.present[frontier[at]] = 0
 
 
 @kernel

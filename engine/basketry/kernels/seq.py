@@ -26,6 +26,7 @@ from basketry.native.language import (
     load,
     low_bits,
     lowest_bit,
+    prefetch,
     reinterpret,
     shift_down,
 )
@@ -142,6 +143,9 @@ def create_subsets(sets: Itemsets, length: int) -> None:
                 batch, tries, node, signatures[node], halves(owners[place])[1], place
             )
         tried, current_sets, size = longs_in(batch.tried, 0), longs_in(batch.sets, tries), 0
+        for at in range(tries):
+            node, place = halves(tried[at])
+            prefetch(sets.edges.data, 8 * home_of(sets, node << 32 | items[place]))
         for at in range(tries):
             node, place = halves(tried[at])
             child = child_of(sets, node, items[place])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketry import arrays
+from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.kernels import apriori as kernels
@@ -193,6 +194,7 @@ def count_candidates(
     job, reading = kernels.Counting(**shared.get(), stop=Stop(context)), 0.0
     job.counts, job.transaction = np.zeros(counters, np.int32), padded(longest, np.int32)
     job.frontier = padded(max(longest, len(getattr(job, "node_items", ()))), np.int32)
+    job.holders = arrays.empty(len(job.frontier), np.int32)
     job.present = np.zeros(len(job.rank_of), np.int32)
     for handle in databases:
         start = time.perf_counter()
