@@ -11,7 +11,9 @@ import argparse
 import heapq
 import itertools
 import json
+import os
 import subprocess
+import sys
 import time
 from unittest import mock
 
@@ -22,8 +24,17 @@ from basketry_workers import machine
 from basketry_workers.local import ThreadPool
 
 PLANNED_WORKERS = 64
+RUNS = 3  # each task counts with its shortest time
 NETWORK = 1.25e9 / 16  # bytes a second for each worker: 16 of them share 10 Gbit/s
 OBJECT_SECONDS = 1e-4  # what the driver is assumed to spend on each object that Ray tracks
+# One process holds the whole cluster's data here, and a virtual machine's fresh pages are slow and
+# erratic. So the allocators keep their pages from one run to the next.
+KEEP_PAGES = {
+    "MIMALLOC_PURGE_DELAY": "-1",
+    "MALLOC_TRIM_THRESHOLD_": str(2**40),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 class Rehearsal(ThreadPool):
@@ -33,6 +44,7 @@ class Rehearsal(ThreadPool):
     task_bytes = 1_500_000_000
 
     def __init__(self, store):
+        store.budget = 2**62  # the cluster has room for it all
         super().__init__(store, machine.usable_cores())
         self.workers, self.spans, self.objects = PLANNED_WORKERS, [], 0
 
@@ -61,30 +73,33 @@ def makespan(seconds, workers):
     return max(free_at)
 
 
-def project(path, support):
+def rehearse(path, support):
+    """The tasks' names and seconds, the serial seconds, and the bytes and objects sent."""
     pools = []
-    basketry.mine_itemsets(basketry.generate("T5.I2.D1K"), min_count=5)  # imports and links all
     with mock.patch(
         "basketry.runtime.run.open_pool",
         lambda _, store: pools.append(Rehearsal(store)) or pools[-1],
     ):
         stats = basketry.mine_itemsets(path, min_support=support).stats
     (pool,) = pools
-    phases = [
-        (name, [r.seconds for r in own])
-        for name, own in itertools.groupby(pool.records, lambda r: r.name)
-    ]
-    work, serial = (
-        sum(r.seconds for r in pool.records),
-        stats["seconds"]["total"] - pool.busy_seconds(),
+    serial = stats["seconds"]["total"] - pool.busy_seconds()
+    return pool.records, serial, stats["bytes_shuffled"], pool.objects
+
+
+def project(path, support):
+    runs, serials, (shuffled, *_), (kept, *_) = zip(
+        *(rehearse(path, support) for _ in range(RUNS)), strict=True
     )
+    records = [min(same, key=lambda record: record.seconds) for same in zip(*runs, strict=True)]
+    phases = [
+        (name, [record.seconds for record in own])
+        for name, own in itertools.groupby(records, lambda record: record.name)
+    ]
+    work, serial = sum(record.seconds for record in records), min(serials)
     header("Phase", "Tasks", "Work, s", "Largest task, s")
     for name, seconds in phases:
         row(name, len(seconds), sum(seconds), max(seconds))
-    print(
-        f"\nSerial: {serial:.3f} s. Shuffled: {stats['bytes_shuffled'] / 1e9:.2f} GB in "
-        f"{pool.objects:,} objects."
-    )
+    print(f"\nSerial: {serial:.3f} s. Shuffled: {shuffled / 1e9:.2f} GB in {kept:,} objects.")
     header(
         "Workers",
         "Tasks and serial share, s",
@@ -96,8 +111,8 @@ def project(path, support):
     for workers in (8, 64, 512):
         tasks = sum(makespan(seconds, workers) for _, seconds in phases)
         network, objects = (
-            stats["bytes_shuffled"] / NETWORK / workers,
-            pool.objects * OBJECT_SECONDS,
+            shuffled / NETWORK / workers,
+            kept * OBJECT_SECONDS,
         )
         limits = {
             "the work": work / workers,
@@ -127,6 +142,8 @@ if __name__ == "__main__":
     parser.add_argument("--support", type=float, default=0.0005)
     parser.add_argument("--ray", action="store_true")
     arguments = parser.parse_args()
+    if not (arguments.ray or KEEP_PAGES.items() <= os.environ.items()):
+        os.execve(sys.executable, sys.orig_argv, os.environ | KEEP_PAGES)
     with scratch() as folder:
         (against_threads if arguments.ray else project)(
             as_file(arguments.data, folder), arguments.support

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketry import arrays
-from basketry import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.kernels import apriori as kernels

@@ -80,7 +80,7 @@ class Auto:
         supplied: Iterable[tuple[Group, list[Handle]]] = ((group, pieces) for group in groups)
         if is_shuffled:
             supplied = shuffle(run, pieces, groups, self.query.whole)
-        shared, done = run.pool.share(branch), 0
+        shared, done, tasks = run.pool.share(branch), 0, sum(group.parts for group in groups)
         for is_too_big, some in itertools.groupby(supplied, lambda pair: pair[0].is_too_big):
             if is_too_big:
                 for group, _ in some:
@@ -92,7 +92,7 @@ class Auto:
                 found, nodes = outcome.value
                 run.figures["nodes"] += nodes
                 done += 1
-                run.progress.update("search", done, sum(group.parts for group in groups))
+                run.progress.update("search", done, tasks)
                 yield outcome._replace(value=found)
 
     def _calls(

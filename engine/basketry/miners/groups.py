@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.miners.rows import Rows
-from basketry.runtime.batching import batched_by_size
+from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -68,13 +68,15 @@ def shuffle(
     if len(groups) == 1:
         yield groups[0], pieces
         return
-    step = math.ceil(len(groups) / max(FAN_OUT, SHUFFLED_TASKS_PER_WORKER * run.pool.workers))
+    planned = SHUFFLED_TASKS_PER_WORKER * run.pool.workers  # the groups come to at most twice this
+    step = math.ceil(len(groups) / max(FAN_OUT, 2 * planned + 1))
     bundles = [groups[start : start + step] for start in range(0, len(groups), step)]
     edges = [bundle[0].leaders.start for bundle in bundles] + [groups[-1].leaders.stop]
     size = sum(piece.nbytes for piece in pieces)
     entries = min(sum(group.volume for group in groups), size * len(bundles))
-    tasks = max(run.pool.workers, (entries + size) // most_entries(run) + 1)
-    calls = [(some, edges, whole) for some in batched_by_size(pieces, size // tasks + 1)]
+    worthwhile = min(run.pool.workers, size // LEAST_TASK_COST + 1)
+    tasks = max(worthwhile, (entries + size) // most_entries(run) + 1)
+    calls = [(some, edges, whole) for some in evenly(pieces, tasks)]
     pieces.clear()
     received: list[list[Handle]] = [[] for _ in bundles]
     for outcome in run.map("shuffle", cut_pieces, calls):
