@@ -2,13 +2,14 @@
 
     uv run --group benchmarks benchmarks/papers.py
 
-One worker, on baskets that are loaded already; the shorter of two runs.
+One worker, on baskets that are loaded already; the shortest of five runs.
 """
 
 import functools
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from matplotlib.ticker import LogLocator, NullFormatter
 from measure import best_of, header, row
 
 import basketry
@@ -27,7 +28,7 @@ def data(name):
 
 def timed(name, support, algorithm, **options):
     mine = functools.partial(basketry.mine_itemsets, data(name), min_support=support, workers=1)
-    return best_of(2, lambda: mine(algorithm=algorithm, **options))
+    return best_of(5, lambda: mine(algorithm=algorithm, **options))
 
 
 def panel(axes, title, across, up, points, log=False):
@@ -41,6 +42,11 @@ def panel(axes, title, across, up, points, log=False):
             list(points), [values[line] for values in points.values()], marker=marker, label=line
         )
     axes.set(title=title, xlabel=across, ylabel=up, yscale="log" if log else "linear")
+    if log:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.set_xticks(list(points))
     axes.set_ylim(bottom=None if log else 0)
     axes.legend(fontsize="small")
 
@@ -51,10 +57,13 @@ def first_paper(share, size, variants):
         return {"classic-apriori": 100 * sets.stats["seconds_rereading"] / seconds}
 
     def sizes(thousands):
-        return {
-            form: size / 1e6
-            for form, size in data(f"T10.I4.D{thousands}K").info()["encoded_bytes"].items()
-        }
+        few, many = (
+            data(f"T10.I4.D{thousands}K.N{items}").info()["encoded_bytes"] for items in (200, 1000)
+        )
+        lines = {"4 bytes an item": few["plain"]}
+        for items, size in ((200, few), (1000, many)):
+            lines |= {f"N{items}, {form}": size[form] for form in ("formula", "stored")}
+        return {line: size / 1e6 for line, size in lines.items()}
 
     def by_variant(level):
         run = functools.partial(timed, "T10.I4.D100K.N200.L1000", 0.0025, max_length=level)
@@ -68,9 +77,7 @@ def first_paper(share, size, variants):
         "%",
         {n: reading_share(n) for n in (100, 200, 400)},
     )
-    panel(
-        size, "Encoded size, N1000", "thousand baskets", "MB", {n: sizes(n) for n in (25, 50, 100)}
-    )
+    panel(size, "Encoded size", "thousand baskets", "MB", {n: sizes(n) for n in (25, 50, 100)})
     panel(
         variants,
         "T10.I4.D100K.N200",
@@ -126,4 +133,4 @@ if __name__ == "__main__":
     for name, rows, draw in (("bit-encoded-apriori", 1, first_paper), ("seq", 3, second_paper)):
         figure, grid = plt.subplots(rows, 3, figsize=(12, 3.4 * rows), layout="constrained")
         draw(*grid)
-        figure.savefig(IMAGES / f"{name}.png", dpi=70)
+        figure.savefig(IMAGES / f"{name}.png", dpi=80)

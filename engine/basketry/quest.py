@@ -48,6 +48,7 @@ def generate(name: str, *, seed: int = 0, output: FileName | None = None) -> Bas
     if output is None:
         _write(text := io.BytesIO(), parameters, seed)
         text.seek(0)
+        text.name = name
         return Baskets(text, Reading(layout="lines", separator=" ", header=False))
     with replacing(os.fspath(output)) as file, contextlib.ExitStack() as stack:
         is_packed = os.fspath(output).endswith(".gz")
