@@ -1,7 +1,6 @@
 """Answering a question about itemsets."""
 
 import dataclasses
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from basketry.kernels.families import COUNT
 from basketry.kernels.node import ALL, CLOSED, GENERATORS, MAXIMAL
 from basketry.miners.auto import Auto
 from basketry.miners.choice import make_miner
-from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query
+from basketry.miners.query import MOST_INDEXED, UNLIMITED, Chunk, Query, count_by_length
 from basketry.miners.refusals import too_many
 from basketry.options import ItemsetOptions
 from basketry.output.schema import itemset_batch, itemset_schema
@@ -60,10 +59,7 @@ class ItemsetQuestion:
             by_length = lengths.by_length
         else:
             query = dataclasses.replace(query, mode=COUNT)
-            miner = make_miner(algorithm, self.run, self.data, alphabet, query)
-            by_length = Counter()
-            for outcome in miner.mine():
-                by_length.update(outcome.value.by_length)
+            by_length = count_by_length(make_miner(algorithm, self.run, self.data, alphabet, query))
         return {length: sets for length, sets in sorted(by_length.items()) if sets}
 
     def answer(self, sink: Sink) -> int:

@@ -5,7 +5,7 @@ from basketry.kernels.filtering import translate
 from basketry.kernels.memory import Buffer, ints_in
 from basketry.kernels.node import END, Block
 from basketry.kernels.rows import count_occurrences, list_occurrences
-from basketry.kernels.sorting import sort_distinct
+from basketry.kernels.sorting import sort_by_marking, sort_distinct
 from basketry.kernels.words import merge_words, rows_to_words
 from basketry.native.kernel import kernel
 from basketry.native.language import INT_LANES, Ints, Longs, lanes_equal, load, lowest_bit, prefetch
@@ -21,6 +21,7 @@ def rank_baskets(
     scratch: Buffer,
     rows: Ints,
     volumes: Longs,
+    marks: Longs,
 ) -> int:
     """Write each basket as a sorted row of its items' nonzero codes; return the size written."""
     size = 0
@@ -29,7 +30,10 @@ def rank_baskets(
         kept = ints_in(scratch, end - start)
         length = translate(items, start, end, codes, 0, kept)
         if length >= shortest:
-            sort_distinct(kept, rows[size:], length, INT_LANES)
+            if length > max(INT_LANES, 2 * len(marks)):
+                sort_by_marking(kept, rows[size:], length, marks)
+            else:
+                sort_distinct(kept, rows[size:], length, INT_LANES)
             for at in range(length):
                 volumes[rows[size + at]] += 1 + (length if whole else at)
             rows[size + length] = END

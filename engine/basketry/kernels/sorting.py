@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from basketry.native.language import lanes_below, load, low_bits, popcount
+from basketry.native.language import (
+    Ints,
+    Longs,
+    drop_lowest,
+    lanes_below,
+    load,
+    low_bits,
+    lowest_bit,
+    popcount,
+)
 
 # Up to this length, counting smaller values with vectors beats merging.
 RUN = 64
@@ -36,6 +45,18 @@ def place_by_counting(source: np.ndarray, target: np.ndarray, length: int, lanes
             smaller |= lanes_below(load(source, start), source[at]) << start
             start += lanes
         target[popcount(smaller & valid)] = source[at]
+
+
+def sort_by_marking(source: Ints, target: Ints, length: int, marks: Longs) -> None:
+    """For values that are dense among the bits of `marks`, which are zero before and after."""
+    for at in range(length):
+        marks[source[at] >> 6] |= 1 << (source[at] & 63)
+    size = 0
+    for at in range(len(marks)):
+        word, marks[at] = marks[at], 0
+        while word:
+            target[size] = at << 6 | lowest_bit(word)
+            size, word = size + 1, drop_lowest(word)
 
 
 def merge_runs(source: np.ndarray, target: np.ndarray, length: int, width: int) -> None:

@@ -71,7 +71,7 @@ class Found(NamedTuple):
     """A mining task's value; it keeps one chunk for each extent."""
 
     extents: list[Extent]
-    by_length: Counter[int]
+    spectrum: dict[tuple[int, int], int]  # COUNT: families by their fixed and optional items
     best: np.ndarray
 
 
@@ -116,19 +116,25 @@ class Report:
         self.collector.serve(0)
         del self.collector.deliver  # frees the buffers now, not at the next collection
         best = self.collector.best
-        return Found(self.extents, self._by_length(), best[best > 0])
+        return Found(self.extents, self._spectrum(), best[best > 0])
 
-    def _by_length(self) -> Counter[int]:
-        """Multiply the families out, in Python's integers, which never overflow."""
-        spectrum = self.collector.spectrum
+    def _spectrum(self) -> dict[tuple[int, int], int]:
+        spectrum, width = self.collector.spectrum, self.collector.spectrum_width
         cells = spectrum.view(np.int64, len(spectrum.data) // 8)
-        by_length: Counter[int] = Counter()
-        used = np.flatnonzero(cells)
-        for cell, families in zip(used.tolist(), cells[used].tolist(), strict=True):
-            fixed, optional = divmod(cell, self.collector.spectrum_width)
-            first = max(0, self.query.min_length - fixed)
-            sets = families * math.comb(optional, first)
-            for chosen in range(first, min(optional, self.query.max_length - fixed) + 1):
-                by_length[fixed + chosen] += sets
-                sets = sets * (optional - chosen) // (chosen + 1)
-        return by_length
+        used = np.flatnonzero(cells != 0)
+        pairs = zip(used.tolist(), cells[used].tolist(), strict=True)
+        return {divmod(cell, width): families for cell, families in pairs}
+
+
+def count_by_length(miner: Miner) -> Counter[int]:
+    """Multiply the families out, in Python's integers, which never overflow."""
+    query, spectrum, by_length = miner.query, Counter[tuple[int, int]](), Counter[int]()
+    for outcome in miner.mine():
+        spectrum.update(outcome.value.spectrum)
+    for (fixed, optional), families in spectrum.items():
+        first = max(0, query.min_length - fixed)
+        sets = families * math.comb(optional, first)
+        for chosen in range(first, min(optional, query.max_length - fixed) + 1):
+            by_length[fixed + chosen] += sets
+            sets = sets * (optional - chosen) // (chosen + 1)
+    return by_length

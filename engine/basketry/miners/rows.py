@@ -55,9 +55,10 @@ class Rows:
         codes = shard.positions_among(coding.keys) + np.int32(1)
         rows = padded(int(shard.counts[codes > 0].sum()) + len(shard), np.int32)
         volumes = np.zeros(len(coding.keys) + 1, np.int64)
+        marks = np.zeros(len(coding.keys) // WORD_BITS + 1, np.int64)
         rule = coding.shortest, coding.whole
         size = kernels.rank_baskets(
-            shard.offsets, shard.items, codes, *rule, Buffer(), rows, volumes
+            shard.offsets, shard.items, codes, *rule, Buffer(), rows, volumes, marks
         )
         return cls(rows, size, len(coding.keys)), volumes[1:]
 
