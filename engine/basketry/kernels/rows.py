@@ -23,7 +23,7 @@ from basketry.native.language import (
     zeros,
 )
 
-PREFETCH_AHEAD = 12  # rows: enough to cover a load from main memory
+PREFETCH_AHEAD = 16  # rows: enough to cover a load from main memory
 
 
 def count_in_rows(search: Search, node: Node, chosen: int) -> int:
@@ -48,7 +48,9 @@ def gather_rows(search: Search, block: Block, code: int, until: int, size: int) 
     rows, occurrences = block.rows, block.occurrences
     first, last = block.starts[code - block.first_code], block.starts[code - block.first_code + 1]
     for occurrence in range(first, last):
-        prefetch(rows, occurrences[occurrence + PREFETCH_AHEAD])
+        ahead = occurrences[occurrence + PREFETCH_AHEAD]
+        prefetch(rows, ahead)
+        prefetch(rows, ahead + INT_LANES - 1)  # a vector spans two cache lines
         size = copy_row(rows, occurrences[occurrence], until, room_for_row(search, size), size)
     return size
 
