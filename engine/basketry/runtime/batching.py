@@ -14,7 +14,7 @@ def evenly(handles: Sequence[Handle], parts: int) -> list[list[Handle]]:
     sizes = np.zeros(len(shares))
     for handle in sorted(handles, key=lambda handle: -handle.nbytes):
         shares[sizes.argmin()].append(handle)
-        sizes[sizes.argmin()] += handle.nbytes
+        sizes[sizes.argmin()] += handle.nbytes + 1  # so that no share stays empty
     return shares
 
 
