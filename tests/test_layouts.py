@@ -217,6 +217,19 @@ def test_where(write, dates, way):
         }
 
 
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_where_reads_dates_in_the_text_of_typed_sources(kind):
+    days = pd.Series(["31.01.2024", "13.02.2024", None], dtype=kind)
+    frame = pd.DataFrame({"basket": [1, 2, 3], "item": ["a", "b", "c"], "day": days})
+    assert found(frame, where="day >= '2024-02-01'") == {"b": 1}
+    assert found(frame, where="day like '31%' or item = 'c'") == {"a": 1, "c": 1}
+
+
+def test_where_does_not_compare_serial_numbers_with_a_date(write):
+    with pytest.raises(BasketryError, match="with a date, but it holds '45658'"):
+        found(write("basket,item,day\n1,a,45658\n"), where="day >= '2025-01-02'")
+
+
 def test_where_learns_of_later_rows(write):
     path = write("o,i,d\n" + "1,a,01/02/2024\n" * 9000 + "C2,b,01/31/2024\n")
     assert found(path, basket="o", item="i", where="o <> '1'") == {"b": 1}

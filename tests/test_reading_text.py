@@ -275,6 +275,10 @@ def test_short_rows_keep_their_place(write):
     assert rules.recommend(path, layout="table")["basket"].to_pylist() == [1, 3]
 
 
+def test_a_one_hot_key_may_stand_last(write):
+    assert found(write("a,b,Order\n1,0,7\n1,1,8\n")) == {"a": 2, "b": 1, "a b": 1}
+
+
 def test_one_hot_columns_named_by_numbers(write):
     assert found(write("id,101,102\n1,1,0\n2,1,1\n3,0,1\n")) == {"101": 2, "102": 2, "101 102": 1}
 

@@ -32,13 +32,17 @@ def _is_flags(source: Tables, name: str) -> bool:
     return set(_texts(source, name)) <= {*YES[:4], *NO[:4], "nan", "n/a", "x"}
 
 
+def _is_named_like_a_key(name: str) -> bool:
+    return bool(ID_NAME.search(name) or BASKET_NAME.fullmatch(name.rstrip("s")))
+
+
 def id_column(source: Tables, columns: list[str]) -> str | None:
     """The column of a one-hot table that names its rows."""
-    for name in columns[:1] + [name for name in columns[1:] if ID_NAME.search(name)]:
+    for name in columns[:1] + [name for name in columns[1:] if _is_named_like_a_key(name)]:
         values = _texts(source, name)
         if len(set(values)) < len(values) or len(columns) < 2 or not values:
             continue
-        if ID_NAME.search(name) or BASKET_NAME.fullmatch(name.rstrip("s")):
+        if _is_named_like_a_key(name):
             return name
         try:
             flag_of(name, values[-1])

@@ -58,13 +58,12 @@ NUMBERS: dict[str, Callable[[pa.Array], pa.Array]] = {
         ),
     )
 }
-NOTATIONS: dict[str, Callable[[pa.Array], pa.Array]] = {
-    **NUMBERS,
+DATES: dict[str, Callable[[pa.Array], pa.Array]] = {
     "dates": functools.partial(_date, ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y")),
     "day-first dates": functools.partial(_date, ("%d-%m-%Y",)),
     "month-first dates": functools.partial(_date, ("%m-%d-%Y",)),
-    "booleans": _boolean,
 }
+NOTATIONS = {**NUMBERS, **DATES, "booleans": _boolean}
 # Where both of a pair fit a column and disagree, nothing tells which is meant.
 RIVALS = {"decimal commas": "thousands commas", "day-first dates": "month-first dates"}
 

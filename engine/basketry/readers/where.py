@@ -1,5 +1,6 @@
 """SQL conditions on rows, run by DuckDB with no way to reach a file or the network."""
 
+import itertools
 import re
 from dataclasses import dataclass, replace
 
@@ -10,12 +11,14 @@ from basketry import arrays
 from basketry.data.labels import as_text
 from basketry.errors import BasketryError
 from basketry.readers import notation
+from basketry.readers.cells import distinct, is_text
 from basketry.readers.labelling import Labelling
-from basketry.readers.notation import NOTATIONS, TEXT
+from basketry.readers.notation import DATES, NOTATIONS, TEXT
 from basketry.readers.plan import BY_WHERE, Ledger, Planning, Replan
 from basketry.readers.tables import Tables
 from basketry.wording import listed, named, suggestion
 
+ISO_DATE = r"\d{4}-\d\d"
 SEALED = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
@@ -63,7 +66,7 @@ class Where:
         written = self.notations[name]
         if written is None:
             return column
-        codes, raw = arrays.encode(column)
+        codes, raw = distinct(column)
         values = text = as_text(self.labelling.values(raw))
         if written != TEXT:
             values = NOTATIONS[written](text)
@@ -74,30 +77,31 @@ class Where:
                 ledger.doubts[name] = None
             elif value:
                 ledger.doubts.setdefault(name, notation.in_doubt(name, value, written))
-        return arrays.take(
-            pa.concat_arrays([values, pa.nulls(1, values.type)]), codes % (len(raw) + 1)
-        )
+        return arrays.take(values, codes)
 
 
 def plan_where(source: Tables, labelling: Labelling, planning: Planning) -> Where:
-    """Give each untyped column the type of its first rows, unless the condition needs text."""
-    condition, misfits = str(planning.options.where), {}
-    notations: dict[str, str | None] = {}
+    """Give each text column the type of its first rows, unless the condition needs text.
+
+    Where the source has types, text can only turn out to be dates.
+    """
+    condition = str(planning.options.where)
     unquoted = re.sub(r"'[^']*'", "''", condition)
     used = [n for n in source.columns if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", unquoted, re.I)]
-    for name in used or source.columns[:1]:
-        notations[name] = None
-        if source.is_untyped:
-            ruled_out = {n: v for n in NOTATIONS if (v := planning.facts.get(("misfit", name, n)))}
-            text = as_text(labelling.values(arrays.whole(source.sample[name]).unique()))
-            notations[name] = next(
-                notation.fitting(text, [n for n in NOTATIONS if n not in ruled_out]), TEXT
-            )
-            if notations[name] == TEXT and len(text):
-                misfits[name] = [
-                    *ruled_out.values(),
-                    notation.misfit(text, NOTATIONS["numbers"](text)),
-                ][0]
+    notations: dict[str, str | None] = dict.fromkeys(used or source.columns[:1])
+    misfits: dict[str, str | None] = {}  # by text column: a value that is no number
+    unordered: dict[str, str | None] = {}  # and one that does not sort as a date does
+    for name in filter(lambda name: _holds_text(source.sample[name].type), notations):
+        ruled_out = {n: v for n in NOTATIONS if (v := planning.facts.get(("misfit", name, n)))}
+        text = as_text(labelling.values(distinct(source.sample[name])[1])).drop_null()
+        tried = [n for n in (NOTATIONS if source.is_untyped else DATES) if n not in ruled_out]
+        fallback = TEXT if source.is_untyped else None
+        notations[name] = next(notation.fitting(text, tried), fallback)
+        others = (value for value in text.to_pylist() if not re.match(ISO_DATE, value))
+        unordered[name] = next(itertools.chain(ruled_out.values(), others), None)
+        if notations[name] == TEXT and len(text):
+            misfit = notation.misfit(text, NOTATIONS["numbers"](text))
+            misfits[name] = next(iter(ruled_out.values()), misfit)
     where = Where(condition, notations, labelling)
     typed_names = [name for name, written in notations.items() if written not in (None, TEXT)]
     errors = []
@@ -108,16 +112,21 @@ def plan_where(source: Tables, labelling: Labelling, planning: Planning) -> Wher
         except BasketryError as error:
             errors.append(error.args[0])
         else:
-            _refuse_ordering_text(attempt, misfits)
+            _refuse_ordering_text(attempt, unordered)
             return attempt
     raise BasketryError(_explained(errors[0], source, misfits))
 
 
-def _refuse_ordering_text(where: Where, misfits: dict[str, str | None]) -> None:
+def _holds_text(kind: pa.DataType) -> bool:
+    return is_text(kind.value_type if pa.types.is_dictionary(kind) else kind)
+
+
+def _refuse_ordering_text(where: Where, unordered: dict[str, str | None]) -> None:
     """Comparing text with a date goes by spelling, which would select the wrong rows."""
-    for name, value in misfits.items():
-        pattern = rf"""{re.escape(name)}"?\s*([<>]=?|between)\s*'\d{{4}}-\d\d"""
-        if re.search(pattern, where.condition, re.I):
+    for name, value in unordered.items():
+        pattern = rf"""(?<!\w){re.escape(name)}"?\s*([<>]=?|between)\s*'{ISO_DATE}"""
+        is_text_now = where.notations[name] in (None, TEXT)
+        if value and is_text_now and re.search(pattern, where.condition, re.I):
             raise BasketryError(
                 f"{named('where')} compares {name!r} with a date, but it holds {value!r}. "
                 f"Correct that, name it with {named('missing')}, or use strptime in the condition."
