@@ -72,7 +72,10 @@ def compare(case, folder):
         counts.add(int(timing.output.split()[-1]))
     assert len(counts) == 1, f"the contenders disagree: {counts}"
     ours = seconds.pop("basketry")
-    ratios = [f"{seconds[c] / ours:.1f}x" if c in seconds else "gave up" for c in CONTENDERS[1:]]
+    ratios = [
+        f"{float(f'{seconds[c] / ours:.2g}'):g}x" if c in seconds else "gave up"
+        for c in CONTENDERS[1:]
+    ]
     row(f"{name.rpartition('/')[2]} at {min_count}", counts.pop(), ours, *ratios)
 
 

@@ -2,8 +2,8 @@
 
     uv run benchmarks/wide.py [--baskets 100000] [--only TEXT]
 
-The command is timed as a whole process, with its peak memory. Python is timed inside a process
-that has made the same call once on the small input.
+The command is timed as a whole process, with its peak memory: the shorter of two runs. Python is
+the shortest of three calls in one process.
 """
 
 import argparse
@@ -155,7 +155,9 @@ def main(size, only):
             cells = ["", "", "", ""]
             for at, folder in enumerate((small, large) if command_line(name) else ()):
                 os.chdir(folder)
-                cells[at], cells[at + 2], _ = run(*COMMAND, *command_line(name))
+                cells[at], cells[at + 2], _ = min(
+                    run(*COMMAND, *command_line(name)) for _ in range(2)
+                )
             row(name, *cells, *map(float, inside))
         if only in "start-up":
             start_up(small)
@@ -169,6 +171,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if not arguments.call:
         main(arguments.baskets, arguments.only)
-    for runs, place in zip((2, 1), (arguments.call or [])[1:], strict=False):
+    for place in (arguments.call or [])[1:]:
         os.chdir(place)
-        print(best_of(runs, python_call(arguments.call[0]))[0])
+        print(best_of(3, python_call(arguments.call[0]))[0])

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from basketry.output import display, files
+from basketry.output.file_sinks import Csv
 from basketry.output.sinks import Best, Sink
 from basketry.wording import counted, for_command, printable, size_in_words
 
@@ -16,7 +17,7 @@ NARROW = 100  # columns; in less, a table of rules leaves out its last measure
 
 
 def standard_output(by: str, top: int | None) -> Sink:
-    return Best(by, top or SHOWN_ROWS) if sys.stdout.isatty() else files.Csv(sys.stdout.buffer)
+    return Best(by, top or SHOWN_ROWS) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
 
 
 def console() -> Any:
@@ -46,7 +47,7 @@ def deliver(table: pa.Table, output: str | None) -> None:
         if len(table) > SHOWN_ROWS:
             print(f"\nThe first {SHOWN_ROWS} of {counted(len(table), 'row')}. For all, add -o OUT.")
         return
-    with files.opened(output) if output else files.closing(files.Csv(sys.stdout.buffer)) as sink:
+    with files.opened(output) if output else files.closing(Csv(sys.stdout.buffer)) as sink:
         sink.start(table.schema, sys.maxsize)
         sink.pour(table)
 

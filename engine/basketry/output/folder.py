@@ -19,7 +19,7 @@ import pyarrow.parquet
 
 from basketry.errors import BasketryError
 from basketry.output.atomic import reporting
-from basketry.output.files import parquet_writer
+from basketry.output.file_sinks import parquet_writer
 from basketry.output.sinks import Batches, Sink
 from basketry.readers.files import filesystem_of
 from basketry.wording import is_uri, without_secrets

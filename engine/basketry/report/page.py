@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from basketry import arrays
-from basketry.output.files import PAGE_ROWS
+from basketry.output.file_sinks import PAGE_ROWS
 from basketry.output.ordering import best_rows
 from basketry.output.schema import baskets_of, origin_of, ranking_of, set_columns
 from basketry.report.templates import render
