@@ -26,6 +26,8 @@ from basketry.native.language import (
 )
 from basketry.native.struct import Struct
 
+CACHED_NODES = 1 << 20
+NODES_AHEAD = 6
 TOGETHER = 32  # transactions that walk the tree at once, a bit each
 
 
@@ -192,8 +194,8 @@ def count_itemsets(job: Counting, roots: int) -> None:
     for _ in range(job.length - 1):
         first, visited = visited, size
         for at in range(first, visited):
-            prefetch(job.node_items, job.children[frontier[at]])
-        for at in range(first, visited):
+            if len(job.node_items) > CACHED_NODES:
+                prefetch_children(job, frontier[min(at + NODES_AHEAD, visited - 1)])
             end = job.children[frontier[at] + 1]
             for child in range(job.children[frontier[at]], end, INT_LANES):
                 lanes = lanes_left(child, end)
@@ -206,6 +208,11 @@ def count_itemsets(job: Counting, roots: int) -> None:
         job.counts[frontier[at] - job.first_leaf] += popcount(holders[at] & low_bits(TOGETHER))
     for at in range(roots):
         job.present[frontier[at]] = 0
+
+
+def prefetch_children(job: Counting, node: int) -> None:
+    for child in range(job.children[node], job.children[node + 1] + INT_LANES, INT_LANES):
+        prefetch(job.node_items, child)
 
 
 @kernel

@@ -162,7 +162,7 @@ def store_shards(context: Context, shards: list[Handle], coding: Handle, is_enco
 
 def apriori_gen(context: Context, large: np.ndarray, items: int, most: int) -> Any:
     """The next level's candidates with their prefix tree and items, or None if too many."""
-    k, out = large.shape[1] + 1, Buffer()
+    k, out = large.shape[1] + 1, Buffer(for_output=True)
     size = kernels.apriori_gen(
         large.ravel(), k, most, np.zeros(items, np.int32), Stop(context), out
     )
