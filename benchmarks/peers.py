@@ -87,7 +87,7 @@ if __name__ == "__main__":
     if arguments.contender:
         path, _, least = arguments.cases[0].rpartition(":")
         call = prepared(arguments.contender, read_lists(path), int(least))
-        print(*best_of(1 if arguments.contender in CONTENDERS[-2:] else 3, call))
+        print(*best_of(1 if arguments.contender in CONTENDERS[-2:] else 5, call))
     else:
         header("Data and count", "Itemsets", "basketry, s", *CONTENDERS[1:])
         with scratch() as folder:
