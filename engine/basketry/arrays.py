@@ -25,12 +25,6 @@ def empty(length: int, dtype: Any) -> np.ndarray:
     return np.frombuffer(pa.allocate_buffer(size), dtype, int(length))
 
 
-def copy_of(values: np.ndarray) -> np.ndarray:
-    copy = empty(len(values), values.dtype)
-    copy[:] = values
-    return copy
-
-
 def from_numpy(values: np.ndarray) -> pa.Array:
     if values.dtype == bool:
         bits = pa.py_buffer(np.packbits(values, bitorder="little"))

@@ -36,10 +36,8 @@ class PlainSets(NamedTuple):
 
 def expand(families: Families, values: np.ndarray) -> PlainSets:
     """The sets of a chunk, with `values[id]` for each item."""
-    offsets, counts = (
-        arrays.empty(families.rows + 1, np.int32),
-        arrays.empty(families.rows, np.int64),
-    )
+    offsets = arrays.empty(families.rows + 1, np.int32)
+    counts = arrays.empty(families.rows, np.int64)
     items = arrays.empty(families.entries + 1, np.int64)
     out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
     out.min_length, out.max_length = families.min_length, families.max_length

@@ -88,10 +88,8 @@ def make_part(index: kernels.Index, batches: Iterable[PlainSets], leaders: range
     """Tables for those of the sets that the leaders lead."""
     identified, rows = [], np.zeros(len(leaders), np.int64)
     for sets in batches:
-        own, entries = (
-            arrays.empty(len(sets.counts), np.int32),
-            arrays.empty(2 * len(sets.counts), np.int64),
-        )
+        own = arrays.empty(len(sets.counts), np.int32)
+        entries = arrays.empty(2 * len(sets.counts), np.int64)
         kernels.identify_sets(index, sets.for_kernel(), own, entries)
         identified.append((own, entries))
         rows += np.bincount(own, minlength=leaders.stop)[leaders.start : leaders.stop]

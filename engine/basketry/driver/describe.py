@@ -49,8 +49,7 @@ def warnings_about(data: Dataset) -> list[str]:
     if everywhere and data.baskets >= 10:
         warnings.append(
             f"Nearly every basket has {listed(everywhere)}, and each such item doubles the "
-            "itemsets "
-            f"while saying little. Consider {typed(exclude=everywhere[0])}."
+            f"itemsets while saying little. Consider {typed(exclude=everywhere[0])}."
         )
     return warnings + case_twins(data) + _giants(data)
 

@@ -88,9 +88,7 @@ def recount_shard(context: Context, shard: Handle, shared: Handle) -> np.ndarray
     job = Recount(
         leaders=leaders, offsets=offsets, codes=codes, columns=Buffer(), stop=Stop(context)
     )
-    job.counts, job.column_of = (
-        np.zeros(len(leaders), np.int64),
-        np.zeros(len(coding.keys) + 1, np.int32),
-    )
+    job.counts = np.zeros(len(leaders), np.int64)
+    job.column_of = np.zeros(len(coding.keys) + 1, np.int32)
     recount_sets(job, block)
     return job.counts

@@ -163,10 +163,8 @@ class RuleQuestion:
         ]
         offsets, ids = arrays.from_sortable_bytes(pa.concat_arrays(found).unique())
         counts = count_sets(self.run, self.data, offsets, miner.alphabet.places[ids])
-        blank, leaders = (
-            CountIndex(miner.precedence, []),
-            range(len(focus) - len(miner.query.focus)),
-        )
+        blank = CountIndex(miner.precedence, [])
+        leaders = range(len(focus) - len(miner.query.focus))
         return self.run.pool.share(
             make_part(blank.opened, [PlainSets(offsets, ids, counts)], leaders)
         )

@@ -98,12 +98,14 @@ def report(out: Collector, count: int, path: Ints, fixed: int, spare: Ints, opti
         ask_host(out, 0)
 
 
-def copy_items(source: Ints, length: int, target: Ints, at: int) -> None:
-    """Copy whole vectors, so up to a vector past the end is overwritten."""
+def copy_items(
+    source: np.ndarray, length: int, target: np.ndarray, at: int, lanes: int = INT_LANES
+) -> None:
+    """Copy whole vectors of `lanes` elements, so up to a vector past the end is overwritten."""
     done = 0
     while done < length:
         store(target, at + done, load(source, done))
-        done += INT_LANES
+        done += lanes
 
 
 def count_families(out: Collector, fixed: int, optional: int, families: int) -> None:

@@ -38,8 +38,10 @@ class Buffer(Struct):
         return self.data[: length * np.dtype(element).itemsize].view(element)
 
     def copy(self, element: Any, length: int) -> np.ndarray:
-        """Filling one buffer that stays in the cache, and copying it, beats filling fresh ones."""
-        return arrays.copy_of(self.view(element, length))
+        """The first elements, so that the buffer can be filled again."""
+        copy = arrays.empty(length, element)
+        copy[:] = self.view(element, length)
+        return copy
 
 
 class Arena(Struct):

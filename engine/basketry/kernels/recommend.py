@@ -60,11 +60,9 @@ def recommend_for(
 ) -> None:
     """For each basket, `top` words of a priority above an item, in order. Unknown items are -1."""
     for row in range(len(offsets) - 1):
-        basket, chosen, owned = (
-            items[offsets[row] : offsets[row + 1]],
-            out[row * top : (row + 1) * top],
-            0,
-        )
+        basket = items[offsets[row] : offsets[row + 1]]
+        chosen = out[row * top : (row + 1) * top]
+        owned = 0
         for at in range(top):
             chosen[at] = NONE
         for at in range(len(basket)):

@@ -1,5 +1,6 @@
 """Writing a batch of rules straight into Arrow's buffers."""
 
+from basketry.kernels.families import copy_items
 from basketry.kernels.index import Sets, members
 from basketry.kernels.memory import longs_in
 from basketry.kernels.rules import RuleSearch, count_of_side
@@ -9,10 +10,8 @@ from basketry.native.language import (
     Ints,
     Longs,
     drop_lowest,
-    load,
     low_bits,
     lowest_bit,
-    store,
 )
 from basketry.native.struct import Struct
 
@@ -42,18 +41,12 @@ def write_columns(
         ids, own = members(sets, row), entries[sets.offsets[row] - base :]
         counts[rule], left.counts[rule] = sets.counts[row], splits[2 * rule] & low_bits(32)
         right.counts[rule] = count_of_side(search, ids, positions)
-        start = 0
+        start = 0  # copying too much, but as much each time, keeps the loops predictable
         while positions:
             gap, positions = lowest_bit(positions), drop_lowest(positions)
-            copy_longs(own[start:], len(ids), left.items[left_end:])
+            copy_items(own[start:], len(ids), left.items, left_end, LONG_LANES)
             right.items[right_end] = own[gap]
             left_end, right_end, start = left_end + gap - start, right_end + 1, gap + 1
-        copy_longs(own[start:], len(ids), left.items[left_end:])
+        copy_items(own[start:], len(ids), left.items, left_end, LONG_LANES)
         left_end += len(ids) - start
         left.offsets[rule + 1], right.offsets[rule + 1] = left_end, right_end
-
-
-def copy_longs(source: Longs, length: int, target: Longs) -> None:
-    """Copying more than is needed, but as much each time, keeps the loop predictable."""
-    for at in range(0, length, LONG_LANES):
-        store(target, at, load(source, at))

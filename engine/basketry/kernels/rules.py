@@ -101,21 +101,33 @@ def try_single_consequents(
     for at in range(0, len(ids), LONG_LANES):
         confident |= lanes_below(load(smaller, at), bound) << at
     confident &= movable
-    if len(ids) - 1 <= search.max_antecedent:
-        rest = movable if search.best[0] <= search.min_confidence else 0
-        while rest:
-            search.best[0] = max(search.best[0], confidence(count, smaller[lowest_bit(rest)]))
-            rest = drop_lowest(rest)
-        kept, rest = confident, confident if search.has_tests else 0
-        while rest:
-            if not passes_tests(search, ids, count, rest & -rest, smaller[lowest_bit(rest)]):
-                kept ^= rest & -rest
-            rest = drop_lowest(rest)
-        splits = room_for(search, popcount(kept), len(ids), 1)
-        for at in range(popcount(kept)):
-            splits[2 * at] = search.row << 32 | smaller[lowest_bit(kept)]
-            splits[2 * at + 1], kept = kept & -kept, drop_lowest(kept)
+    if len(ids) - 1 > search.max_antecedent:
+        return confident
+    if search.best[0] <= search.min_confidence:
+        note_best_confidence(search, count, smaller, movable)
+    kept = those_passing(search, ids, count, smaller, confident) if search.has_tests else confident
+    splits = room_for(search, popcount(kept), len(ids), 1)
+    for at in range(popcount(kept)):
+        splits[2 * at] = search.row << 32 | smaller[lowest_bit(kept)]
+        splits[2 * at + 1], kept = kept & -kept, drop_lowest(kept)
     return confident
+
+
+def note_best_confidence(search: RuleSearch, count: int, smaller: Longs, positions: int) -> None:
+    while positions:
+        search.best[0] = max(search.best[0], confidence(count, smaller[lowest_bit(positions)]))
+        positions = drop_lowest(positions)
+
+
+def those_passing(
+    search: RuleSearch, ids: Longs, count: int, smaller: Longs, positions: int
+) -> int:
+    passing = 0
+    while positions:
+        right = positions & -positions
+        passing |= right * passes_tests(search, ids, count, right, smaller[lowest_bit(right)])
+        positions ^= right
+    return passing
 
 
 def least_unsure_count(search: RuleSearch, count: int) -> int:

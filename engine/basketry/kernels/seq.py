@@ -125,11 +125,9 @@ def create_subsets(sets: Itemsets, length: int) -> None:
     """
     batch, signatures = sets.batch, longs_in(sets.signatures, sets.nodes)
     size = large_items(batch, length, sets.roots)
-    items, owners, before = (
-        ints_in(batch.items, 0),
-        longs_in(batch.owners, 0),
-        longs_in(batch.before, 0),
-    )
+    items = ints_in(batch.items, 0)
+    owners = longs_in(batch.owners, 0)
+    before = longs_in(batch.before, 0)
     while size:
         current_sets, likely, tries = longs_in(batch.sets, 0), 0, 0
         for at in range(size):

@@ -68,10 +68,8 @@ def index_sequences(job: Sequences, codes: int) -> None:
         cursors[code] = starts[code]
     places, spare = ints_in(job.places, job.length + 1), job.length
     for at in range(job.length - 1):  # sequences of one item come first
-        code, is_last = (
-            max(0, transactions[at]),
-            (transactions[at] > 0) & (transactions[at + 1] < 0),
-        )
+        code = max(0, transactions[at])
+        is_last = (transactions[at] > 0) & (transactions[at + 1] < 0)
         places[cursors[code] if is_last else spare] = at
         cursors[code] += is_last
     for code in range(codes + 1):

@@ -78,10 +78,8 @@ class Seq:
                 own.append(trees)
         tree_by_tree = run.pool.workers > 1
         room = run.task_bytes if tree_by_tree else max(run.task_bytes, run.room // 2)
-        task, work = (
-            run.pool.share(Task(ids, self.query, data.longest, room, tree_by_tree)),
-            list(zip(groups, runs, strict=True)),
-        )
+        task = run.pool.share(Task(ids, self.query, data.longest, room, tree_by_tree))
+        work = list(zip(groups, runs, strict=True))
         calls = [(task, [group]) for group in work] if tree_by_tree else [(task, work)]
         for outcome in run.map("second step", second_step, calls):
             found, figures = outcome.value

@@ -42,8 +42,8 @@ def association_rules(
             "The frame needs at least one row, and the columns 'support' and 'itemsets'."
         )
     metric = "support" if support_only else metric
-    for name in {metric, *return_metrics} - set(METRICS):
-        raise BadArgument(f"There is no metric {name!r}; choose among {listed(METRICS)}.")
+    if unknown := sorted({metric, *return_metrics} - set(METRICS)):
+        raise BadArgument(f"There is no metric {unknown[0]!r}; choose among {listed(METRICS)}.")
     itemsets, supports = df["itemsets"].to_numpy(), df["support"].to_numpy(float)
     counts, baskets = _as_counts(supports, [df.attrs.get("baskets"), num_itemsets])
     offsets = arrays.offsets_of(np.fromiter(map(len, itemsets), np.int64, len(df)))

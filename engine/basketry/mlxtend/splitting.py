@@ -30,10 +30,8 @@ def split_sets(
     blank = CountIndex(ids.astype(np.int32), [])
     index = CountIndex(blank.precedence, [share(make_part(blank.opened, [sets], range(items)))])
     alphabet = Alphabet(ids, arrays.from_numpy(ids), arrays.from_numpy(ids), counts, 1)
-    sides, options = (
-        np.full(items, ANTECEDENT | CONSEQUENT, np.uint8),
-        RuleOptions(min_confidence=min_confidence),
-    )
+    sides = np.full(items, ANTECEDENT | CONSEQUENT, np.uint8)
+    options = RuleOptions(min_confidence=min_confidence)
     plan = share(RulePlan(alphabet, index, options, sides, np.zeros(0), [], UNLIMITED, iter))
     numbered = sets._replace(counts=np.arange(1, len(is_single) + 1))
     row_numbers = blank.over([make_part(blank.opened, [numbered], range(items))])

@@ -12,7 +12,6 @@ from typing import Annotated, Any, Protocol
 import numpy as np
 
 Bytes = Annotated[np.ndarray, np.uint8]
-Shorts = Annotated[np.ndarray, np.uint16]
 Ints = Annotated[np.ndarray, np.int32]
 Longs = Annotated[np.ndarray, np.int64]
 Floats = Annotated[np.ndarray, np.float64]

@@ -38,10 +38,8 @@ def rich_table(table: pa.Table, hidden: tuple[str, ...] = HIDDEN) -> Any:
     from rich.table import Table
     from rich.text import Text
 
-    columns, drawn = (
-        cells(table, hidden),
-        Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False),
-    )
+    columns = cells(table, hidden)
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in columns:
         if is_numeric(table, name):
             drawn.add_column(name, justify="right", no_wrap=True)

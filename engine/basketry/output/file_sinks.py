@@ -69,7 +69,7 @@ class Page(Best):
         self.file = file
 
     def start(self, schema: pa.Schema, room: int) -> None:
-        if "rank" in schema.names:
+        if not schema.metadata:  # recommendations
             raise BasketryError("A report shows itemsets or rules; write these as .csv or .xlsx.")
         super().__init__(ranking_of(schema), PAGE_ROWS)
         super().start(schema, room)

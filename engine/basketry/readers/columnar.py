@@ -133,10 +133,8 @@ def read_columnar(name: str, files: list[File], is_parquet: bool, planning: Plan
         with file.open() as stored:
             if is_parquet:
                 parquet = _parquet(stored)
-                schema, batches = (
-                    parquet.schema_arrow,
-                    parquet.iter_batches(SAMPLE_ROWS, use_threads=False),
-                )
+                schema = parquet.schema_arrow
+                batches = parquet.iter_batches(SAMPLE_ROWS, use_threads=False)
                 groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
                 sizes.append(
                     [

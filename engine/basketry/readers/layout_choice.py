@@ -169,10 +169,8 @@ def _in_doubt(
 
 def _likely_keys(columns: list[str]) -> list[str]:
     orders = [name for name in columns if BASKET_NAME.search(name) and "date" not in name.lower()]
-    people, dates = (
-        list(filter(PERSON_NAME.search, columns)),
-        [n for n in columns if "date" in n.lower()],
-    )
+    people = list(filter(PERSON_NAME.search, columns))
+    dates = [n for n in columns if "date" in n.lower()]
     return orders[:1] or (people[:1] + dates[:1] if people else columns[:1])
 
 

@@ -198,10 +198,8 @@ def _read_names(names: Any, planning: Planning) -> tuple[pa.Array, pa.Array]:
     if isinstance(names, Mapping):
         columns = [python.labels_from(list(side)) for side in (names, names.values())]
     else:
-        data, own = (
-            located(names),
-            dataclasses.replace(planning, options=Reading(layout="long", header=False)),
-        )
+        data = located(names)
+        own = dataclasses.replace(planning, options=Reading(layout="long", header=False))
         source = (
             _open_files(data, Labelling(), own) if isinstance(data, Files) else _open(data, own)
         )

@@ -60,7 +60,7 @@ class Where:
         columns = [self._typed(table[name], name, ledger) for name in self.notations]
         kept = rows_where(pa.Table.from_arrays(columns, list(self.notations)), self.condition)
         ledger.skipped[BY_WHERE] += len(table) - int(kept.sum())
-        return table.filter(arrays.from_numpy(kept))
+        return arrays.take(table, kept)
 
     def _typed(self, column: pa.ChunkedArray, name: str, ledger: Ledger) -> pa.Array:
         written = self.notations[name]
