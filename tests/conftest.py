@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from basketry.driver import count_index
 from basketry.miners import groups
-from basketry.readers import plan
+from basketry.reading import flow
 from basketry.runtime import run
 from basketry_workers.local import InlinePool
 from basketry_workers.store import Held, Store
@@ -49,10 +49,10 @@ def running(way):
     """Make small inputs take the paths of large ones."""
     with pytest.MonkeyPatch.context() as patch:
         if way != "whole":
-            patch.setattr(plan, "LEAST_PART_BYTES", 64)
+            patch.setattr(flow, "LEAST_PART_BYTES", 64)
             patch.setattr(groups, "LEAST_TASK_COST", 1)
             patch.setattr(count_index, "PART_ROWS", 4)
-            patch.setattr("basketry.driver.regroup.LEAST_BUCKET_BYTES", 1)
+            patch.setattr("basketry.reading.regrouping.LEAST_BUCKET_BYTES", 1)
         if way == "pickled":
             patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0)))
         if way in ("spilled", "cramped"):

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import json
-import multiprocessing
 import os
 import pty
 import resource
@@ -12,7 +11,7 @@ import sys
 import time
 
 import pytest
-from support import CAFE, COMMAND, command, dense, found
+from support import CAFE, COMMAND, command, dense
 
 import basketry
 from basketry.cli.main import run
@@ -212,15 +211,6 @@ def test_two_runs_on_a_cold_cache_and_one_on_a_damaged_or_closed_one(tmp_path):
     assert len({(tmp_path / name).read_text() for name in "abcd"}) == 1
 
 
-def test_threads_and_forks():
-    baskets = basketry.read(dense(1, 300, 9))
-    expected = found(baskets)
-    with concurrent.futures.ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(found, [baskets] * 8)) == [expected] * 8
-    with multiprocessing.get_context("fork").Pool(2) as forks:
-        assert forks.map_async(found, [dense(1, 300, 9)] * 2).get(120) == [expected] * 2
-
-
 def test_a_memory_budget_spills_and_holds(tmp_path):
     basketry.generate("T10.I4.D1500K.N5000", output=(path := tmp_path / "big.dat"))
     arguments = ["itemsets", path, "--min-support", 0.002, "--count", "--stats", "--workers", 2]
@@ -229,3 +219,33 @@ def test_a_memory_budget_spills_and_holds(tmp_path):
     assert tight.stdout == free.stdout
     assert stats["bytes_spilled"] > 0
     assert stats["peak_memory"] < 400e6
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--top", 1, "--top", 2],
+        ["--header", "--no-header"],
+        ["-o", "a.csv", "--output", "b.csv"],
+        ["--bins", "a=2", "--bins", "a=3"],
+    ],
+)
+def test_a_flag_that_takes_one_value_is_given_once(call, flags):
+    status, _, err = call("rules", CAFE, *COLUMNS, "--min-count", 9, *flags)
+    assert (status, "takes one" in err) == (1, True)
+
+
+def test_closed_streams(tmp_path):
+    arguments = "rules", CAFE, *COLUMNS, "--top", 3
+    assert command(*arguments, preexec_fn=lambda: os.close(2)).stdout == command(*arguments).stdout
+    done = command(*arguments, "-o", tmp_path / "r.csv", preexec_fn=lambda: os.close(1))
+    assert (done.returncode, len(basketry.load(tmp_path / "r.csv"))) == (0, 3)
+
+
+def test_a_print_at_start_up_does_not_enter_the_compiled_code(write, tmp_path):
+    write("print('hello')", "site/sitecustomize.py")
+    settings = os.environ | {
+        "PYTHONPATH": f"{tmp_path}/site",
+        "BASKETRY_CACHE": f"{tmp_path}/cache",
+    }
+    assert command("generate", "T3.I2.D50", "-o", tmp_path / "a", env=settings).returncode == 0

@@ -93,3 +93,41 @@ def test_a_spilled_index_needs_few_open_files():
             assert len(basketry.mine_rules(data, min_count=1, workers=2)) == expected
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_no_command_overwrites_a_saved_result(write, tmp_path):
+    for rules in (tmp_path / "r.parquet", f"{tmp_path}/r/"):
+        basketry.mine_rules(data := write(LINES), min_count=1, output=rules)
+        for arguments in (
+            ("recommend", rules, "tea"),
+            ("recount", rules, data),
+            ("show", rules, "--top", 1),
+        ):
+            assert "is the input" in command(*arguments, "-o", rules).stderr
+        assert len(basketry.load(rules)) == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "output"),
+    [("*.csv", "r.csv"), ("**/*.csv", "x/r.csv"), ("*", "r/"), ("**", "r.csv")],
+)
+def test_an_output_that_the_next_run_would_read(write, tmp_path, pattern, output):
+    write(LINES)
+    (tmp_path / "x").mkdir()
+    for start in (tmp_path, tmp_path.as_uri()):
+        with pytest.raises(BasketryError, match=r"the next run would read it|is the input"):
+            basketry.mine_rules(f"{start}/{pattern}", min_count=1, output=f"{start}/{output}")
+    assert len(basketry.mine_rules(f"{tmp_path}/d*.csv", min_count=1, output=tmp_path / "r.csv"))
+
+
+def test_an_empty_night_leaves_the_last_rules(write, tmp_path):
+    path, rules = write("basket,item,n\n1,a,1\n1,b,1\n"), tmp_path / "r.parquet"
+    basketry.mine_rules(path, min_count=1, output=rules)
+    for source, options in (
+        (path, {"where": "n > 1"}),
+        ([], {}),
+        (pa.table({"x": [["a"]]})[:0], {}),
+    ):
+        with pytest.raises(BasketryError, match=r"No row|no baskets"):
+            basketry.mine_rules(source, min_count=1, output=rules, **options)
+    assert len(basketry.load(rules)) == 2

@@ -106,7 +106,8 @@ def test_nothing_found(mine, baskets, options, advice, caplog):
 
 
 def test_no_baskets_at_all():
-    assert len(mine_rules([], min_support=0.5)) == 0
+    with pytest.raises(basketry.BasketryError, match="There are no baskets"):
+        mine_rules([], min_support=0.5)
     assert count_itemsets([[], []], min_count=1) == {}
 
 

@@ -11,6 +11,7 @@ from mlxtend import frequent_patterns as theirs
 from mlxtend.preprocessing import TransactionEncoder
 from support import letters, seeds
 
+from basketry import TooManyResults
 from basketry import mlxtend as ours
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")
@@ -120,3 +121,13 @@ def test_what_is_not_supported_raises():
             call()
     with pytest.raises(KeyError, match="support_only"):
         ours.association_rules(ours.fpmax(df, 0.1))
+
+
+def test_rules_that_would_take_all_memory_are_refused(monkeypatch):
+    sets = ours.fpgrowth(pd.DataFrame(np.ones((1, 14), bool)), 0.5)
+    with pytest.raises(ValueError, match="must hold sets"):
+        ours.association_rules(sets.assign(itemsets=sets["itemsets"].map(str)))
+    monkeypatch.setattr("basketry.runtime.run.room_within", lambda _: 10**8)
+    with pytest.raises(TooManyResults):
+        ours.association_rules(sets)
+    assert len(ours.fpgrowth(pd.DataFrame(np.ones((0, 2), bool)))) == 0

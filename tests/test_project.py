@@ -19,15 +19,15 @@ from basketry.wording import flag
 
 # A module may import from its own layer and from those before it.
 LAYERS = [
-    "wording errors checks options arrays",
+    "wording errors checks options arrays sql",
     "native",
     "kernels",
     "measures data",
     "runtime",
-    "readers miners",
+    "reading miners",
     "output report",
     "driver",
-    "baskets results mining api storing quest job_main jobs mlxtend",
+    "baskets rereading results mining api storing quest job_main jobs mlxtend",
     "cli __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}

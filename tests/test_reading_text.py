@@ -192,7 +192,7 @@ def test_a_missing_file_gets_the_nearest(write):
 
 
 def test_a_line_past_the_limit(write, monkeypatch):
-    monkeypatch.setattr("basketry.readers.text.LONGEST_LINE", 100_000)
+    monkeypatch.setattr("basketry.reading.detect.encodings.LONGEST_LINE", 100_000)
     with pytest.raises(BasketryError, match="longer than"):
         found(write("tea," * 200_000))
 
@@ -260,13 +260,13 @@ def test_a_row_like_the_header_stays_if_its_names_are_values(write):
     assert found(write("a,b\na,b\na,\n"), layout="table") == {"a=a": 2, "b=b": 1, "a=a b=b": 1}
 
 
-def test_many_files_whose_encoding_shows_late_restart_once(write, tmp_path):
+def test_many_files_whose_encoding_shows_late_are_read_once(write, tmp_path):
     for number, encoding in enumerate(["cp1252", "utf-8", "cp1252", "cp1252"]):
         text = "tea,bun\ntea\n" * 30_000 + "£5 voucher,crème brûlée\n" * 20
         write(text.encode(encoding), f"days/{number}.csv")
     sets = basketry.mine_itemsets(tmp_path / "days", min_count=1, include="£5 voucher")
     assert [row["count"] for row in sets] == [80, 80]
-    assert sets.stats["passes"] == 2
+    assert sets.stats["passes"] == 1
 
 
 def test_short_rows_keep_their_place(write):

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -11,13 +10,15 @@ from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.driver import describe
-from basketry.driver.load import load
 from basketry.errors import BasketryError
-from basketry.options import Reading, Running
-from basketry.readers.files import place_of
-from basketry.readers.sources import Files, located
+from basketry.options import Reading, Running, sort_into
+from basketry.output.files import refuse_overwriting
+from basketry.reading.detect.objects import located
+from basketry.reading.files import Files
+from basketry.reading.loading import load
 from basketry.runtime.run import Run, start
-from basketry.wording import counted, for_python, listed, named, typed, without_secrets
+from basketry.wording import counted, for_python, named
+from basketry_workers import Pool
 
 TOP_ITEMS = 10
 
@@ -52,20 +53,17 @@ class Baskets:
             return self._loaded[run.pool.home]
 
     def refuse_overwriting(self, output: str | None) -> None:
-        if not output:
-            return
-        target, shown, names = place_of(output), without_secrets(output), self.options.names
-        inputs = [Path(file.path).resolve() for file in self.files if file.path]
-        inputs += [path.parent for path in inputs]
-        inputs += [place_of(os.fspath(names))] if isinstance(names, str | os.PathLike) else []
-        if target in inputs:
-            raise BasketryError(f"{shown} is the input; choose another name for the output.")
-        folders = {file.root for file in self.files if file.root and not file.is_matched}
-        if any(Path(folder).resolve() in target.parents for folder in folders):
-            raise BasketryError(
-                f"{shown} is inside the input's folder, so the next run would read it. "
-                "Write it elsewhere."
-            )
+        names = self.options.names
+        refuse_overwriting(output, self.files)
+        refuse_overwriting(output, located(names) if isinstance(names, str | os.PathLike) else [])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the shards that this process holds; others are read again when they are needed."""
+        own = {home: data for home, data in self._loaded.items() if home == Pool.home}
+        return vars(self) | {"_loaded": own, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     def _here(self) -> Dataset:
         """The dataset, wherever it was loaded, for what the driver knows of it."""
@@ -88,7 +86,7 @@ class Baskets:
         """Sizes, basket lengths, top items, what some supports would find, and warnings."""
         from basketry.driver.info import info_about
 
-        with start(Running(**running)) as run:
+        with start(*sort_into(running, Running)) as run:
             info = info_about(run, self.dataset(run))
         return info | {"warnings": list(map(for_python, info["warnings"]))}
 
@@ -132,14 +130,3 @@ def as_baskets(data: Any, options: Reading, run: Run | None = None, bins: Any = 
             f"These baskets are read already; give {named(given[0])} to basketry.read."
         )
     return Baskets(data.files, data.options, run, bins) if bins and data.files else data
-
-
-def dataset_in_bins(data: Any, options: Reading, run: Run, bins: dict[str, Any]) -> Dataset:
-    """Baskets whose table columns are cut as those of earlier data were."""
-    dataset = as_baskets(data, options, run, bins).dataset(run)
-    if other := [name for name, edges in bins.items() if dataset.bins.get(name, edges) != edges]:
-        raise BasketryError(
-            f"These baskets cut {listed(other)} into other bins than the rules speak of. "
-            f"Give the table itself, with {typed(layout='table')} and without {named('bins')}."
-        )
-    return dataset

@@ -29,6 +29,19 @@ def number(low: float, high: float, wanted: str, *, above: bool = False) -> Chec
     return check
 
 
+def fraction(wanted: str, *, above: bool = False) -> Check:
+    """From 0 to 1, or a percentage such as "1%"."""
+
+    def check(value: Any) -> float:
+        if isinstance(value, str) and (
+            found := re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*%\s*", value)
+        ):
+            value = float(f"{found[1]}e-2")
+        return float(number(0, 1, wanted, above=above)(value))
+
+    return check
+
+
 def whole(low: int) -> Check:
     wanted = f"a whole number from {low} up"
 
@@ -84,10 +97,10 @@ def anything(value: Any) -> Any:
 
 
 def separator(value: Any) -> str:
-    character = {"\\t": "\t", "tab": "\t", "space": " "}.get(text(value).lower(), value)
-    if len(character) != 1 or not character.isascii() or character in '\r\n"':
-        raise Unsuitable("one ASCII character, 'tab' or 'space'")
-    return str(character)
+    characters = {"\\t": "\t", "tab": "\t", "space": " "}.get(text(value).lower(), value)
+    if set(characters) & set('\r\n"'):
+        raise Unsuitable("'tab', 'space', or characters other than quotes and line breaks")
+    return str(characters)
 
 
 def encoding(value: Any) -> str:
@@ -122,9 +135,7 @@ def _bins_of_column(value: Any) -> Any:
     return edges
 
 
-support = number(
-    0,
-    1,
+support = fraction(
     "a fraction above 0 and up to 1 (0.01 is 1%; for a number of baskets use "
     f"{named('min_count')})",
     above=True,

@@ -17,7 +17,7 @@ from basketry.errors import BasketryError
 from basketry.mining import needs_threshold
 from basketry.options import Reading, Running, sort_into
 from basketry.output.files import check_format
-from basketry.readers.files import find_files
+from basketry.reading.files import find_files
 from basketry.results import Itemsets, Rules
 from basketry.wording import is_uri, listed, named
 from basketry_workers import WorkerError

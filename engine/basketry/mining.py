@@ -1,7 +1,6 @@
 """One mining job from checked options to its result; the API and the command both come here."""
 
 import contextlib
-import os
 from typing import Any
 
 from basketry import __version__, arrays
@@ -20,9 +19,8 @@ from basketry.output.schema import with_origin
 from basketry.output.sinks import Memory, Sink
 from basketry.results import Itemsets, Rules
 from basketry.runtime.run import Run, start
-from basketry.wording import note, typed, without_secrets
+from basketry.wording import note, typed
 
-RECORDED_ITEMS = 200
 Asked = ItemsetOptions | RuleOptions
 
 
@@ -53,7 +51,7 @@ def mine_into(
             if isinstance(asked, RuleOptions)
             else ItemsetQuestion(run, dataset, asked)
         )
-        origin = _origin(baskets, dataset, asked, running, question.floor)
+        origin = _origin(dataset, asked, running, question.floor)
         sink.start(with_origin(question.schema, dataset.baskets, origin), run.room)
         size, stats = question.answer(sink), run.stats()
         sink.rows = size
@@ -101,23 +99,12 @@ def _dataset_for(run: Run, baskets: Baskets, asked: Asked) -> Dataset:
     return dataset
 
 
-def _origin(
-    baskets: Baskets, data: Dataset, asked: Asked, running: Running, floor: int
-) -> dict[str, Any]:
-    reading = baskets.options.given()
-    if "names" in reading:
-        is_file = isinstance(names := reading["names"], str | os.PathLike)
-        reading["names"] = without_secrets(os.fspath(names)) if is_file else "a table"
-    return {
+def _origin(data: Dataset, asked: Asked, running: Running, floor: int) -> dict[str, Any]:
+    return describe.figures_of(data) | {
         "version": __version__,
-        "source": os.path.basename(baskets.files.name) if baskets.files else None,
-        "reading": reading,
         "options": asked.given(),
         "algorithm": running.algorithm,
         "least_count": floor,
-        "items": len(data.keys),
-        "entries": data.entries,
-        "top_items": describe.commonest(data, RECORDED_ITEMS),
         "integer_labels": label_rules.for_results(data.labels)[1],
         "bins": data.bins,
         "codes": _codes(data, floor),

@@ -1,13 +1,14 @@
 """Every option, defined once. The Python functions and the command's flags are made from these."""
 
 import dataclasses
+import os
 from dataclasses import dataclass
 from typing import Any
 
 from basketry import checks
 from basketry.checks import Check, column, label, number, one_of, several, switch, text, whole
 from basketry.errors import BasketryError
-from basketry.wording import named, suggestion
+from basketry.wording import named, suggestion, without_secrets
 
 LAYOUTS = ("lines", "long", "onehot", "table")
 DEFAULT_BINS = 4
@@ -71,25 +72,37 @@ class Reading(Options):
     label: str | None = option(column, "COLUMN", "Show each item by its commonest value here.")
     split: str | None = option(text, "TEXT", "Split each cell of the item column at this text.")
     drop: tuple[str, ...] = option(several(column), "COLUMN", "Leave out a column.", ())
+    fill: tuple[str, ...] = option(
+        several(column), "COLUMN", "Fill a column's blank cells from above, within a basket.", ()
+    )
     where: str | None = option(text, "SQL", "Keep the rows that meet this condition.")
+    having: str | None = option(text, "SQL", "Keep whole baskets, as by sum(price) > 50.")
     names: Any = option(checks.anything, "FILE", "A two-column table from items to new labels.")
     missing: tuple[str, ...] = option(several(str), "TEXT", "A text that means no value.", ())
     min_basket_size: int | None = option(whole(0), "N", "Leave out baskets with fewer items.")
     max_basket_size: int | None = option(whole(1), "N", "Leave out baskets with more items.")
     header: bool | None = option(switch, "", "Whether the first row names the columns.")
-    separator: str | None = option(checks.separator, "CHAR", "What separates the fields of a line.")
+    separator: str | None = option(checks.separator, "TEXT", "What separates the fields of a line.")
     encoding: str | None = option(checks.encoding, "NAME", "The text encoding, such as cp1252.")
     sheet: str | None = option(column, "NAME", "The sheet of a workbook, by name or from 1.")
-    bins: int | dict[str, Any] = option(
+    bins: int | dict[str, Any] | None = option(
         checks.bins,
         "N|COLUMN=N|COLUMN=EDGE,EDGE...",
-        "How a table's numbers are grouped.",
-        DEFAULT_BINS,
+        f"How a table's numbers are grouped; by default into {DEFAULT_BINS} bins.",
     )
     ignore_case: bool = option(switch, "", "Treat items that differ only in case as one.", False)
+    as_is: bool = option(switch, "", "Take the data as it is, though it looks misread.", False)
 
     def check_together(self) -> None:
         self.in_order("min_basket_size", "max_basket_size")
+
+    def recorded(self) -> dict[str, Any]:
+        """The given options, as results and stores keep them."""
+        given = self.given()
+        if self.names is not None:
+            is_file = isinstance(self.names, str | os.PathLike)
+            given["names"] = without_secrets(os.fspath(self.names)) if is_file else "a table"
+        return given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +136,7 @@ class RuleOptions(Mining):
     """Rules"""
 
     min_confidence: float = option(
-        number(0, 1, "a fraction from 0 to 1 (0.8 is 80%)"),
+        checks.fraction("a fraction from 0 to 1 (0.8 is 80%)"),
         "FRACTION",
         "The least confidence.",
         0.5,
@@ -141,7 +154,7 @@ class RuleOptions(Mining):
     )
     non_redundant: bool = option(switch, "", "Drop rules no better than a shorter one.", False)
     significance: float | None = option(
-        number(0, 1, "a level above 0 and up to 1, such as 0.05", above=True),
+        checks.fraction("a level above 0 and up to 1, such as 0.05", above=True),
         "LEVEL",
         "Keep rules that beat chance and their parents at this level.",
     )

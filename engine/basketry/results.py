@@ -4,14 +4,13 @@ import contextlib
 import functools
 import importlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import pyarrow as pa
 
-from basketry import arrays
-from basketry.baskets import dataset_in_bins
 from basketry.data.dataset import Dataset
+from basketry.data.labels import label_of
 from basketry.errors import BasketryError
 from basketry.miners.query import UNLIMITED
 from basketry.options import Mining, Reading, Running, sort_into
@@ -19,7 +18,8 @@ from basketry.output import display, files
 from basketry.output.ordering import best_rows
 from basketry.output.saved import Streamed
 from basketry.output.schema import SIDES, baskets_of, origin_of, set_columns
-from basketry.readers.python import is_one_basket, label_of
+from basketry.reading.detect.objects import is_one_basket
+from basketry.rereading import other_baskets
 from basketry.runtime.run import Run, start
 from basketry.wording import counted, listed, suggestion, without_secrets
 
@@ -90,10 +90,9 @@ class Result:
 
     def filter(self, where: str) -> Self:
         """The rows that meet a SQL condition, such as `lift > 2 and 'tea' in antecedent`."""
-        from basketry.readers.where import rows_where
+        from basketry.output.filtering import rows_meeting
 
-        table = self.to_arrow()
-        return type(self)(arrays.take(table, rows_where(table, where, "filter")))
+        return type(self)(rows_meeting(self.to_arrow(), where))
 
     def sort(self, by: str | None = None, *, reverse: bool = False) -> Self:
         """The best rows first; by default itemsets by count and rules by leverage."""
@@ -159,36 +158,32 @@ class Rules(Result):
 
         return Recommender.of(self.to_arrow())
 
-    def recommend(self, data: Any = None, /, top: int = 5, **options: Any) -> pa.Table:
-        """Items to add to a basket, best first, each with the rule behind it.
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_recommender"}
+
+    def recommend(self, data: Any = None, /, top: int | None = None, **options: Any) -> pa.Table:
+        """Items to add to a basket, best first, each with the rule behind it; by default five.
 
         Only rules with lift above 1 count. Given `Baskets`, a table, a list of lists, or files with
         reading options, it recommends for every basket, and each row also has its basket's key.
+        Where all consequents are one column of a table, it hides that and predicts one value.
         """
-        data, top = options.pop("basket", []) if data is None else data, Mining(top=top).top or 5
+        data, top = options.pop("basket", []) if data is None else data, Mining(top=top).top
         items = [data] if isinstance(data, str | int) else data
         if not options and is_one_basket(items):
-            return self._recommender.for_basket(map(label_of, items), top)
+            return self._recommender.for_basket(list(map(label_of, items)), top)
         from basketry.driver.recommend import recommend_all
 
-        with self._on(data, options) as (run, dataset):
+        with self._on(data, options, is_filtered=False) as (run, dataset):
             return recommend_all(run, dataset, self._recommender, top)
 
     @contextlib.contextmanager
-    def _on(self, data: Any, options: dict[str, Any]) -> Iterator[tuple[Run, Dataset]]:
-        """Other baskets, with a table's numbers in the bins that the rules speak of."""
+    def _on(
+        self, data: Any, options: dict[str, Any], is_filtered: bool = True
+    ) -> Iterator[tuple[Run, Dataset]]:
         reading, running = sort_into(options, Reading, Running)
         with start(running) as run:
-            yield run, dataset_in_bins(data, reading, run, self.origin.get("bins", {}))
-
-    def why_no_recommendation(self, items: Iterable[Any]) -> str:
-        known = self._recommender.item_of
-        unknown = [str(item) for item in items if str(label_of(item)) not in known]
-        if not unknown:
-            return "No rule with lift above 1 adds to this basket."
-        return (
-            f"No rule with lift above 1 mentions {listed(unknown)}.{suggestion(unknown[0], known)}"
-        )
+            yield run, other_baskets(data, reading, run, self.origin, is_filtered)
 
     def recount(self, data: Any, **options: Any) -> "Rules":
         """The same rules, in the same order, with their counts and measures in other baskets."""
@@ -197,18 +192,21 @@ class Rules(Result):
         with self._on(data, options) as (run, dataset):
             return Rules(recount_rules(run, dataset, self.to_arrow()))
 
-    def evaluate(self, data: Any, top: int = 5, seed: int = 0, **options: Any) -> dict[str, Any]:
+    def evaluate(
+        self, data: Any, top: int | None = None, seed: int = 0, **options: Any
+    ) -> dict[str, Any]:
         """Hide one item of each basket of two or more, and see how often it is recommended.
 
         Returns `baskets` tested, `hit_rate`, `coverage` (the share that got any recommendation),
         and `bestseller_hit_rate`, from offering the commonest items of the mined data instead.
+        Where all consequents are one `column` of a table, that is hidden, and the baseline is to
+        predict its `majority_class`.
         """
-        from basketry.driver.recommend import evaluate
+        from basketry.driver.evaluate import evaluate
 
         with self._on(data, options) as (run, dataset):
-            return evaluate(
-                run, dataset, self._recommender, self._bestsellers(), Mining(top=top).top or 5, seed
-            )
+            top = Mining(top=top).top
+            return evaluate(run, dataset, self._recommender, self._bestsellers(), top, seed)
 
     def _bestsellers(self) -> list[str]:
         counts = dict(self.origin.get("top_items", []))

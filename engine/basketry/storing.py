@@ -8,7 +8,7 @@ from basketry.api import takes
 from basketry.baskets import Baskets, as_baskets
 from basketry.options import Reading, Running, sort_into
 from basketry.output.atomic import replacing
-from basketry.readers.store import StoreWriter, as_section, shard_sections
+from basketry.reading.formats.store import StoreWriter, as_section, shard_sections
 from basketry.results import FileName
 from basketry.runtime.run import start
 from basketry_workers import Context, Handle
@@ -31,7 +31,7 @@ def encode(data: Any, output: FileName, **options: Any) -> Baskets:
         if dataset.labels is not dataset.keys:
             labels = store.add(as_section({"item": dataset.keys, "label": dataset.labels}))
         contents = {"shards": shards, "labels": labels, "has_keys": has_keys, "bins": dataset.bins}
-        store.finish(contents | {"written_by": __version__})
+        store.finish(contents | {"reading": dataset.reading, "written_by": __version__})
     return Baskets(output, Reading())
 
 

@@ -31,14 +31,25 @@ def named(option: str) -> str:
 def typed(**options: Any) -> str:
     """Options with values, ready to paste."""
     words = []
+    if "separator" in options:
+        options["separator"] = {"\t": "tab", " ": "space"}.get(
+            options["separator"], options["separator"]
+        )
     for name, value in options.items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
         else:
             values = value if isinstance(value, list) else [value]
-            words += [f"{flag(name)} {shlex.quote(str(each))}" for each in values]
+            words += [f"{flag(name)} {_argument(str(each))}" for each in values]
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
     return either(keywords, printable(" ".join(words)))
+
+
+def _argument(text: str) -> str:
+    """SQL reads better in double quotes, where a shell leaves it alone there."""
+    if "'" in text and not set(text) & set("$`\\!"):
+        return '"' + text.replace('"', '\\"') + '"'
+    return shlex.quote(text)
 
 
 def for_python(message: str) -> str:
@@ -69,11 +80,21 @@ def listed(values: Iterable[Any]) -> str:
     return ", ".join(shown[:LISTED]) + more
 
 
-def suggestion(wrong: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
-    """A sentence with the nearest choices, or nothing."""
-    folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(wrong.casefold(), folded, 3, cutoff)
-    return f" Did you mean {' or '.join(repr(folded[n]) for n in nearest)}?" if nearest else ""
+def suggestion(wrong: str, names: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence with the nearest names, or nothing."""
+    known = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(wrong.casefold(), known, 3, cutoff)
+    return f" Did you mean {' or '.join(repr(known[n]) for n in nearest)}?" if nearest else ""
+
+
+def choices(ways: Iterable[tuple[str, str]]) -> str:
+    """Options to add, the likeliest first, each with the case in which it is right."""
+    return " Add" + "".join(f"\n  {options}  if {case}" for options, case in dict(ways).items())
+
+
+def folded(name: str) -> str:
+    """A column's or a sheet's name, without the case and spacing that do not tell it apart."""
+    return " ".join(name.split()).casefold()
 
 
 def is_uri(name: str) -> bool:

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 from pathlib import Path
 
 import psutil
@@ -31,8 +32,9 @@ def resident_memory() -> int:
 
 
 def peak_memory() -> int:
-    if psutil.LINUX:  # there, `getrusage` also counts the process that started this one
-        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    status = Path("/proc/self/status")  # on Linux, `getrusage` also counts the parent process
+    if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
+        return 1024 * int(peak[1])
     if not psutil.POSIX:
         return int(psutil.Process().memory_info().peak_wset)  # type: ignore[attr-defined]
     import resource

@@ -71,6 +71,21 @@ def private_settings() -> Iterator[dict[str, str]]:
             AuthenticationTokenLoader.instance().reset_cache()
 
 
+@contextlib.contextmanager
+def _remarks_on_standard_error() -> Iterator[None]:
+    """Ray tells of a lost worker on standard output, where a result may be going."""
+    from ray._private import worker
+
+    usual = worker.print_to_stdstream
+    worker.print_to_stdstream = lambda data, *more, **named: usual(
+        data | {"is_err": True}, *more, **named
+    )
+    try:
+        yield
+    finally:
+        worker.print_to_stdstream = usual
+
+
 def shipped_code(packages: Sequence[str]) -> dict[str, Any]:
     """A runtime environment with this process's own version of some packages."""
     folders = [importlib.import_module(name).__path__[0] for name in (*packages, __package__)]
@@ -86,6 +101,7 @@ def connected(cluster: str, cores: int, packages: Sequence[str]) -> Iterator[Non
         yield
         return
     with contextlib.ExitStack() as stack:
+        stack.enter_context(_remarks_on_standard_error())
         if cluster == "local":
             settings = stack.enter_context(private_settings())
             stack.enter_context(environment({n: v for n, v in settings.items() if n != "HOME"}))

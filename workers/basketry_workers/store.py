@@ -4,6 +4,7 @@ The files have no names, so the system removes them however the process ends.
 """
 
 import mmap
+import os
 import pickle
 import tempfile
 import threading
@@ -49,11 +50,17 @@ class SpillFile:
 
     def read(self, span: slice) -> np.ndarray:
         content = rest = np.empty(span.stop - span.start, np.uint8)
-        with self.lock:
-            self.file.seek(span.start)
-            while len(rest):
-                rest = rest[self.file.readinto(rest.data) :]
+        while len(rest):
+            rest = rest[self._read_at(span.stop - len(rest), rest.data) :]
         return content
+
+    def _read_at(self, offset: int, room: memoryview) -> int:
+        """Forked children share the file's position, so reading must not depend on it."""
+        if hasattr(os, "preadv"):
+            return os.preadv(self.file.fileno(), [room], offset)
+        with self.lock:  # where there is no fork
+            self.file.seek(offset)
+            return self.file.readinto(room)
 
     def mapped(self, span: slice) -> memoryview:
         """Payloads share a mapping, because each holds a file descriptor."""
@@ -75,6 +82,9 @@ class Spilled:
 
     def get(self) -> Any:
         return pickle.loads(self.outline, buffers=map(self.file.read, self.spans))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Held, (self.get(), self.nbytes)
 
     def mapped(self) -> Any:
         """The payload, with its arrays paged in as they are touched."""

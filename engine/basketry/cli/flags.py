@@ -2,11 +2,13 @@
 
 import contextlib
 import dataclasses
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import click
 
+from basketry.errors import BasketryError
 from basketry.options import Options
 from basketry.wording import flag
 
@@ -18,7 +20,20 @@ class Flag(click.Option):
 
 
 class Command(click.Command):
-    """Shows its flags under the names of their groups."""
+    """Shows its flags under the names of their groups, and takes each value only once."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            takes_value = isinstance(option, click.Option) and (
+                option.secondary_opts or not option.is_flag
+            )
+            if takes_value and times > 1 and not option.multiple:
+                hint = ' Join conditions with "and".' if option.metavar == "SQL" else ""
+                raise BasketryError(
+                    f"{option.opts[-1]} takes one value, but is given {times} times.{hint}"
+                )
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -35,7 +50,7 @@ def number(text: str) -> Any:
     with contextlib.suppress(ValueError):
         return int(text)
     with contextlib.suppress(ValueError):
-        return float(f"{text[:-1]}e-2" if text.endswith("%") else text)
+        return float(text)
     return text
 
 
@@ -45,6 +60,8 @@ def _bins(_context: click.Context, _flag: click.Parameter, given: tuple[str, ...
         column, _, value = text.rpartition("=")
         if not column and len(given) == 1:
             return number(value)
+        if not column or column in by_column:
+            raise BasketryError("--bins takes one number for all columns, or one value for each.")
         by_column[column] = list(map(number, value.split(","))) if "," in value else number(value)
     return by_column or None
 

@@ -48,7 +48,7 @@ def job() -> None:
 
 def _job_command(function: Any) -> click.Command:
     cluster = click.option("--cluster", metavar="ADDRESS", help="The cluster's dashboard.")
-    return job.command()(click.argument("id")(cluster(function)))
+    return job.command(cls=Command)(click.argument("id")(cluster(function)))
 
 
 def _found(id: str, cluster: str | None) -> "Job":

@@ -112,7 +112,7 @@ def encode(files: tuple[str, ...], output: str, **options: Any) -> None:
     note(f"Wrote {without_secrets(output)}.")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="One basket a line; .gz compresses."

@@ -10,20 +10,28 @@ from basketry.errors import BasketryError
 from basketry.options import Reading, Running, sort_into
 
 if TYPE_CHECKING:
-    from basketry.baskets import Baskets
-    from basketry.results import Rules
+    from basketry.results import Itemsets, Rules
 
 rules_argument = click.argument("rules")
 top_flag = click.option(
-    "--top", type=click.IntRange(1), default=5, show_default=True, help="Items for each basket."
+    "--top", type=click.IntRange(1), help="Items for each basket: 5, or 1 of a table's column."
 )
 
 
-def _load_rules(path: str) -> "Rules":
+def _load(path: str, output: str | None) -> "Itemsets | Rules":
     from basketry.api import load
+    from basketry.output.files import refuse_overwriting
+    from basketry.reading.files import find_files
+
+    result = load(path)
+    refuse_overwriting(output, find_files(path))
+    return result
+
+
+def _load_rules(path: str, output: str | None = None) -> "Rules":
     from basketry.results import Rules
 
-    rules = load(path)
+    rules = _load(path, output)
     if not isinstance(rules, Rules):
         raise BasketryError(
             f"{path} holds itemsets. Make rules with: basketry rules FILE -o rules.parquet"
@@ -31,19 +39,15 @@ def _load_rules(path: str) -> "Rules":
     return rules
 
 
-def _other_baskets(
-    files: tuple[str, ...], output: str | None, options: dict[str, Any]
-) -> tuple["Baskets", dict[str, Any]]:
-    """The baskets, and the options that are left."""
+def _located(files: tuple[str, ...], output: str | None, options: dict[str, Any]) -> Any:
     from basketry.baskets import Baskets
 
-    reading, running = sort_into(options, Reading, Running)
-    baskets = Baskets(files, reading)
+    baskets = Baskets(files, sort_into(options, Reading, Running)[0])
     baskets.refuse_overwriting(output)
-    return baskets, running.given()
+    return baskets.files
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("result")
 @output_flag
 @click.option(
@@ -57,10 +61,9 @@ def show(
     result: str, output: str | None, condition: str | None, by: str | None, top: int | None
 ) -> None:
     """Filter, sort or convert a saved result, without mining again."""
-    from basketry.api import load
     from basketry.cli.printing import deliver
 
-    rows = load(result)
+    rows = _load(result, output)
     rows = rows.filter(condition) if condition else rows
     deliver((rows.top(top, by) if top else rows.sort(by)).to_arrow(), output)
 
@@ -81,7 +84,7 @@ def recommend(
     rules: str,
     items: tuple[str, ...],
     baskets: tuple[str, ...],
-    top: int,
+    top: int | None,
     output: str | None,
     **options: Any,
 ) -> None:
@@ -89,15 +92,12 @@ def recommend(
     if bool(items) == bool(baskets):
         raise BasketryError("Give the items of one basket, or --baskets FILE.")
     from basketry.cli.printing import deliver
-    from basketry.wording import note
 
-    loaded = _load_rules(rules)
+    loaded = _load_rules(rules, output)
     if baskets:
-        data, running = _other_baskets(baskets, output, options)
-        table = loaded.recommend(data, top, **running)
-    elif not len(table := loaded.recommend(items, top)):
-        note(loaded.why_no_recommendation(items))
-    deliver(table, output)
+        deliver(loaded.recommend(_located(baskets, output, options), top, **options), output)
+    else:
+        deliver(loaded.recommend(items, top), output)
 
 
 @flags(Reading, Running)
@@ -109,8 +109,8 @@ def recount(rules: str, files: tuple[str, ...], output: str | None, **options: A
     """Count saved rules again in other baskets."""
     from basketry.cli.printing import deliver
 
-    baskets, running = _other_baskets(files, output, options)
-    deliver(_load_rules(rules).recount(baskets, **running).to_arrow(), output)
+    recounted = _load_rules(rules, output).recount(_located(files, output, options), **options)
+    deliver(recounted.to_arrow(), output)
 
 
 @flags(Reading, Running)
@@ -119,6 +119,8 @@ def recount(rules: str, files: tuple[str, ...], output: str | None, **options: A
 @files_argument
 @top_flag
 @click.option("--seed", type=int, default=0, show_default=True, help="Chooses the hidden items.")
-def evaluate(rules: str, files: tuple[str, ...], top: int, seed: int, **options: Any) -> None:
+def evaluate(
+    rules: str, files: tuple[str, ...], top: int | None, seed: int, **options: Any
+) -> None:
     """Hide one item of each basket, and see how often saved rules recommend it."""
     print(json.dumps(_load_rules(rules).evaluate(files, top, seed, **options), indent=2))

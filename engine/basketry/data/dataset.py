@@ -2,9 +2,9 @@
 
 import bisect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow as pa
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
+from basketry.data.tally import Tally, Total
 from basketry.errors import BasketryError
 from basketry.options import Mining
 from basketry_workers import Handle
@@ -21,22 +22,10 @@ MOST_ITEMS = 2**30
 MOST_BASKET_ITEMS = 10_000_000
 
 
-class ItemCounts(NamedTuple):
-    keys: pa.Array
-    counts: np.ndarray
-
-    @classmethod
-    def merged(cls, parts: Sequence["ItemCounts"]) -> "ItemCounts":
-        positions, keys = arrays.encode(label_rules.joined([part.keys for part in parts]))
-        _check_limit("distinct items", len(keys), MOST_ITEMS)
-        weights = np.concatenate([part.counts for part in parts])
-        return cls(keys, np.bincount(positions, weights, len(keys)).astype(np.int64))
-
-
 class Summary(NamedTuple):
     """What a task tells the driver about a shard."""
 
-    items: ItemCounts
+    items: Tally
     lengths: dict[int, int]
 
     @classmethod
@@ -44,7 +33,7 @@ class Summary(NamedTuple):
         used = shard.counts > 0
         histogram = np.bincount(shard.lengths)
         lengths = {int(length): int(histogram[length]) for length in np.flatnonzero(histogram)}
-        return cls(ItemCounts(arrays.take(shard.labels, used), shard.counts[used]), lengths)
+        return cls(Tally(arrays.take(shard.labels, used), shard.counts[used]), lengths)
 
 
 def _check_limit(what: str, found: int, most: int) -> None:
@@ -62,10 +51,12 @@ class Dataset:
     counts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     lengths: Counter[int] = field(default_factory=Counter)
     sizes: list[int] = field(default_factory=list)  # baskets in each shard
+    source: str | None = None  # the name of its files
     description: str = ""
     passes: int = 0  # over the source, to load it
     bins: dict[str, list[float]] = field(default_factory=dict)  # by a table's column; [] for none
     ignores_case: bool = False
+    reading: dict[str, Any] = field(default_factory=dict)  # the options that shaped the baskets
 
     @property
     def baskets(self) -> int:
@@ -79,12 +70,21 @@ class Dataset:
     def longest(self) -> int:
         return max(self.lengths, default=0)
 
-    def add(self, shard: Handle, lengths: dict[int, int]) -> None:
-        self.shards.append(shard)
-        self.sizes.append(sum(lengths.values()))
-        self.lengths.update(lengths)
-        _check_limit("baskets", self.baskets, MOST_BASKETS)
-        _check_limit("items in one basket", self.longest, MOST_BASKET_ITEMS)
+    @classmethod
+    def of(cls, shards: Iterable[tuple[Handle, Summary]]) -> "Dataset":
+        data, items = cls(), Total()
+        for shard, summary in shards:
+            data.shards.append(shard)
+            data.sizes.append(sum(summary.lengths.values()))
+            data.lengths.update(summary.lengths)
+            items.add(summary.items)
+            _check_limit("baskets", data.baskets, MOST_BASKETS)
+            _check_limit("items in one basket", data.longest, MOST_BASKET_ITEMS)
+            _check_limit("distinct items", items.distinct, MOST_ITEMS)
+        data.keys, data.counts, _ = items.merged()
+        data.labels = data.keys
+        _check_limit("distinct items", len(data.keys), MOST_ITEMS)
+        return data
 
     def least_count(self, options: Mining) -> int:
         """The lowest count that meets both thresholds, by the one division that defines support."""

@@ -4,8 +4,14 @@ Labels are an int64 array or a text array. Text is trimmed, so a leading space i
 integers in a mix of both.
 """
 
+import datetime
+import decimal
+import enum
+import numbers
 import unicodedata
+import uuid
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,34 +20,98 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.errors import BasketryError
 from basketry.kernels.memory import padded
+from basketry.kernels.shards import hash_texts
 from basketry.kernels.tokens import Dictionary, intern_texts
-from basketry.options import Label
+from basketry.options import Label as Label
 
 INTEGER_MARK = " "
+KEY_JOINT = "\x1f"  # between the parts of a basket's key
 LONG_COLUMN = 10_000
-LARGEST_EXACT_FLOAT = 2.0**53
+INTEGERS = range(-(2**63), 2**63)
+PRINTABLE_TYPES = (numbers.Number, datetime.date, datetime.time, uuid.UUID, enum.Enum)
+WHOLE_WITH_ZEROS = r"^(0|-?[1-9]\d*)(\.0+|,0)$"
 
 
 def as_labels(values: pa.Array) -> pa.Array:
-    """Values of any type as labels, missing where a value is blank or NaN."""
+    """Values of any type as labels, missing where a value is blank or NaN.
+
+    A whole number is the same label whatever its type, and whatever else its column holds.
+    """
     kind = values.type
     if pa.types.is_floating(kind):
-        numbers = arrays.to_numpy(values.cast(pa.float64()), np.nan)
-        values = pc.if_else(
-            arrays.from_numpy(np.isnan(numbers)), pa.nulls(len(values), kind), values
-        )
-        numbers = numbers[~np.isnan(numbers)]
-        if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) <= LARGEST_EXACT_FLOAT)):
-            return values.cast(pa.int64())
-    if pa.types.is_decimal(kind):
-        text = pc.replace_substring_regex(values.cast(pa.string()), r"\.0*$|(\.\d*?)0+$", r"\1")
-        return as_integers_if_all_are(text)
+        floats = arrays.to_numpy(values.cast(pa.float64()), np.nan)
+        is_whole = (floats == np.floor(floats)) & (np.abs(floats) < INTEGERS.stop)
+        whole = arrays.from_numpy(np.where(is_whole, floats, 0).astype(np.int64))
+        if not (is_whole | np.isnan(floats)).all():
+            both = whole.cast(pa.string()), values.cast(pa.string())
+            whole = pc.if_else(arrays.from_numpy(is_whole), *both)
+        return blank_out(whole, np.isnan(floats))
+    if pa.types.is_decimal(kind) or kind == pa.uint64() or "binary" in str(kind):
+        texts = ["" if value is None else _exact_text(value) for value in values.to_pylist()]
+        return as_integers_if_all_are(clean(arrays.texts(texts)))
     try:
         if pa.types.is_integer(kind) or pa.types.is_null(kind):
             return values.cast(pa.int64())
-        return clean(values.cast(pa.string()))
+        text = values.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise BasketryError(f"Items must be text or 64-bit integers, not {kind}: {error}") from None
+        raise BasketryError(f"Items must be text or numbers, not {kind}: {error}") from None
+    if pa.types.is_temporal(kind):  # in seconds and in nanoseconds alike
+        text = pc.replace_substring_regex(text, r"(?:\.0+|(\.\d*?)0+)(Z|[+-]\d+)?$", r"\1\2")
+    return clean(text)
+
+
+def _exact_text(value: int | decimal.Decimal | bytes) -> str:
+    if isinstance(value, bytes):
+        text = value.decode(errors="replace")
+        return text if text.encode() == value and text.isprintable() else value.hex()
+    return str(int(value)) if value == int(value) else f"{value:f}".rstrip("0")
+
+
+def label_of(value: Any) -> Label | None:
+    """`as_labels`, for one Python value."""
+    if isinstance(value, str):
+        return clean_text(value) or None
+    kind = type(value).__name__
+    if value is None or kind in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if not isinstance(value, PRINTABLE_TYPES) and kind not in ("Period", "Interval"):
+        raise BasketryError(f"An item must be text or a number, not {value!r:.60}.")
+    if isinstance(value, numbers.Integral):
+        if int(value) not in INTEGERS:
+            raise BasketryError(f"The item {value} does not fit in 64 bits; give it as text.")
+        return int(value)
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return as_integers_if_all_are(arrays.texts([_exact_text(value)]))[0].as_py()
+    if isinstance(value, float | np.floating | decimal.Decimal):
+        floats = np.array([value], np.float32 if isinstance(value, np.float32) else float)
+        return as_labels(arrays.from_numpy(floats))[0].as_py()
+    return str(value)
+
+
+def labels_from(values: list[Any]) -> pa.Array:
+    """`as_labels`, for Python values of any mix of types."""
+    known: dict[Any, int] = {}
+    try:
+        codes = [known.setdefault((type(value), value), len(known)) for value in values]
+        labels = [label_of(value) for _, value in known]
+        found = from_python([0 if label is None else label for label in labels])
+    except (TypeError, UnicodeError) as error:
+        raise BasketryError(f"An item must be valid text or a number: {error}.") from None
+    is_missing = np.array([label is None for label in labels], bool)
+    return arrays.take(blank_out(found, is_missing), np.array(codes, np.int64))
+
+
+def without_zero_fractions(text: pa.Array) -> pa.Array:
+    """`7.0` as `7`: a program writes whole numbers so once a column has a gap."""
+    if not any(mark in arrays.text_parts(text)[1] for mark in b".,"):
+        return text
+    return pc.replace_substring_regex(text, WHOLE_WITH_ZEROS, r"\1")
+
+
+def case_folded(text: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_upper(text))
 
 
 def clean_text(text: str) -> str:
@@ -77,10 +147,10 @@ def to_python(labels: pa.Array) -> list[Label]:
 def as_integers_if_all_are(text: pa.Array) -> pa.Array:
     """For text from a file that has no types. Only what reads back the same is an integer."""
     try:
-        numbers = text.cast(pa.int64())
+        integers = text.cast(pa.int64())
     except pa.ArrowInvalid:
         return text
-    return numbers if numbers.cast(pa.string()).equals(text) else text
+    return integers if integers.cast(pa.string()).equals(text) else text
 
 
 def as_text(labels: pa.Array) -> pa.Array:
@@ -108,6 +178,13 @@ def padded_text(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     copy = padded(offsets[-1] - offsets[0], np.uint8)
     copy[: offsets[-1] - offsets[0]] = text[offsets[0] : offsets[-1]]
     return offsets - offsets[0], copy
+
+
+def hashes_of(labels: pa.Array) -> np.ndarray:
+    """The same for an integer and for its text."""
+    hashes = np.empty(len(labels), np.int64)
+    hash_texts(*padded_text(labels.cast(pa.string())), hashes)
+    return hashes
 
 
 def joined(parts: Sequence[pa.Array]) -> pa.Array:

@@ -85,7 +85,10 @@ class Shard:
 
     def positions_among(self, labels: pa.Array) -> np.ndarray:
         """Where each of the shard's labels stands among some of the whole data's, or -1."""
-        return arrays.positions_in(label_rules.as_type(self.labels, labels.type), labels)
+        kind = labels.type if labels.type == self.labels.type else pa.string()
+        return arrays.positions_in(
+            *(label_rules.as_type(own, kind) for own in (self.labels, labels))
+        )
 
     def holding(self, required: pa.Array) -> "Shard":
         """The baskets that hold all of some labels."""

@@ -5,14 +5,14 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.reading.detect.outcome import case_twins
 from basketry.wording import counted, listed, typed
 
+RECORDED_ITEMS = 200
 NEARLY_ALL = 0.9
 GIANTS_SHARE, GIANTS_PAIRS = 0.03, 0.5  # so few baskets, with so many of all pairs, are giants
 
@@ -30,6 +30,17 @@ def commonest(data: Dataset, top: int) -> list[tuple[Any, int]]:
             strict=True,
         )
     )
+
+
+def figures_of(data: Dataset) -> dict[str, Any]:
+    """What a result records of the baskets that it was counted in."""
+    return {
+        "source": data.source,
+        "reading": data.reading,
+        "items": len(data.keys),
+        "entries": data.entries,
+        "top_items": commonest(data, RECORDED_ITEMS),
+    }
 
 
 def length_histogram(data: Dataset) -> dict[str, int]:
@@ -52,19 +63,6 @@ def warnings_about(data: Dataset) -> list[str]:
             f"itemsets while saying little. Consider {typed(exclude=everywhere[0])}."
         )
     return warnings + case_twins(data) + _giants(data)
-
-
-def case_twins(data: Dataset) -> list[str]:
-    if not pa.types.is_string(data.keys.type):
-        return []
-    codes, _ = arrays.encode(pc.utf8_lower(data.keys))
-    if not len(twins := np.flatnonzero(np.bincount(codes) > 1)):
-        return []
-    example = sorted(arrays.take(data.keys, codes == twins[0]).to_pylist())
-    return [
-        f"{counted(len(twins), 'item')} with spellings that differ only in case, such as "
-        f"{listed(example)}, which count apart. Consider {typed(ignore_case=True)}."
-    ]
 
 
 def _giants(data: Dataset) -> list[str]:

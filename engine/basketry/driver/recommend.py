@@ -1,7 +1,7 @@
-"""Recommending with rules, and testing how well that works on other baskets."""
+"""Recommending with rules."""
 
 import functools
-from collections import Counter
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,16 +13,16 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
-from basketry.data.labels import as_text
-from basketry.data.lookup import note_absent, places_of
+from basketry.data.labels import KEY_JOINT, as_text
+from basketry.data.lookup import SUGGEST_AMONG, note_absent, places_of
 from basketry.data.shard import Shard
-from basketry.driver.regroup import key_hashes
-from basketry.errors import BasketryError
 from basketry.kernels.recommend import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
 from basketry.output.schema import SIDES, origin_of
-from basketry.readers.cells import KEY_JOINT
 from basketry.runtime.run import Run
+from basketry.wording import listed, note, suggestion
 from basketry_workers import Context, Handle
+
+USUAL_TOP = 5
 
 
 @dataclass
@@ -88,8 +88,23 @@ class Recommender:
         return {code: items[label] for label, code in self.codes.items() if label in items} | items
 
     @functools.cached_property
+    def origin(self) -> dict[str, Any]:
+        return origin_of(self.rules.schema)
+
+    @property
     def codes(self) -> dict[str, str]:
-        return dict(origin_of(self.rules.schema).get("codes", {}))
+        return dict(self.origin.get("codes", {}))
+
+    def target_among(self, columns: Iterable[str]) -> str | None:
+        """The column of a table that all consequents are values of."""
+        if not (longest_first := sorted(columns, key=len, reverse=True)):
+            return None
+        labels = as_text(arrays.take(self.labels, np.unique(self.fields["consequents"])))
+        found = {
+            next((name for name in longest_first if label.startswith(f"{name}=")), None)
+            for label in labels.to_pylist()
+        }
+        return found.pop() if len(found) == 1 else None
 
     def choose(self, offsets: np.ndarray, items: np.ndarray, top: int) -> tuple[np.ndarray, ...]:
         """For each recommendation: its basket, its rank from 0, its item and its rule."""
@@ -105,9 +120,28 @@ class Recommender:
             0, "rank", arrays.from_numpy(ranks + 1)
         )
 
-    def for_basket(self, basket: Iterable[Any], top: int) -> pa.Table:
-        items = np.array([self.item_of.get(str(label), -1) for label in basket], np.int32)
-        return self.table(*self.choose(np.array([0, len(items)], np.int32), items, top)[1:])
+    def for_basket(self, basket: list[Any], top: int | None) -> pa.Table:
+        target = self.target_among(self.origin.get("bins", {}))
+        names = [str(n) for n in basket if not (target and str(n).startswith(f"{target}="))]
+        if self.origin.get("reading", {}).get("ignore_case"):
+            folded = {known.casefold(): known for known in self.item_of}
+            names = [folded.get(name.casefold(), name) for name in names]
+        items = np.array([self.item_of.get(name, -1) for name in names], np.int32)
+        offsets = np.array([0, len(items)], np.int32)
+        table = self.table(*self.choose(offsets, items, _usual(top, target))[1:])
+        if not len(table):
+            note(self._why_nothing([name for name in names if name not in self.item_of]))
+        return table
+
+    def _why_nothing(self, unknown: list[str]) -> str:
+        if not unknown:
+            return "No rule with lift above 1 adds to this basket."
+        nearest = suggestion(unknown[0], itertools.islice(self.item_of, SUGGEST_AMONG))
+        return f"No rule with lift above 1 mentions {listed(unknown)}.{nearest}"
+
+
+def _usual(top: int | None, target: str | None) -> int:
+    return top or (1 if target else USUAL_TOP)
 
 
 class Advising(NamedTuple):
@@ -117,18 +151,26 @@ class Advising(NamedTuple):
     keys: pa.Array
     items: np.ndarray  # by key; then -1
     top: int
+    target: str | None
+    is_target: np.ndarray  # by key, as `items`: whether it is a value of the column to predict
 
     @classmethod
-    def of(cls, recommender: Recommender, data: Dataset, top: int, is_test: bool) -> "Advising":
+    def of(
+        cls, recommender: Recommender, data: Dataset, top: int | None, is_test: bool
+    ) -> "Advising":
         places = places_of(recommender.labels, recommender.codes, data)
         if is_test or (places < 0).all():  # a few baskets to advise lack most items
             note_absent(recommender.labels, places)
         items = np.full(len(data.keys) + 1, -1, np.int32)
         items[places[places >= 0]] = np.flatnonzero(places >= 0)
-        return cls(recommender, data.keys, items, top)
+        target = recommender.target_among(recommender.origin.get("bins") or data.bins)
+        is_target = np.zeros(len(items), bool)
+        if target:
+            is_target[:-1] = arrays.to_numpy(pc.starts_with(as_text(data.labels), f"{target}="))
+        return cls(recommender, data.keys, items, _usual(top, target), target, is_target)
 
 
-def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -> pa.Table:
+def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int | None) -> pa.Table:
     shared = run.pool.share(Advising.of(recommender, data, top, is_test=False))
     calls = [
         (shard, shared, first)
@@ -147,72 +189,16 @@ def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int) -
     )
 
 
-def _keys_of(shard: Shard, first: int) -> pa.Array:
+def keys_of(shard: Shard, first: int) -> pa.Array:
     return arrays.from_numpy(first + np.arange(len(shard))) if shard.keys is None else shard.keys
 
 
 def recommend_shard(
     _context: Context, handle: Handle, shared: Handle, first: int
 ) -> tuple[pa.Array, np.ndarray]:
-    shard, (recommender, keys, items, top) = handle.get(), shared.get()
-    baskets, *chosen = recommender.choose(
-        shard.offsets, items[shard.positions_among(keys)][shard.entries], top
+    shard, advising = handle.get(), shared.get()
+    shown = np.where(advising.is_target, -1, advising.items)[shard.positions_among(advising.keys)]
+    baskets, *chosen = advising.recommender.choose(
+        shard.offsets, shown[shard.entries], advising.top
     )
-    return arrays.take(_keys_of(shard, first), baskets), np.array(chosen)
-
-
-def evaluate(
-    run: Run, data: Dataset, recommender: Recommender, bestsellers: list[str], top: int, seed: int
-) -> dict[str, Any]:
-    if data.longest < 2:
-        raise BasketryError("No basket has two items, so none can be hidden and recommended.")
-    shared = run.pool.share(Advising.of(recommender, data, top, is_test=True))
-    places = places_of(arrays.texts(bestsellers), recommender.codes, data)
-    firsts, totals = np.cumsum([0, *data.sizes]), Counter[str]()
-    calls = [
-        (shard, shared, first, places, seed)
-        for shard, first in zip(data.shards, firsts, strict=False)
-    ]
-    for outcome in run.map("evaluate", evaluate_shard, calls):
-        totals.update(outcome.value)
-    shares = {
-        name: totals[name] / totals["baskets"]
-        for name in ("hit_rate", "coverage", "bestseller_hit_rate")
-    }
-    return {"baskets": totals["baskets"], "top": top, **shares}
-
-
-def evaluate_shard(
-    _context: Context,
-    handle: Handle,
-    shared: Handle,
-    first: int,
-    bestsellers: np.ndarray,
-    seed: int,
-) -> dict[str, int]:
-    """The hidden item depends on the seed, the basket's key and the labels, not on the sharding."""
-    shard, (recommender, keys, items, top) = handle.get(), shared.get()
-    places = shard.positions_among(keys)[shard.entries]
-    tested, owners = shard.lengths > 1, np.repeat(np.arange(len(shard)), shard.lengths)
-    salts = key_hashes(_keys_of(shard, first)) + key_hashes(arrays.texts([str(seed)]))
-    draws = (key_hashes(shard.labels)[shard.entries] ^ salts[owners]) * (salts[owners] | 1)
-    lowest = np.full(len(shard), np.iinfo(np.int64).max)
-    np.minimum.at(lowest, owners, draws)
-    hidden_at = np.zeros(len(shard), np.int64)
-    hidden_at[owners[draws == lowest[owners]]] = np.flatnonzero(draws == lowest[owners])
-    hidden_at = hidden_at[tested]
-    hidden = np.full(len(shard), -1)
-    hidden[tested] = places[hidden_at]
-    visible = items[places]
-    visible[hidden_at] = -1
-    baskets, _, chosen, _ = recommender.choose(shard.offsets, visible, top)
-    # The baseline offers the bestsellers that the basket does not show.
-    rank = np.full(len(keys) + 1, np.iinfo(np.int32).max)
-    rank[bestsellers[bestsellers >= 0]] = np.flatnonzero(bestsellers >= 0)
-    ahead = np.bincount(owners, rank[places] < rank[hidden][owners], len(shard))
-    return {
-        "baskets": int(tested.sum()),
-        "hit_rate": int((chosen == items[hidden[baskets]]).sum()),
-        "coverage": int(tested[np.unique(baskets)].sum()),
-        "bestseller_hit_rate": int((tested & (rank[hidden] - ahead < top)).sum()),
-    }
+    return arrays.take(keys_of(shard, first), baskets), np.array(chosen)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from basketry import arrays
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import note_absent, places_of
+from basketry.driver.describe import figures_of
 from basketry.kernels.memory import Buffer, Stop
 from basketry.kernels.recount import Recount, recount_sets
 from basketry.measures import Counts, columns_for
@@ -43,7 +44,10 @@ def recount_rules(run: Run, data: Dataset, rules: pa.Table) -> pa.Table:
     batch = rule_batch(
         sets, Counts(both, left, right, data.baskets), columns_for(rules.column_names)
     )
-    origin = origin_of(rules.schema) | {"recounted_on": data.description}
+    origin = origin_of(rules.schema) | {
+        "recounted_on": data.description,
+        "recounted": figures_of(data),
+    }
     return pa.Table.from_batches([batch], with_origin(batch.schema, data.baskets, origin))
 
 

@@ -7,13 +7,13 @@ import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.driver.itemsets import ItemsetQuestion
-from basketry.driver.load import load
 from basketry.errors import BasketryError
 from basketry.mlxtend.common import BadArgument, frozensets, refuse_null_values
 from basketry.options import ItemsetOptions, Reading, Running
 from basketry.output.sinks import Memory
-from basketry.readers import frames
-from basketry.readers.python import Lists
+from basketry.reading.formats import matrices
+from basketry.reading.formats.python import Lists
+from basketry.reading.loading import load
 from basketry.runtime.run import start
 
 
@@ -60,12 +60,12 @@ def _baskets(df: pd.DataFrame) -> Lists:
     """With each column's position as its item."""
     positions = arrays.from_numpy(np.arange(df.shape[1]))
     if df.shape[1] and all(isinstance(kind, pd.SparseDtype) for kind in df.dtypes):
-        columns = frames.sparse_columns(df)
+        columns = matrices.sparse_columns(df)
         _check_flags(np.concatenate([column.sp_values for column in columns]))
-        return frames.from_sparse_columns(columns, positions)
+        return matrices.from_sparse_columns(columns, positions)
     matrix = df.to_numpy()
     _check_flags(matrix)
-    return frames.dense_matrix(matrix, positions)
+    return matrices.from_dense(matrix, positions)
 
 
 def _check_flags(values: np.ndarray) -> None:
@@ -86,6 +86,8 @@ def _mine(
         options = ItemsetOptions(min_support=min_support, max_length=max_len or None, kind=kind)
     except BasketryError as error:
         raise BadArgument(error.args[0]) from None
+    if not len(df):
+        return pd.DataFrame({"support": np.zeros(0), "itemsets": np.zeros(0, object)})
     with start(Running()) as run:
         question, sink = ItemsetQuestion(run, load(run, _baskets(df), Reading()), options), Memory()
         sink.start(question.schema, run.room)

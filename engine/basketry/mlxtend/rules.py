@@ -11,8 +11,9 @@ from basketry import arrays, measures
 from basketry.driver.chunks import PlainSets
 from basketry.mlxtend.common import BadArgument, MissingSubset, frozensets, refuse_null_values
 from basketry.mlxtend.splitting import split_sets
-from basketry.options import Running
+from basketry.options import Mining, Running
 from basketry.output.schema import SIDES
+from basketry.reading.formats.python import is_nested
 from basketry.runtime.run import start
 from basketry.wording import listed
 
@@ -22,6 +23,7 @@ METRICS = (
     "kulczynski",
 )
 MOST_BASKETS = 2**31
+BYTES_PER_RULE, BYTES_PER_SET = 250, 1500  # of the frame, without and with new frozensets
 SCALE = 2**30  # the total for supports that are no whole counts
 
 
@@ -45,6 +47,12 @@ def association_rules(
     if unknown := sorted({metric, *return_metrics} - set(METRICS)):
         raise BadArgument(f"There is no metric {unknown[0]!r}; choose among {listed(METRICS)}.")
     itemsets, supports = df["itemsets"].to_numpy(), df["support"].to_numpy(float)
+    for itemset in itemsets:
+        if not is_nested(itemset):
+            raise BadArgument(
+                f"The column 'itemsets' must hold sets, but it holds {itemset!r:.60}. A CSV file "
+                "keeps only their text: save the frame with to_pickle, or turn the text into sets."
+            )
     counts, baskets = _as_counts(supports, [df.attrs.get("baskets"), num_itemsets])
     offsets = arrays.offsets_of(np.fromiter(map(len, itemsets), np.int64, len(df)))
     ids, labels = pd.factorize(
@@ -61,9 +69,9 @@ def association_rules(
 
     kept, sides = [np.zeros((0, 3), np.int64)], []
     with start(Running()) as run:
-        for batch, rows in split_sets(
-            run, PlainSets(offsets, ids.astype(np.int64), scaled), len(labels), least
-        ):
+        sets = PlainSets(offsets, ids.astype(np.int64), scaled)
+        most = min(Mining().limit, run.room // (BYTES_PER_SET if support_only else BYTES_PER_RULE))
+        for batch, rows in split_sets(run, sets, len(labels), least, most):
             if not support_only and (rows < 0).any():
                 raise MissingSubset(
                     "The frame lacks the support of some subsets of its itemsets. "

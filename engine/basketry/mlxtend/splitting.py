@@ -1,5 +1,6 @@
 """The engine's rule stage, on itemsets that the user gives."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +13,7 @@ from basketry.driver.count_index import CountIndex, make_part
 from basketry.driver.rule_tasks import RulePlan, write_rules
 from basketry.kernels.index import Sets, look_up_rules
 from basketry.kernels.rules import ANTECEDENT, CONSEQUENT
-from basketry.miners.query import UNLIMITED
+from basketry.miners.refusals import too_many
 from basketry.options import RuleOptions
 from basketry.output.schema import SIDES
 from basketry.runtime.run import Run
@@ -21,7 +22,7 @@ SETS_PER_TASK = 1 << 13
 
 
 def split_sets(
-    run: Run, sets: PlainSets, items: int, min_confidence: float
+    run: Run, sets: PlainSets, items: int, min_confidence: float, limit: int
 ) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
     """Batches of rules: each with the rows of both sides together and of each; -1 if absent."""
     ids, is_single, share = np.arange(items), np.diff(sets.offsets) == 1, run.pool.share
@@ -32,20 +33,24 @@ def split_sets(
     alphabet = Alphabet(ids, arrays.from_numpy(ids), arrays.from_numpy(ids), counts, 1)
     sides = np.full(items, ANTECEDENT | CONSEQUENT, np.uint8)
     options = RuleOptions(min_confidence=min_confidence)
-    plan = share(RulePlan(alphabet, index, options, sides, np.zeros(0), [], UNLIMITED, iter))
+    plan = share(RulePlan(alphabet, index, options, sides, np.zeros(0), [], limit, iter))
     numbered = sets._replace(counts=np.arange(1, len(is_single) + 1))
     row_numbers = blank.over([make_part(blank.opened, [numbered], range(items))])
-    pieces = (
-        PlainSets(
-            sets.offsets[at : at + SETS_PER_TASK + 1],
-            sets.items,
-            sets.counts[at : at + SETS_PER_TASK],
+    pieces = [
+        share(
+            PlainSets(
+                sets.offsets[at : at + SETS_PER_TASK + 1],
+                sets.items,
+                sets.counts[at : at + SETS_PER_TASK],
+            )
         )
         for at in range(0, len(is_single), SETS_PER_TASK)
-    )
-    for outcome in run.map(
-        "rules", write_rules, ((plan, [share(piece)], False) for piece in pieces)
-    ):
+    ]
+    if np.exp2(np.diff(sets.offsets).clip(max=64)).sum() > limit:  # then count them first
+        counted = run.map("rules", write_rules, [(plan, [piece], True) for piece in pieces])
+        if any(rows > limit for rows in itertools.accumulate(done.value[0] for done in counted)):
+            raise too_many("rules", limit)
+    for outcome in run.map("rules", write_rules, ((plan, [piece], False) for piece in pieces)):
         for batch in (kept.get() for kept in outcome.kept):
             left, right = (arrays.list_parts(batch[side]) for side in SIDES)
             rows = np.empty((len(batch), 3), np.int64)

@@ -131,18 +131,18 @@ def _compile(module: str) -> bytes:
         "NUMBA_CPU_FEATURES": features,
         "NUMBA_OPT": "0",  # the compiler optimises the whole module once, not each function anew
     }
-    command = [sys.executable, "-P", "-m", "basketry.native.compiler", module]
-    # The compiler ends when its standard input closes, so it never outlives this process.
-    with (
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
-        ) as compiler,
-    ):
-        assert compiler.stdout
-        code = compiler.stdout.read()
-        if compiler.wait():
-            errors.seek(0)
-            details = errors.read().decode(errors="replace")
-            raise BasketryError(f"numba could not compile {module}:\n{details}")
-    return code
+    with tempfile.TemporaryDirectory(prefix="basketry-") as folder:
+        # The code comes back in a file, since anything that Python imports may print.
+        code, printed = Path(folder, "code"), Path(folder, "printed")
+        command = [sys.executable, "-P", "-m", "basketry.native.compiler", module, str(code)]
+        # The compiler ends when its standard input closes, so it never outlives this process.
+        with (
+            printed.open("wb") as out,
+            subprocess.Popen(
+                command, env=environment, stdin=subprocess.PIPE, stdout=out, stderr=out
+            ) as compiler,
+        ):
+            if compiler.wait():
+                details = printed.read_text(errors="replace")
+                raise BasketryError(f"numba could not compile {module}:\n{details}")
+        return code.read_bytes()

@@ -1,10 +1,11 @@
-"""Compile one kernel module with numba and write the object file to standard output."""
+"""Compile one kernel module with numba into an object file."""
 
 import importlib
 import inspect
 import os
 import sys
 import threading
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -73,6 +74,5 @@ def _exit_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    sys.stdout.buffer.write(target_machine().emit_object(optimised_module(sys.argv[1])))
-    sys.stdout.flush()
+    Path(sys.argv[2]).write_bytes(target_machine().emit_object(optimised_module(sys.argv[1])))
     os._exit(0)

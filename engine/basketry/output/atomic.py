@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from basketry.errors import BasketryError
-from basketry.readers.files import filesystem_of
+from basketry.reading.files import filesystem_of
 from basketry.wording import is_uri, without_secrets
 
 

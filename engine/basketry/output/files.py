@@ -2,13 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import IO
 
 from basketry.errors import BasketryError
 from basketry.output.atomic import replacing
 from basketry.output.file_sinks import Arrow, Csv, JsonLines, Page, Parquet, Workbook
 from basketry.output.sinks import Sink
+from basketry.reading.files import File, matches, place_of
 from basketry.wording import named, without_secrets
 
 SINKS: dict[str, Callable[[IO[bytes]], Sink]] = {
@@ -37,6 +39,23 @@ def check_format(target: str) -> None:
             f"{named('output')} must end in {', '.join(SINKS)}, or in / for a folder of Parquet "
             f"files; {without_secrets(target)!r} does not."
         )
+
+
+def refuse_overwriting(output: str | None, inputs: Iterable[File]) -> None:
+    """An output must neither replace an input nor be read with it by the next run."""
+    if not output:
+        return
+    target, shown = place_of(output), without_secrets(output)
+    written = target / "part-000000-00000000.parquet" if is_folder(output) else target
+    places = {Path(file.path).resolve() for file in inputs if file.path}
+    if target in places or target in {place.parent for place in places}:
+        raise BasketryError(f"{shown} is the input; choose another name for the output.")
+    for pattern in {file.pattern for file in inputs if file.pattern}:
+        if matches(str(Path.cwd() / pattern), str(written)):
+            raise BasketryError(
+                f"{shown} is inside the input's folder or matches its pattern, so the next run "
+                "would read it. Write it elsewhere."
+            )
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ from basketry.errors import BasketryError
 from basketry.output.atomic import reporting
 from basketry.output.file_sinks import parquet_writer
 from basketry.output.sinks import Batches, Sink
-from basketry.readers.files import filesystem_of
+from basketry.reading.files import filesystem_of
 from basketry.wording import is_uri, without_secrets
 
 MARK = re.compile(r"_SUCCESS-(\d+)-(\w+)")  # the number of parts, and the token in their names

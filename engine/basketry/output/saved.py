@@ -1,21 +1,24 @@
 """Reading a saved result back."""
 
-import json
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry import arrays, measures
 from basketry.errors import BasketryError
+from basketry.options import EXTRA_MEASURES, USUAL_MEASURES
 from basketry.output.files import ending_of, is_folder
-from basketry.output.schema import RULE_COUNTS, SIDES, origin_of, with_origin
-from basketry.readers.files import find_files
+from basketry.output.schema import RULE_COUNTS, SIDES, origin_of, rule_schema, with_origin
+from basketry.reading.files import File, find_files
+from basketry.reading.flow import Ledger
+from basketry.reading.formats import json
+from basketry.reading.formats.text import Stream, Text
 from basketry.wording import is_uri, without_secrets
 
 SETS = ("items", *SIDES)
+BLOCK_BYTES = 1 << 24
 
 
 class Streamed(NamedTuple):
@@ -65,6 +68,7 @@ def read_saved(target: str) -> pa.Table:
         return table
     counts, supports = (arrays.to_numpy(table[name]) for name in ("count", "support"))
     baskets = round(counts.sum() / supports.sum()) if counts.any() else 0
+    table = _with_measures_again(table, baskets)
     return table.replace_schema_metadata(with_origin(table.schema, baskets, {}).metadata)
 
 
@@ -84,7 +88,7 @@ def _read_file(target: str) -> pa.Table:
         if ending == ".csv":
             return _from_csv(stored)
         if ending in (".jsonl", ".ndjson"):
-            return _from_json_lines(stored)
+            return _from_json_lines(file)
     raise BasketryError(
         f"{file.name} cannot be loaded. Save results as .parquet, .arrow, .csv or .jsonl."
     )
@@ -110,30 +114,40 @@ def _number_type(name: str) -> pa.DataType:
 
 
 def _sets(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each cell is a JSON list, so Arrow can parse them as the lines `{"items": cell}`."""
+    """Each cell is a JSON list."""
     if not len(cells):
         return pa.chunked_array([], pa.list_(pa.string()))
-    opening, closing, nothing = arrays.texts(['{"items":', "}\n", ""])
-    lines = pc.binary_join_element_wise(opening, cells.cast(pa.string()), closing, nothing)
-    text = b"".join(data[: ends[-1]].data for ends, data in map(arrays.text_parts, lines.chunks))
-    return _from_json_lines(pa.BufferReader(text))["items"]
+    structure = _structure("items", json.structure_of(cells[:1]))
+    return json.parse(cells, json.typed_as("v", structure))[0]
 
 
-def _from_json_lines(stored: pa.NativeFile) -> pa.Table:
-    """Labels that look like dates stay text, and a missing conviction is infinite."""
-    import pyarrow.json
+def _structure(name: str, found: Any) -> Any:
+    if name in SETS:
+        return ["VARCHAR" if found == ["VARCHAR"] else "BIGINT"]
+    return "BIGINT" if name in RULE_COUNTS else "DOUBLE"
 
-    start = stored.read_at(1 << 24, 0).partition(b"\n")[0]
-    try:
-        first = dict(json.loads(start))
-    except (ValueError, TypeError):
-        raise BasketryError("The file has no row that tells what kind of result it is.") from None
-    types = {n: pa.array([v]).type if n in SETS else _number_type(n) for n, v in first.items()}
-    stored.seek(0)
-    table = pyarrow.json.read_json(
-        stored, parse_options=pyarrow.json.ParseOptions(pa.schema(types))
+
+def _from_json_lines(file: File) -> pa.Table:
+    """An empty file has no row to tell its kind, and opens as no rules."""
+    tables, structure = [], dict[str, Any]()
+    for block in Stream(Text(file, "utf-8"), BLOCK_BYTES).read(Ledger()):
+        rows = json.lines_of(block)
+        structure = structure or {n: _structure(n, s) for n, s in json.keys_in(rows[:1]).items()}
+        if structure:
+            tables.append(json.parse(rows, f"unnest({json.typed_as('v', structure)})"))
+    return (
+        pa.concat_tables(tables)
+        if tables
+        else pa.Table.from_batches([], rule_schema(pa.string(), USUAL_MEASURES))
     )
-    for name in {"conviction", "odds_ratio"} & set(table.column_names):
-        filled = arrays.from_numpy(arrays.to_numpy(table[name], np.inf))
-        table = table.set_column(table.column_names.index(name), name, filled)
+
+
+def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:
+    """JSON has one word for infinite and for undefined, but the counts tell which it was."""
+    for at, name in enumerate(table.column_names):
+        if table[name].null_count and name in (*USUAL_MEASURES, *EXTRA_MEASURES):
+            both, left, right = (arrays.to_numpy(table[n]) for n in RULE_COUNTS)
+            counts = measures.Counts(both, left, right, max(1, baskets))
+            again = arrays.from_numpy(measures.compute(counts, [name])[0])
+            table = table.set_column(at, name, pc.coalesce(arrays.whole(table[name]), again))
     return table

@@ -56,6 +56,18 @@ def origin_of(schema: pa.Schema) -> dict[str, Any]:
     return origin
 
 
+def shown_origin(schema: pa.Schema) -> dict[str, Any]:
+    """What is true of the rows' counts. After a recount, that leaves out how they were mined."""
+    origin = origin_of(schema)
+    if "recounted_on" not in origin:
+        return origin
+    mined = {
+        "mined_from": origin.get("source") or "other baskets",
+        "version": origin.get("version"),
+    }
+    return mined | dict(origin.get("recounted", {}))
+
+
 def ranking_of(schema: pa.Schema) -> str:
     """The column by which the best rows are shown."""
     by = origin_of(schema).get("options", {}).get("by", "leverage")

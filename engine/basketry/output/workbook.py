@@ -9,12 +9,14 @@ import pyarrow as pa
 
 from basketry.errors import BasketryError
 from basketry.output.display import is_numeric, shown
-from basketry.output.schema import baskets_of, origin_of
+from basketry.output.schema import baskets_of, shown_origin
 from basketry.wording import named, typed
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_CHARACTERS = 32_767
-FORMATS = {
+EXACT_DIGITS = 15  # of a number in a cell
+IDS = ("basket", "item")
+FORMATS = dict.fromkeys([*IDS, "rank"], "0") | {
     "support": "0.00#%",
     "confidence": "0.0%",
     "leverage": "0.0000##",
@@ -73,6 +75,8 @@ def _write_rows(book: Any, table: pa.Table) -> None:
         for column, value in enumerate(row):
             if isinstance(value, list | str):
                 _write_text(sheet, at, column, shown("", value))
+            elif names[column] in IDS and abs(value) >= 10**EXACT_DIGITS:
+                _write_text(sheet, at, column, str(value))
             elif math.isfinite(value):
                 sheet.write_number(at, column, value)
             elif value > 0:
@@ -93,12 +97,13 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
 
 
 def _write_settings(sheet: Any, schema: pa.Schema) -> None:
-    origin = origin_of(schema)
+    origin = shown_origin(schema)
     settings = {
         "source": origin.get("source"),
         "baskets": baskets_of(schema),
         "basketry": origin.get("version"),
     }
+    settings |= {"mined_from": origin["mined_from"]} if "mined_from" in origin else {}
     sheet.set_column(0, 1, 28)
     for row, pair in enumerate(
         (settings | origin.get("reading", {}) | origin.get("options", {})).items()

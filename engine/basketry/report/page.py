@@ -10,7 +10,7 @@ import pyarrow as pa
 from basketry import arrays
 from basketry.output.file_sinks import PAGE_ROWS
 from basketry.output.ordering import best_rows
-from basketry.output.schema import baskets_of, origin_of, ranking_of, set_columns
+from basketry.output.schema import baskets_of, ranking_of, set_columns, shown_origin
 from basketry.report.templates import render
 from basketry.wording import printable
 
@@ -31,7 +31,7 @@ class Plot:
 
 def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
     """The page for the best rows of a result, which are in order."""
-    origin, is_rules = origin_of(best.schema), "antecedent" in best.column_names
+    origin, is_rules = shown_origin(best.schema), "antecedent" in best.column_names
     labels: dict[str, int] = {}
     columns: dict[str, list[Any]] = {}
     for name in best.column_names:

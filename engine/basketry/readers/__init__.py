@@ -1,1 +1,0 @@
-"""From files, frames and lists to shards. `sources.py` chooses the reader."""

@@ -1,0 +1,1 @@
+"""From whatever the user gave to shards: formats give columns, and layouts give baskets."""

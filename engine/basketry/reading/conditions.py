@@ -1,0 +1,186 @@
+"""`where` and `having`: conditions on rows and on baskets, and the types that they see."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays, sql
+from basketry.data.labels import as_text
+from basketry.errors import BasketryError
+from basketry.reading import columns
+from basketry.reading.detect.notations import DATES, NOTATIONS, NUMBERS, TEXT, Fit, values_of
+from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
+from basketry.reading.regrouping import KEY
+from basketry.reading.tables import NoColumn, Tables
+from basketry.wording import listed, named, suggestion, typed
+
+BY_WHERE, BY_HAVING = "by the condition", f"by {named('having')}"
+ORDERING = re.compile(r"COMPARE_(LESS|GREATER|BETWEEN|NOT_BETWEEN)")
+
+
+@dataclass(frozen=True)
+class Filter:
+    condition: sql.Condition
+    used: dict[str, str]  # the columns, by the names that the condition gives them
+    key: list[str]
+    missing: Sequence[str]
+    notations: dict[str, str]  # how each text column is read; the others have their own types
+
+    @classmethod
+    def of(
+        cls, option: str, text: str, source: Tables, key: list[str], missing: Sequence[str]
+    ) -> "Filter":
+        condition = sql.Condition.parse(option, text)
+        if condition.uses("WINDOW"):
+            raise condition.refusal(
+                "A window sees rows of other baskets. To keep whole baskets by an aggregate of "
+                f"their rows, use {typed(having='sum(price) > 500')}."
+            )
+        names = source.columns if condition.uses("STAR") else sql.columns_in(condition.tree)
+        used = {name.lower(): source.column(option, name) for name in names if source.matches(name)}
+        return cls(condition, used, key, missing, {})
+
+    def __call__(self, table: pa.Table, ledger: Ledger) -> pa.Table:
+        if self.condition.option == "having":
+            return self._baskets(table, ledger)
+        kept = self.condition.holds(self._typed(table))
+        ledger.skipped[BY_WHERE] += len(table) - int(kept.sum())
+        for name in set(self.used.values()) if self.key else ():
+            lost = ~kept & ~columns.is_filled(table, name, self.missing)
+            if lost.any():
+                baskets = columns.keys_of(table, self.key, self.missing)[0]
+                ledger.lost_to_blanks[name] += int(np.isin(baskets[lost], baskets[kept]).sum())
+        return columns.take_rows(table, kept)
+
+    def _baskets(self, table: pa.Table, ledger: Ledger) -> pa.Table:
+        """The table holds whole baskets. A key's column needs no aggregate."""
+        baskets = (
+            arrays.encode(table[KEY])[0] if KEY in table.column_names else np.arange(len(table))
+        )
+        rows, keys = (
+            self._typed(table),
+            [n for n, column in self.used.items() if column in self.key],
+        )
+        for name in keys:
+            first_rows = np.unique(baskets, return_index=True)[1][baskets]
+            rows = rows.drop_columns(name).append_column(name, arrays.take(rows[name], first_rows))
+        kept = self.condition.holds(rows, baskets, *keys)
+        ledger.left_out[BY_HAVING] += int((~kept).sum())
+        return columns.take_rows(table, kept[baskets])
+
+    def _typed(self, table: pa.Table) -> pa.Table:
+        typed_columns = {sql.ROWS: pa.nulls(len(table))}  # a condition may use no column
+        for name, column in self.used.items():
+            typed_columns[name] = table[column]
+            if column in self.notations:
+                codes, text = _text_of(table, column, self.missing)
+                typed_columns[name] = arrays.take(values_of(text, self.notations[column]), codes)
+        return pa.table(typed_columns)
+
+    def bound(self, source: Tables, fits: dict[str, Fit], is_final: bool) -> "Filter":
+        """With the type that each column's text has, unless the condition needs that text."""
+        fits = {name: fit for name, fit in fits.items() if name in self.used.values()}
+        found = {
+            n: f.notation for n, f in fits.items() if f.notation != TEXT or n in source.untyped
+        }
+        ordered = {name for name, node in self._comparisons() if ORDERING.match(node["type"])}
+        either = [name for name in found if found[name] != TEXT and name not in ordered]
+        errors = []
+        for as_written in ([], *([name] for name in either), either):
+            attempt = replace(self, notations=found | dict.fromkeys(as_written, TEXT))
+            try:
+                attempt(source.sample, Ledger())
+            except sql.SqlError as error:
+                errors.append(error.args[0])
+            else:
+                attempt._refuse_doubts(fits if is_final else {})
+                return attempt
+        self._refuse_doubts(fits)
+        raise self._explained(errors[0], source, fits)
+
+    def _comparisons(self) -> Iterator[tuple[str, sql.Node]]:
+        """Each column that is compared as it is, or by its least or greatest value."""
+        for node in sql.nodes_in(self.condition.tree):
+            inner = (n for n in sql.nodes_in(node) if n["class"] == "FUNCTION")
+            changed = sql.columns_in([n for n in inner if n["function_name"] not in ("min", "max")])
+            for name in sql.columns_in(node) if node["type"].startswith("COMPARE_") else []:
+                if name not in changed and name.lower() in self.used:
+                    yield self.used[name.lower()], node
+
+    def _refuse_doubts(self, fits: dict[str, Fit]) -> None:
+        """Comparing text with a date goes by spelling, which would select the wrong rows."""
+        for name, fit in fits.items():
+            if self.notations.get(name, TEXT) != TEXT:
+                fit.refuse_doubt(name)
+        for name, node in self._comparisons():
+            is_no_date = name in fits and fits[name].notation not in DATES
+            if is_no_date and re.search(r'"\d{4}-\d\d', json.dumps(node)):
+                value = fits[name].misfit(DATES)
+                is_wrong = ORDERING.match(node["type"]) or re.match(
+                    r"\d+[-./]\d+[-./]|\d{5}$", value
+                )
+                if is_wrong and not re.match(r"\d{4}-\d\d", value):
+                    raise BasketryError(
+                        f"{named(self.condition.option)} compares {name!r} with a date, but it "
+                        f"holds {value!r}. Correct that, name it with {named('missing')}, or use "
+                        "strptime in the condition."
+                    )
+
+    def _explained(self, error: str, source: Tables, fits: dict[str, Fit]) -> BasketryError:
+        if unknown := re.search(r'Referenced column "(.*?)"', error):
+            return NoColumn(
+                f"{named(self.condition.option)}: no column is named {unknown[1]!r} in "
+                f"{source.name}.{suggestion(unknown[1], source.columns)} Its columns are "
+                f"{listed(source.columns)}. Put text in 'single quotes', and names with spaces "
+                'in "double quotes".'
+            )
+        if "GROUP BY" in error:
+            return self.condition.refusal(
+                f"{named('where')} tests each row. {named('having')} tests each basket, with all "
+                "columns but the key inside aggregates, as in max(status) = 'paid'."
+            )
+        texts = [
+            f" {name!r} is text, because it holds {fit.misfit(NUMBERS)!r}."
+            for name, fit in fits.items()
+            if fit.notation == TEXT and name in source.untyped and "VARCHAR" in error
+        ]
+        return self.condition.refusal(error + "".join(texts))
+
+
+def _text_of(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.ndarray, pa.Array]:
+    codes, labels = columns.labelled(table, name, missing)
+    return codes, as_text(labels)
+
+
+def _fitted(fits: dict[str, Fit], missing: Sequence[str], table: pa.Table) -> dict[str, Fit]:
+    return {name: fit.after(_text_of(table, name, missing)[1]) for name, fit in fits.items()}
+
+
+def with_types(
+    reader: Reader, flow: Flow, source: Tables, filters: list[Filter]
+) -> tuple[Flow, list[Filter]]:
+    """Give each text column the type that all of its rows fit.
+
+    Where the source has types, text can only turn out to be dates.
+    """
+    fits = {
+        name: Fit(tuple(NOTATIONS if name in source.untyped else DATES))
+        for own in filters
+        for name in own.used.values()
+        if columns.is_text(source.sample[name].type)
+    }
+    fits = _fitted(fits, filters[0].missing, source.sample)
+    if unsure := {name: fit for name, fit in fits.items() if fit.notation != TEXT}:
+        for own in filters:  # so that a mistake is refused before anything is read
+            own.bound(source, fits, is_final=False)
+        pieces, look = [], functools.partial(_fitted, unsure, filters[0].missing)
+        for handle, seen in reader.hold(flow.then(columns.encoded), look):
+            pieces.append(Kept(handle))
+            fits |= {name: fits[name].joined(fit) for name, fit in seen.items()}
+        flow = Flow(consumed(pieces))
+    return flow, [own.bound(source, fits, is_final=True) for own in filters]

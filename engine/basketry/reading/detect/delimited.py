@@ -1,0 +1,142 @@
+"""Whether text with separators holds baskets or a table, and from which row on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from basketry.errors import BasketryError
+from basketry.options import Reading
+from basketry.reading.detect import first_rows
+from basketry.reading.detect.encodings import Head
+from basketry.reading.detect.formats import refuse_results
+from basketry.reading.detect.separators import choose_separator, first_rows_of, named_columns
+from basketry.reading.formats.delimited import UNNAMED, Row
+from basketry.reading.formats.text import UNCLOSED, Block, Text
+from basketry.reading.tables import named_alike
+from basketry.wording import choices, listed, typed
+
+
+class Opening(NamedTuple):
+    """One file's first rows."""
+
+    text: Text
+    lines: str
+    rows: list[Row]
+
+    def below(self, first: int, has_header: bool) -> Text:
+        """The file from a row on, or from below that row if it is the header."""
+        row = self.rows[first]
+        start = row.end if has_header else row.start
+        for above in self.rows[: first + has_header]:  # a quote there would swallow rows of data
+            if any("\n" in cell and cell.count(self.text.separator) > 1 for cell in above.cells):
+                block = Block.of(self.text, self.lines.encode())
+                raise block.fault(len(self.lines[: above.start].encode()), UNCLOSED)
+        return replace(self.text, preamble=self.lines[:start])
+
+
+class Delimited:
+    """Some files that are read alike."""
+
+    def __init__(self, name: str, heads: list[Head], options: Reading, default: str = ",") -> None:
+        self.name, self.options, self.names = name, options, named_columns(options)
+        self.files: list[Opening] = []
+        for head in heads:
+            default = choose_separator(head, options, default)
+            text = replace(head.text, separator=default, is_quoted=True)
+            block = Block.of(text, head.lines.encode())
+            if (
+                0
+                <= (quote := block.open_quote())
+                < (block.size if head.is_all else block.size // 8)
+            ):
+                raise block.fault(quote, UNCLOSED)
+            if rows := first_rows_of(head.lines, default):
+                self.files.append(Opening(text, head.lines, rows))
+                refuse_results(text.file.name, rows[0].cells, options)
+        if not self.files:
+            raise BasketryError(f"{name} is empty.")
+        self.rows = self.files[0].rows
+        self.table_rows = self.rows[first_rows.first_row(self.rows, self.names) :]
+
+    def is_lines(self) -> bool:
+        """Whether each line is a basket of its fields, with nothing to do for the table readers."""
+        options, rows, separator = self.options, self.rows, self.files[0].text.separator
+        if options.given().keys() & {"basket", "item", "split", "label", "fill", "where", "having"}:
+            return False
+        if options.layout:
+            return options.layout == "lines"
+        cells = [[cell for cell in row.cells if cell] for row in rows]
+        if options.drop or options.header:
+            is_numbered = not options.drop and first_rows.leading_counters(cells[1:])
+            return first_rows.is_padded([r.cells for r in self.table_rows[1:]]) and not is_numbered
+        if options.as_is and not self.has_header():
+            return True
+        if all(row.width == 1 for row in rows) and any(separator in r.cells[0] for r in rows):
+            return False  # whole baskets in quotes
+        if first_rows.leading_counters(cells):
+            return False
+        if separator == " " and all(cell.isdigit() for row in cells for cell in row):
+            is_pairs = len(rows) >= first_rows.ENOUGH_ROWS and all(len(row) == 2 for row in cells)
+            is_flags = {cell for row in cells for cell in row} <= first_rows.FLAGS
+            return not (
+                is_pairs or is_flags or first_rows.looks_long(cells, first_rows.ENOUGH_ROWS)
+            )
+        is_heading = rows[0].width > 1 and first_rows.looks_like_header(rows)
+        if options.header is None and (is_heading or self.has_header()):
+            return False
+        return first_rows.looks_like_baskets(rows)
+
+    def has_header(self) -> bool:
+        options = self.options
+        if options.header is not None:
+            return options.header
+        is_table = options.layout in ("table", "onehot") or options.where or options.having
+        return bool(self.names or is_table) or first_rows.looks_like_header(self.table_rows)
+
+    def as_lines(self) -> list[Text]:
+        has_header = self.options.header or bool(self.names)
+        if (
+            self.options.header is None
+            and not has_header
+            and first_rows.looks_like_header(self.rows)
+        ):
+            ways = [(typed(header=True), "it is"), (typed(header=False), "it is a basket")]
+            line = listed(filter(None, self.rows[0].cells))
+            raise BasketryError(
+                f"{self.name}: the first line, {line}, may be a header.{choices(ways)}"
+            )
+        texts = []
+        for file in self.files:
+            first = first_rows.first_row(file.rows, self.names) if has_header else 0
+            is_below_title = self.names or first_rows.looks_like_header(file.rows[first:])
+            texts.append(file.below(first if is_below_title else 0, has_header))
+        return texts
+
+    def as_tables(self) -> list[Text]:
+        has_header, texts = self.has_header(), list[Text]()
+        for file in self.files:
+            is_even = has_header or first_rows.usual_width(file.rows)
+            first = first_rows.first_row(file.rows, self.names) if is_even else 0
+            names = _column_names(file.rows[first:], has_header)
+            if texts and has_header:
+                own = named_alike(
+                    texts[0].file.name, _real(texts[0].columns), file.text.file.name, _real(names)
+                )
+                names = [name if name.startswith(UNNAMED) else own.pop(0) for name in names]
+            texts.append(replace(file.below(first, has_header), columns=names))
+        return texts
+
+
+def _real(names: Sequence[str]) -> list[str]:
+    return [name for name in names if not name.startswith(UNNAMED)]
+
+
+def _column_names(rows: Sequence[Row], has_header: bool) -> list[str]:
+    if not has_header:
+        return [str(at + 1) for at in range(max(len(row.cells) for row in rows))]
+    width = first_rows.usual_width(rows) or max(row.width for row in rows)
+    names = rows[0].cells + [""] * (width - len(rows[0].cells))
+    return [
+        re.sub(r"\s*[\r\n]\s*", " ", name) or f"{UNNAMED}{at + 1}" for at, name in enumerate(names)
+    ]

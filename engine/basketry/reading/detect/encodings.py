@@ -1,0 +1,108 @@
+"""A text file's encoding, which one call to chardet settles, and its first lines."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from basketry.errors import BasketryError
+from basketry.reading.files import File
+from basketry.reading.formats.text import LONGEST_LINE, TOO_LONG, Text
+from basketry.wording import choices, named, typed
+
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+WESTERN = "cp1252"
+LEGACY = (WESTERN, *(f"cp{n}" for n in (1250, 1251, 1253, 1254, 1255, 1256, 932, 949)))
+LEGACY += "gb18030", "big5"
+# chardet scores lists of products far lower than prose, and its Latin encodings nearly alike. So
+# the commonest gets a head start, and the winner must lead: by more if it has few bytes to go by.
+WESTERN_ODDS, LEAD, LEAD_ON_LITTLE, LITTLE_BYTES = 2, 1.25, 4, 24
+HEAD_BYTES, HEAD_LINES = 1 << 16, 20
+SAMPLE_BYTES, MOST_SEARCHED = 1 << 14, 1 << 26  # the latter counts from the first telling byte
+TELLING_FIELD = re.compile(rb'(?<![^,;\t\r\n"])[^,;\t\r\n"\x80-\xff]*+[\x80-\xff][^,;\t\r\n"]*')
+
+_found: dict[tuple[str, int, int], str] = {}
+
+
+class Head(NamedTuple):
+    text: Text
+    lines: str  # the first whole ones
+    is_all: bool
+
+
+def read_head(file: File, encoding: str | None) -> Head:
+    with file.stream() as stream:
+        raw = more = stream.read(HEAD_BYTES)
+        while more and _is_too_short(raw):
+            if len(raw) > LONGEST_LINE:
+                raise BasketryError(f"{file.name}, line 1: {TOO_LONG}")
+            raw += (more := stream.read(len(raw)))
+        is_all = not stream.read(1)
+    if not encoding and (_is_wide(raw) or not raw.isascii()):
+        encoding = encoding_of(file)
+    lines = raw.decode(encoding or "ascii", "replace").removeprefix("\ufeff")
+    if lines.count("\0") > len(lines) // 100 + 1:
+        raise _not_text(file)
+    text = Text(file, encoding or functools.partial(encoding_of, file))
+    return Head(text, lines if is_all else lines[: max(map(lines.rfind, "\r\n")) + 1], is_all)
+
+
+def _is_too_short(raw: bytes) -> bool:
+    """SPMF and ARFF files start with any number of lines about their items."""
+    data_lines = re.findall(rb"[\r\n][^@%\r\n]", raw[-HEAD_BYTES * 64 :])
+    return len(data_lines) < (HEAD_LINES if len(raw) < 64 * HEAD_BYTES else 1)
+
+
+def _is_wide(raw: bytes) -> bool:
+    return raw.startswith((b"\xff\xfe", b"\xfe\xff")) or raw.count(0) > len(raw) // 100 + 1
+
+
+def encoding_of(file: File) -> str:
+    """The same for each task that asks, whichever part of the file it has."""
+    identity = file.path, file.size, file.modified
+    if identity not in _found:
+        _found[identity] = _detected(file, _telling_sample(file))
+    return _found[identity]
+
+
+def _telling_sample(file: File) -> bytes:
+    """The distinct fields that are not ASCII, since only those tell encodings apart."""
+    fields, searched = dict[bytes, None](), 0
+    with file.stream() as stream:
+        if _is_wide(chunk := stream.read(HEAD_BYTES)):
+            return bytes(chunk)
+        while chunk and sum(map(len, fields)) < SAMPLE_BYTES and searched < MOST_SEARCHED:
+            whole, _, rest = chunk.rpartition(b"\n" if b"\n" in chunk else b"\r")
+            if not (more := stream.read(max(HEAD_BYTES, len(rest)))):
+                whole, rest = chunk, b""
+            if not whole.isascii():
+                telling = [line for line in whole.splitlines() if not line.isascii()]
+                fields |= dict.fromkeys(TELLING_FIELD.findall(b"\n".join(telling)))
+                searched += 64 * sum(map(len, telling))  # which costs as much as skipping these
+            chunk, searched = rest + more, searched + len(more) * bool(fields)
+    return b",".join(fields).replace(b"\0", b"")
+
+
+def _detected(file: File, sample: bytes) -> str:
+    import chardet
+
+    found = chardet.detect_all(sample, True, include_encodings=UNICODE + LEGACY, compat_names=False)
+    odds = {f["encoding"]: f["confidence"] for f in found if f["encoding"]}
+    odds = {name: p * (WESTERN_ODDS if name == WESTERN else 1) for name, p in odds.items()}
+    if not odds:
+        raise _not_text(file)
+    best, *others = sorted(odds, key=odds.__getitem__, reverse=True)
+    is_little = best != WESTERN and sum(byte > 127 for byte in sample) < LITTLE_BYTES
+    near = [n for n in others if odds[n] * (LEAD_ON_LITTLE if is_little else LEAD) > odds[best]]
+    readings = {sample.decode(name, "replace"): name for name in reversed([best, *near])}
+    if best in LEGACY and len(readings) > 1:
+        ranked = sorted(readings.items(), key=lambda reading: -odds[reading[1]])
+        ways = ((typed(encoding=name), f"it holds {text[:40]!r}") for text, name in ranked)
+        raise BasketryError(f"{file.name}: the encoding is in doubt.{choices(ways)}")
+    return best.removesuffix("-sig")
+
+
+def _not_text(file: File) -> BasketryError:
+    return BasketryError(
+        f"{file.name} is not text, nor Parquet, Arrow or Excel. "
+        f"If it is text in a rare encoding, name that with {named('encoding')}."
+    )

@@ -1,0 +1,132 @@
+"""Which format a file has, by its first bytes and lines, and which files hold no baskets."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from basketry.errors import BasketryError
+from basketry.options import Reading
+from basketry.reading.detect.encodings import Head
+from basketry.reading.files import File, Files
+from basketry.reading.formats import arff, lines, store, workbook
+from basketry.reading.layouts.splitting import PRINTED
+from basketry.wording import typed
+
+STORE, PARQUET, ARROW, WORKBOOK, TEXT = "a store", "Parquet", "Arrow", "a workbook", "text"
+JSON_LINES, JSON_ARRAY, ARFF, PRINTED_LISTS = "JSON Lines", "JSON", "ARFF", "printed lists"
+RESULTS = (
+    {"items", "count", "support"},
+    {"antecedent", "consequent", "count", "support"},
+    {"itemsets", "support"},  # as mlxtend names them
+    {"antecedents", "consequents", "support"},
+)
+# Tables whose folders keep replaced files: a folder of theirs, a name in it, and their rows.
+MANAGED = {
+    "a Delta table": ("_delta_log", "", "deltalake.DeltaTable(path).to_pyarrow_table()"),
+    "an Iceberg table": (
+        "metadata",
+        ".metadata.json",
+        "catalog.load_table(name).scan().to_arrow()",
+    ),
+    "a Hudi table": (".hoodie", "", "a snapshot query's result"),
+}
+MOST_FOLDERS = 20  # to look into for those
+
+
+def format_of(files: list[File]) -> str:
+    kind = _format_of(files[0])
+    if other := next((file for file in files if _format_of(file) != kind), None):
+        raise BasketryError(
+            f"{files[0].name} is {kind}, but {other.name} is {_format_of(other)}. "
+            "Name files of one format, as with a pattern such as 'orders/*.csv'."
+        )
+    return kind
+
+
+def _format_of(file: File) -> str:
+    magic = file.magic()
+    if magic == store.MAGIC:
+        return STORE
+    if magic.startswith(b"PAR1") or file.ending == ".parquet":
+        return PARQUET
+    if magic.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+        return ARROW
+    is_book = file.ending in workbook.ENDINGS and magic.startswith((b"PK", b"\xd0\xcf"))
+    return WORKBOOK if is_book else TEXT
+
+
+def format_of_text(head: Head, options: Reading) -> str:
+    text = head.lines
+    if re.search(r"(?im)^\s*@relation\b", text) and arff.ATTRIBUTE.search(text):
+        return ARFF
+    is_json = head.text.file.ending in (".json", ".jsonl", ".ndjson")
+    if is_json and re.match(r"\s*\[\s*([\[{]|\]\s*$)", text):
+        return JSON_ARRAY
+    if is_json or re.match(r'\s*\{\s*"[^"]*"\s*:', text):
+        return JSON_LINES
+    if options.layout == "lines" or options.as_is or options.separator:
+        return TEXT
+    if re.match(r'\s*\[\s*(\{\s*"|\[\s*["\d])', text):
+        return JSON_ARRAY
+    rows = _data_lines(head)
+    is_printed = all(re.fullmatch(PRINTED, row) for row in rows) and re.search(r"[,'\"]", text)
+    return PRINTED_LISTS if rows and is_printed else TEXT
+
+
+def _data_lines(head: Head) -> list[str]:
+    return [line for raw in head.lines.splitlines() if (line := raw.strip())[:1] not in "#%@"]
+
+
+def dialect_of(head: Head, options: Reading) -> tuple[lines.Dialect, str | None]:
+    """How lines hold their items, and their separator if that is settled by it."""
+    rows = [] if options.layout == "lines" or options.as_is else _data_lines(head)
+    is_declared = re.search(r"(?m)^@(ITEM=|CONVERTED_FROM)", head.lines)
+    if rows and all(re.search(r"(^|\s)-2(\s+SUtility:\S+)?$", row) for row in rows):
+        return lines.SEQUENCES, " "
+    utilities = [re.fullmatch(r"([\d\s]+):\s*-?[\d.]+\s*:([-\d.\s]+)(:\d+)?", row) for row in rows]
+    sizes = [
+        (len(found[1].split()), len(found[2].split())) if found else (0, 1) for found in utilities
+    ]
+    if all(items == values for items, values in sizes) and max(sizes, default=(0,))[0] > 1:
+        return lines.UTILITIES, " "
+    if is_declared:
+        return lines.SPMF, " "
+    if rows and (head.text.file.ending == ".basket" or _has_quantities(rows)):
+        return lines.ORANGE, ","
+    is_numbers = all(re.fullmatch(r"[\d\s]+( # .*)?", row) for row in rows)
+    if is_numbers and not options.header and any(len(row.split()) > 1 for row in rows):
+        return lines.NUMBERS, None
+    return lines.WORDS if rows or (options.drop and not options.as_is) else lines.AS_THEY_ARE, None
+
+
+def _has_quantities(rows: list[str]) -> bool:
+    """As in `tea=2, bun`, if most items with a quantity also stand without one."""
+    fields = {field.strip() for row in rows if "=" in row for field in row.split(",")}
+    counted = {
+        re.sub(lines.QUANTITY, "", field) for field in fields if re.search(lines.QUANTITY, field)
+    }
+    return 2 * len(counted & fields) > len(counted)
+
+
+def refuse_results(name: str, columns: Iterable[str], options: Reading) -> None:
+    if not options.as_is and any(map(set(columns).issuperset, RESULTS)):
+        raise BasketryError(
+            f"{name} holds itemsets or rules, not baskets. Give the baskets that they were mined "
+            "from. To use a saved result, open it with basketry.load or `basketry show`."
+        )
+
+
+def refuse_managed_tables(files: Files) -> None:
+    parquet = [
+        file for file in files if file.ending == ".parquet" and (file.root or len(files) > 1)
+    ]
+    near = (f for file in parquet for f in PurePath(file.path).parents if "=" not in f.name)
+    for folder in [f for f in dict.fromkeys(near) if len(f.parts) > 1][:MOST_FOLDERS]:
+        for kind, (inner, ending, rows) in MANAGED.items():
+            if any(name.endswith(ending) for name in parquet[0].names_in(folder / inner)):
+                raise BasketryError(
+                    f"{folder} is {kind}, whose files also hold rows that were replaced or "
+                    f"deleted. In Python, give basketry its current rows: {rows}. Or export them "
+                    "to plain Parquet. If you have named just its current files, add "
+                    f"{typed(as_is=True)}."
+                )

@@ -1,0 +1,166 @@
+"""Which numbers, dates or times a column of text holds. DuckDB's casts do the reading."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays, sql
+from basketry.data.labels import blank_out
+from basketry.errors import BasketryError
+
+TEXT = "text"
+NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates
+SHEET_ERRORS = (
+    *("#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#¡DIV/0!", "#¡VALOR!", "#N/D"),
+)
+
+
+def _if(pattern: str, value: str, *, unless: bool = False) -> str:
+    """DuckDB's casts are lenient, so some texts are kept from them. A text is `v`."""
+    return f"CASE WHEN regexp_matches(v, {sql.literal(pattern)}) != {unless} THEN {value} END"
+
+
+def _number(kind: str, point: str, marks: str) -> str:
+    """Marks may part the thousands. A code such as 007 is no number."""
+    grouped = _if(
+        rf"^[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{point}]|$)",
+        f"regexp_replace(v, {sql.literal(f'[{marks}]')}, '', 'g')",
+    )
+    text = f"coalesce({grouped}, {_if(f'[{marks}_]|^[+-]?0[^{point}eE]', 'v', unless=True)})"
+    number = f"TRY_CAST(replace(replace({text}, '{point}', '.'), '\u2212', '-') AS {kind})"
+    return number if kind == "DOUBLE" else _if(r"^[+\-\x{2212}]?\d+$", number)
+
+
+def _instant(order: str, fields: str) -> str:
+    """A date whose `fields` put the year first; then any time, which is UTC if it has no zone."""
+    iso = f"regexp_replace(v, '{order}', '{fields} ')"
+    iso = rf"regexp_replace({iso}, ' +(\d+:\S+) ([+-])', ' \1\2')"  # no space before an offset
+    formats = [
+        f"%Y-{month}-%d{time}"
+        for month in ("%m", "%b", "%B")
+        for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+    ]
+    cast = _if("(?i)[ap]m$", f"TRY_CAST(trim({iso}) AS TIMESTAMPTZ)", unless=True)
+    return _if(order, f"coalesce({cast}, try_strptime(trim({iso}), {formats})::TIMESTAMPTZ)")
+
+
+SPACES = r" \x{a0}\x{202f}'\x{2019}"
+NUMBERS = {
+    "whole numbers": _number("BIGINT", ".", SPACES),
+    "long whole numbers": _number("DECIMAL(38, 0)", ".", SPACES),
+    "numbers": _number("DOUBLE", ".", SPACES),
+    "decimal commas": _number("DOUBLE", ",", f".{SPACES}"),
+    "thousands commas": _number("DOUBLE", ".", f",{SPACES}"),
+}
+ORDERS = {
+    "": _instant(r"^(\d{4})[-./](\w+)[-./](\d\d?)(T| +|$)", r"\1-\2-\3"),
+    "day-first ": _instant(r"^(\d\d?)[-./ ]+(\w+)[-./, ]+(\d{4})(T|,? +|$)", r"\3-\2-\1"),
+    "month-first ": _instant(r"^(\w+)[-./ ]+(\d\d?)[-./, ]+(\d{4})(T|,? +|$)", r"\3-\1-\2"),
+}
+DATES = {
+    order + kind: value
+    for order, instant in ORDERS.items()
+    for kind, value in {
+        "dates": _if(":", f"({instant})::DATE", unless=True),
+        "times": _if(
+            r"(?i):.*([-+/z]|utc|gmt|[ecmp][sd]?t)", f"({instant})::TIMESTAMP", unless=True
+        ),
+        "times with zones": instant,
+    }.items()
+}
+CLOCK = "coalesce(try_strptime(v, ['%I:%M %p', '%I:%M:%S %p'])::TIME, TRY_CAST(v AS TIME))"
+NOTATIONS = NUMBERS | DATES
+NOTATIONS["times of day"] = _if(r"(?i)^\d\d?:[\d:.]+( [ap]m)?$", CLOCK)
+NOTATIONS["booleans"] = _if("(?i)^(true|false)$", "TRY_CAST(v AS BOOLEAN)")
+# Where both of a pair fit a column and disagree, nothing tells which is meant.
+RIVALS = {"decimal commas": "thousands commas"}
+RIVALS |= {name: name.replace("day", "month") for name in DATES if name.startswith("day")}
+
+
+def read(text: pa.Array, notations: Sequence[str]) -> dict[str, pa.Array]:
+    """The values in each notation, missing where it does not fit."""
+    found = sql.select(pa.table({"v": text}), ", ".join(map(NOTATIONS.__getitem__, notations)))
+    return dict(zip(notations, map(arrays.whole, found.columns), strict=True))
+
+
+def values_of(text: pa.Array, notation: str) -> pa.Array:
+    return text if notation == TEXT else read(only_values(text), [notation])[notation]
+
+
+def only_values(text: pa.Array) -> pa.Array:
+    """Without the words that stand for a missing number or date."""
+    return blank_out(text, arrays.positions_in(pc.utf8_lower(text), arrays.texts(NO_VALUE)) >= 0)
+
+
+class Fit(NamedTuple):
+    """What some of a column's texts allow it to be."""
+
+    fitting: tuple[str, ...]
+    misfits: tuple[tuple[str, str], ...] = ()  # a text that rules out a notation; near misses last
+    doubts: tuple[tuple[str, str], ...] = ()  # a text that a notation and its rival read apart
+
+    @property
+    def notation(self) -> str:
+        return next(iter(self.fitting), TEXT)
+
+    def after(self, text: pa.Array) -> "Fit":
+        text = only_values(text).drop_null()
+        values, misfits, doubts = read(text, self.fitting), {}, dict[str, str]()
+        for name in sorted(values, key=lambda name: -values[name].null_count):
+            if values[name].null_count:
+                misfits[name] = text.filter(values[name].is_null())[0].as_py()
+            elif (rival := values.get(RIVALS.get(name, ""))) is not None:
+                differing = text.filter(pc.not_equal(values[name], rival))
+                doubts |= {name: differing[0].as_py()} if len(differing) else {}
+        return self.joined(Fit((), tuple(misfits.items()), tuple(doubts.items())))
+
+    def joined(self, later: "Fit") -> "Fit":
+        misfits = tuple(pair for pair in later.misfits if pair[0] in self.fitting)
+        fitting = tuple(name for name in self.fitting if name not in dict(misfits))
+        doubts = tuple((dict(later.doubts) | dict(self.doubts)).items())
+        return Fit(fitting, self.misfits + misfits, doubts)
+
+    def misfit(self, among: Iterable[str]) -> str:
+        return next((text for name, text in reversed(self.misfits) if name in among), "")
+
+    def refuse_doubt(self, column: str) -> None:
+        text = dict(self.doubts).get(self.notation)
+        if text and RIVALS[self.notation] in self.fitting:
+            raise in_doubt(column, text, self.notation)
+
+
+class Numbers(NamedTuple):
+    """A column's texts in the notation that reads the most of them."""
+
+    notation: str
+    values: np.ndarray  # NaN for a text that is no finite number
+    doubt: str | None  # a text that the rival notation, if it reads as many, reads differently
+
+
+def numbers_in(texts: Sequence[pa.Array]) -> list[Numbers]:
+    if not texts:
+        return []
+    found = read(pa.concat_arrays(texts), ["numbers", "decimal commas", "thousands commas"])
+    readings = np.array([arrays.to_numpy(values, np.nan) for values in found.values()])
+    readings[np.isinf(readings)] = np.nan
+    ends, chosen = itertools.accumulate(map(len, texts)), []
+    for text, own in zip(texts, np.split(readings, list(ends)[:-1], axis=1), strict=True):
+        unread = np.isnan(own).sum(axis=1)
+        is_differing = (np.abs(own[1] - own[2]) > 0) & (unread[0] > unread[1] == unread[2])
+        doubt = arrays.take(text, is_differing)[0].as_py() if is_differing.any() else None
+        chosen.append(Numbers(list(found)[unread.argmin()], own[unread.argmin()], doubt))
+    return chosen
+
+
+def in_doubt(column: str, text: str, notation: str) -> BasketryError:
+    fix = f"strptime({column}, '%d/%m/%Y')" if notation in DATES else f"replace({column}, ',', '')"
+    return BasketryError(
+        f"The column {column!r} may hold {notation} or {RIVALS[notation]}, and they read {text!r} "
+        "differently. Save it with decimal points and no grouping, or dates as 2024-12-31. "
+        f"A condition can also say which, as with {fix}."
+    )

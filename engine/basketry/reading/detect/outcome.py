@@ -1,0 +1,177 @@
+"""Checks on what reading gave. Nonsense is refused, with the options that would read it right."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.data import labels as label_rules
+from basketry.data.dataset import Dataset
+from basketry.data.labels import as_text
+from basketry.options import Reading
+from basketry.reading.detect.first_rows import ENOUGH_ROWS, FEW_ROWS, Cells
+from basketry.reading.detect.notations import NO_VALUE
+from basketry.reading.detect.reports import refusal
+from basketry.reading.detect.separators import SEPARATORS, joint_in
+from basketry.reading.flow import Ledger
+from basketry.wording import counted, listed, typed
+
+SOME_LABELS = 2000
+MARKER = rf"(?i)^(-[12]|[^\pL\pN]+|#.*:|end|eo[lt]|{'|'.join(map(re.escape, NO_VALUE))})$"
+PRINTED_WHOLE = r"""^(\[['"].*['"]\]|\{['"].*\}|\(['"].*['"],\)|\(['"].*, ['"].*['"]\))$"""
+OPENED, CLOSED = r"[\[({][^\])}]*$", r"^[^\[({]*[\])}]"
+UTF8_AS_WESTERN = r"[ÂÃ][\x{a0}-\x{bf}]|â€"
+
+
+def same_numbers(keys: pa.Array) -> pa.Array:
+    """Text in which `7.0` is the item `7`, unless it tells `7.0` from `7.00`, as codes may.
+
+    Beside other labels, such a number is respelled only if it is written both ways.
+    """
+    if pa.types.is_integer(keys.type) or (bare := label_rules.without_zero_fractions(keys)) is keys:
+        return keys
+    if pa.types.is_integer(label_rules.as_integers_if_all_are(bare).type):
+        return bare
+    is_changed = arrays.to_numpy(pc.not_equal(bare, keys))
+    if len(arrays.take(bare, is_changed).unique()) < is_changed.sum():
+        return keys
+    return pc.if_else(pc.is_in(bare, keys), bare, keys)
+
+
+def has_twins(values: pa.Array) -> bool:
+    return len(same_numbers(values).unique()) < len(values)
+
+
+def is_one_item_each(data: Dataset) -> bool:
+    return data.baskets > 1 and data.entries <= 1.1 * data.baskets
+
+
+def _matching(data: Dataset, pattern: str) -> np.ndarray:
+    return arrays.to_numpy(pc.match_substring_regex(as_text(data.keys), pattern))
+
+
+def _example(data: Dataset, mask: np.ndarray) -> str:
+    return str(as_text(data.keys)[int((data.counts * mask).argmax())].as_py())
+
+
+def _some_labels(data: Dataset) -> list[str]:
+    """In proportion to their counts."""
+    places = np.searchsorted(
+        data.counts.cumsum(), np.linspace(1, data.entries, min(data.entries, SOME_LABELS))
+    )
+    return list(as_text(arrays.take(data.keys, places)).to_pylist())
+
+
+def check_cut(data: Dataset, ledger: Ledger, key: list[str], keyless_rows: int) -> None:
+    """An export may give an order's number or status on the order's first row only."""
+    lost = [name for name, rows in ledger.lost_to_blanks.items() if rows]
+    if is_one_item_each(data) and (lost or keyless_rows > 10 * (data.entries - data.baskets)):
+        blank = key * bool(keyless_rows) + lost
+        problem = f"Blank cells in {listed(blank)} cut nearly every basket to one row."
+        raise refusal(problem, {"fill": blank}, "a blank stands for the value above it")
+
+
+def check_items(
+    data: Dataset, ledger: Ledger, options: Reading, separator: str | None, is_list: bool = False
+) -> None:
+    """For items from lines that were cut at `separator`, or else from a column."""
+    is_text, option = not pa.types.is_integer(data.keys.type), "separator" if separator else "split"
+    is_guessed = not (options.separator if separator else options.split or is_list)
+    if (
+        is_text
+        and is_guessed
+        and is_one_item_each(data)
+        and (joint := joint_in(_some_labels(data)))
+    ):
+        example = next(label for label in _some_labels(data) if joint in label or joint == ",")
+        problem = f"Nearly every basket has one item, such as {example!r}."
+        raise refusal(problem, {option: joint}, "that holds several")
+    if is_text and (printed := _matching(data, PRINTED_WHOLE)).any():
+        problem = f"The item {_example(data, printed)!r} is a printed list or object."
+        raise refusal(problem, {"split": ","} if is_guessed else {}, "each holds a basket's items")
+    is_legacy = is_text and set(ledger.encodings) - {"utf-8"} and not options.encoding
+    if is_legacy and (mixed := _matching(data, UTF8_AS_WESTERN)).any():
+        problem = f"The item {_example(data, mixed)!r} seems to be UTF-8, and other rows are not."
+        raise refusal(problem + " Save all rows in one encoding.", {}, "")
+    if separator or options.split:
+        _check_cutting(data, separator if is_guessed else None)
+
+
+def _check_cutting(data: Dataset, guessed: str | None) -> None:
+    everywhere = as_text(arrays.take(data.keys, data.counts == data.baskets))
+    markers = everywhere.filter(pc.match_substring_regex(everywhere, MARKER)).to_pylist()
+    if markers and data.baskets >= FEW_ROWS:
+        problem = f"Every basket holds {listed(markers)}."
+        raise refusal(problem, {"missing": markers}, "that is a marker and no item")
+    if pa.types.is_integer(data.keys.type):
+        return
+    opened, closed = _matching(data, OPENED), _matching(data, CLOSED)
+    halves = sorted(int(data.counts[half].sum()) for half in (opened, closed))
+    if halves[0] and halves[1] <= 2 * halves[0]:
+        problem = (
+            f"The items {_example(data, opened)!r} and {_example(data, closed)!r} seem to be cut "
+            "inside brackets. An item that holds the separator needs quotes."
+        )
+        raise refusal(problem, {}, "")
+    for other in (*SEPARATORS, " ") if guessed else ():
+        pattern = r"^[\d.:]+ [\d.: ]+$" if other == " " else re.escape(other)
+        if other != guessed and any(
+            re.search(pattern, label) for label in _some_labels(data)[::50]
+        ):
+            holding = _matching(data, pattern)
+            if 5 * data.counts[holding].sum() > data.entries and (other != "," or guessed == " "):
+                problem = f"Many items hold {other!r}, as {_example(data, holding)!r} does."
+                raise refusal(problem, {"separator": other}, "that parts the items")
+
+
+def check_decimal_commas(rows: Cells) -> None:
+    """Cut at commas, `milk 1,5%` gives an item that is always followed by half a number."""
+    following: dict[str, list[str]] = {}
+    for row in rows:
+        for item, after in zip(row, [*row[1:], ""], strict=True):
+            following.setdefault(item, []).append(after)
+    for item, halves in following.items():
+        is_halved = all(re.fullmatch(r"\d\d?\s*[%\w]{0,2}", half) for half in halves)
+        if len(halves) > 2 and is_halved and re.fullmatch(r".*[^\W\d]\W+\d+", item):
+            problem = f"The items {item!r} and {halves[0]!r} seem to be cut at a decimal comma."
+            raise refusal(problem + " An item that holds the separator needs quotes.", {}, "")
+
+
+def advice_on(data: Dataset, ledger: Ledger, is_table: bool, options: Reading) -> list[str]:
+    """What may be meant, but mostly is not."""
+    advice = [
+        f"{counted(rows, 'row')} with a negative {name!r}, as returns have, count as bought. "
+        f"Consider {typed(where=_and(options.where, name))}."
+        for name, rows in ledger.negatives.items()
+        if rows
+    ]
+    if pa.types.is_string(data.keys.type) and data.baskets >= ENOUGH_ROWS // 2:
+        words = "|".join(map(re.escape, NO_VALUE))
+        is_word = _matching(data, rf"(?i){'=' if is_table else '^'}({words})$")
+        if is_word.any():
+            item = _example(data, is_word)
+            word = item.rpartition("=")[2]
+            advice.append(
+                f"{item!r} counts as an item. If it means no value, add {typed(missing=word)}."
+            )
+    return advice + case_twins(data)
+
+
+def _and(where: str | None, quantity: str) -> str:
+    name = quantity if quantity.isidentifier() else f'"{quantity}"'
+    return f"({where}) and {name} > 0" if where else f"{name} > 0"
+
+
+def case_twins(data: Dataset) -> list[str]:
+    if not pa.types.is_string(data.keys.type):
+        return []
+    codes, _ = arrays.encode(pc.utf8_lower(data.keys))
+    if not len(twins := np.flatnonzero(np.bincount(codes) > 1)):
+        return []
+    example = sorted(arrays.take(data.keys, codes == twins[0]).to_pylist())
+    return [
+        f"{counted(len(twins), 'item')} with spellings that differ only in case, such as "
+        f"{listed(example)}, which count apart. Consider {typed(ignore_case=True)}."
+    ]

@@ -1,0 +1,245 @@
+"""Finding the files that a user names, and opening them wherever they are."""
+
+import contextlib
+import fnmatch
+import glob
+import lzma
+import mmap
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from basketry.errors import BasketryError
+from basketry.reading.flow import UNSEEN_FILES, Obstacle, Reader
+from basketry.wording import counted, is_uri, suggestion, without_secrets
+
+COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh91AY": "bz2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\xfd7zXZ\x00": "xz",
+    b"PK\x03\x04": "zip",
+}
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # as the user would know it
+    path: str
+    size: int
+    filesystem: Any = None  # of a URI
+    modified: int = 0
+    content: pa.Buffer | None = None  # of a pipe, which cannot be read twice
+    root: str = ""  # the folder that was named, or that a pattern starts in
+    pattern: str = ""  # that matches all that would be read with it, as a path from the top
+
+    @property
+    def ending(self) -> str:
+        """The extension, without a compression's."""
+        endings = PurePosixPath(self.name.lower()).suffixes
+        return next((e for e in reversed(endings) if e not in COMPRESSED_ENDINGS), "")
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Those between `root` and the file."""
+        return PurePath(self.path.removeprefix(self.root)).parts[:-1] if self.root else ()
+
+    def is_seen_by_tasks(self, reader: Reader) -> bool:
+        return self.content is None and UNSEEN_FILES not in reader.obstacles
+
+    def names_in(self, folder: PurePath) -> list[str]:
+        """What a folder of this file's file system holds, if it exists."""
+        with contextlib.suppress(OSError):
+            if self.filesystem is None:
+                return os.listdir(folder)
+            return [entry.base_name for entry in _entries(self.filesystem, folder.as_posix())]
+        return []
+
+    @contextlib.contextmanager
+    def open(self, mapped: bool = False) -> Iterator[Any]:
+        """The bytes as stored. Errors of reading them are reported with the file's name."""
+        try:
+            with self._open(mapped) as stored:
+                yield stored
+        except (
+            OSError,
+            EOFError,
+            pa.ArrowInvalid,
+            lzma.LZMAError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            hint = (
+                ""
+                if getattr(error, "errno", None)
+                else " If it is cut off or damaged, copy it again."
+            )
+            raise BasketryError(
+                f"{self.name} cannot be read: {str(error).rstrip('.')}.{hint}"
+            ) from None
+
+    def _open(self, mapped: bool) -> Any:
+        if self.content is not None:
+            return pa.BufferReader(self.content)
+        if self.filesystem is not None:
+            return self.filesystem.open_input_file(self.path)
+        if not os.path.exists(self.path) or os.stat(self.path).st_mtime_ns != self.modified:
+            raise Obstacle(UNSEEN_FILES, self.name)  # a worker on another machine
+        return pa.memory_map(self.path) if mapped else pa.OSFile(self.path)
+
+    def magic(self) -> bytes:
+        with self.open() as stored:
+            return bytes(stored.read(8))
+
+    def compression(self) -> str | None:
+        magic = re.sub(rb"^BZh\d", b"BZh9", self.magic())
+        return next((name for start, name in COMPRESSIONS.items() if magic.startswith(start)), None)
+
+    @contextlib.contextmanager
+    def stream(self) -> Iterator[Any]:
+        """The bytes, decompressed."""
+        compression = self.compression()
+        with self.open() as stored:
+            if compression == "zip":
+                yield self._only_member(zipfile.ZipFile(stored))
+            elif compression == "xz":
+                with lzma.LZMAFile(stored) as unpacked:
+                    yield unpacked
+            else:
+                yield pa.CompressedInputStream(stored, compression) if compression else stored
+
+    def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes]:
+        members = [m for m in archive.infolist() if not m.is_dir() and _is_data(m.filename)]
+        if len(members) != 1:
+            raise BasketryError(f"{self.name} holds {len(members)} files; unpack it and name them.")
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:  # a password, or a method that Python lacks
+            raise BasketryError(f"{self.name} cannot be read: {error}. Unpack it first.") from None
+
+    def holding(self, content: bytes) -> "File":
+        return replace(self, content=pa.py_buffer(content), size=len(content))
+
+
+class Files(list[File]):
+    @property
+    def name(self) -> str:
+        others = f" and {counted(len(self) - 1, 'other file')}" if len(self) > 1 else ""
+        return self[0].name + others
+
+
+def filesystem_of(uri: str) -> tuple[Any, str]:
+    import pyarrow.fs
+
+    try:
+        filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
+    except (OSError, pa.ArrowException) as error:
+        cause = str(error).replace(uri, without_secrets(uri))
+        raise BasketryError(f"{without_secrets(uri)} cannot be opened: {cause}") from None
+    return filesystem, path
+
+
+def place_of(name: str) -> Path:
+    """What a path or URI comes to, for telling whether two name the same."""
+    return Path(filesystem_of(name)[1] if is_uri(name) else name).expanduser().resolve()
+
+
+def find_files(name: str) -> list[File]:
+    """The files behind a path, folder, pattern or URI, or `-` for standard input."""
+    try:
+        found = _remote(name) if is_uri(name) else _local(os.path.expanduser(name))
+    except OSError as error:
+        raise BasketryError(
+            f"{without_secrets(name)} cannot be read: {error.strerror or error}."
+        ) from None
+    if not found:
+        folder, base = os.path.split(name)
+        nearby = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+        problem = "holds no files" if os.path.isdir(name) else "does not exist"
+        hint = "" if os.path.isdir(name) else suggestion(base, nearby)
+        raise BasketryError(f"{without_secrets(name)} {problem}.{hint}")
+    return found
+
+
+def spooled(name: str, pipe: IO[bytes]) -> File:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        content = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
+    return File(name, "", len(content), modified=time.time_ns(), content=pa.py_buffer(content))
+
+
+def _is_data(relative: str) -> bool:
+    """Data sets keep their bookkeeping in names that start with a dot or an underscore."""
+    return not any(part.startswith((".", "_")) for part in PurePosixPath(relative).parts)
+
+
+def matches(pattern: str | Sequence[str], path: str | Sequence[str]) -> bool:
+    """Whether a pattern names a path or a folder above it. `**` is any number of folders."""
+    wanted, parts = (PurePath(p).parts if isinstance(p, str) else p for p in (pattern, path))
+    if not wanted or not parts:
+        return not wanted
+    if wanted[0] == "**":
+        return any(matches(wanted[1:], parts[at:]) for at in range(len(parts)))
+    return fnmatch.fnmatchcase(parts[0], wanted[0]) and matches(wanted[1:], parts[1:])
+
+
+def _local(name: str) -> list[File]:
+    if name == "-":
+        return [spooled("standard input", sys.stdin.buffer)]
+    if not os.path.exists(name):
+        start = os.path.dirname(re.split(r"[*?\[]", name)[0])
+        pattern = glob.escape(os.path.realpath(start)) + os.sep + name.removeprefix(start)
+        paths = filter(os.path.exists, sorted(glob.glob(name, recursive=True)))
+        found = (file for path in paths for file in _local(path))
+        found = (replace(file, root=os.path.abspath(start), pattern=pattern) for file in found)
+        return [file for file in found if _is_data("/".join(file.folders))]
+    if os.path.isdir(name):
+        inside = sorted(p for p in Path(name).rglob("*") if p.is_file())
+        own = [str(path) for path in inside if _is_data(path.relative_to(name).as_posix())]
+        root, pattern = os.path.abspath(name), glob.escape(os.path.realpath(name))
+        return [replace(_regular(path), root=root, pattern=pattern) for path in own]
+    if os.path.isfile(name):
+        return [_regular(name)]
+    with open(name, "rb") as pipe:
+        return [spooled(name, pipe)]
+
+
+def _regular(name: str) -> File:
+    status = os.stat(name)
+    return File(name, os.path.abspath(name), status.st_size, modified=status.st_mtime_ns)
+
+
+def _entries(filesystem: Any, folder: str, recursive: bool = False) -> list[Any]:
+    import pyarrow.fs
+
+    return list(filesystem.get_file_info(pyarrow.fs.FileSelector(folder, True, recursive)))
+
+
+def _remote(uri: str) -> list[File]:
+    filesystem, path = filesystem_of(uri)
+    root = re.sub(r"/[^/]*[*\[].*", "", path)
+    if not (entries := [filesystem.get_file_info(root)])[0].is_file:
+        entries = _entries(filesystem, root, recursive=True)
+        entries = [
+            e for e in entries if _is_data(e.path.removeprefix(root)) and matches(path, e.path)
+        ]
+    about = {"filesystem": filesystem, "root": root, "pattern": path}
+    return [
+        File(f"{uri.partition('://')[0]}://{e.path}", e.path, e.size, modified=e.mtime_ns, **about)
+        for e in sorted(entries, key=lambda entry: entry.path)
+        if e.is_file
+    ]

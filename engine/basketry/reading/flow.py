@@ -1,0 +1,141 @@
+"""Data on its way to shards: pieces that tasks read, and the steps that follow in the same task.
+
+A step that must know all of the data, such as a column's type, comes after `Reader.hold`, which
+keeps what the tasks have made so far. So the source is read once.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from basketry.data.tally import Tally, Total
+from basketry.options import Reading
+from basketry.runtime.run import Run
+from basketry_workers import Context, Handle
+
+BLANK_ROWS, NO_KEY = "blank", "with no basket"
+PARSING_FACTOR = 12  # parsing a part takes about this many times its size
+LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 24
+UNSEEN_FILES, QUOTED_BREAKS = "unseen files", "quoted breaks"
+
+
+@dataclass
+class Ledger:
+    """What tasks met besides baskets."""
+
+    file: str = ""  # that the task reads
+    bytes_read: int = 0
+    encodings: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
+    left_out: Counter[str] = field(default_factory=Counter)  # baskets, by reason
+    lost_to_blanks: Counter[str] = field(default_factory=Counter)  # rows of baskets, by column
+    negatives: Counter[str] = field(default_factory=Counter)  # rows, by column
+    sums: Counter[str] = field(default_factory=Counter)  # of the numbers, by column
+    first_rows: dict[str, dict[str, str]] = field(default_factory=dict)  # by file
+    last_rows: dict[str, dict[str, str]] = field(default_factory=dict)
+    spellings: list[Tally] = field(default_factory=list)
+
+    def add(self, later: "Ledger") -> None:
+        self.file, self.first_rows = later.file, later.first_rows | self.first_rows
+        self.bytes_read += later.bytes_read
+        for name, found in vars(later).items():
+            if isinstance(found, dict) and name != "first_rows":
+                getattr(self, name).update(found)
+
+
+class Piece(Protocol):
+    """What one task reads: blocks of text, tables or shards. It must pickle."""
+
+    def read(self, ledger: Ledger) -> Iterator[Any]: ...
+
+
+Step = Callable[[Any, Ledger], Any]
+
+
+class Flow(NamedTuple):
+    pieces: Iterable[Piece]
+    steps: tuple[Step, ...] = ()
+
+    def then(self, *steps: Step) -> "Flow":
+        return Flow(self.pieces, self.steps + steps)
+
+
+class Ready(NamedTuple):
+    """What the driver has at hand, and what it met in reading that."""
+
+    payload: Any
+    ledger: Ledger | None = None
+
+    def read(self, ledger: Ledger) -> Iterator[Any]:
+        ledger.add(self.ledger or Ledger())
+        yield self.payload
+
+
+class Kept(NamedTuple):
+    """What an earlier task made, and a step that is its alone."""
+
+    handle: Handle
+    step: Callable[[Any], Any] | None = None
+
+    def read(self, ledger: Ledger) -> Iterator[Any]:
+        yield self.step(self.handle.get()) if self.step else self.handle.get()
+
+
+def by_driver(pieces: Iterable[Piece]) -> Iterator[Ready]:
+    """For files that tasks cannot read apart: the driver reads, and tasks take the later steps."""
+    for piece in pieces:
+        ledger = Ledger()
+        for payload in piece.read(ledger):
+            yield Ready(payload, Ledger(ledger.file, ledger.bytes_read, ledger.encodings.copy()))
+            ledger.bytes_read = 0
+
+
+def consumed(pieces: list[Any]) -> Iterator[Any]:
+    """Lets go of each piece as a task takes it, which frees what it holds."""
+    pieces.reverse()
+    return (pieces.pop() for _ in range(len(pieces)))
+
+
+class Obstacle(Exception):
+    """Tasks cannot read the files apart. This is the one reason for which reading starts over."""
+
+
+@dataclass
+class Reader:
+    """One attempt to read a source."""
+
+    run: Run
+    options: Reading
+    known_bins: dict[str, list[float]] = field(default_factory=dict)  # for columns not given any
+    obstacles: frozenset[str] = frozenset()
+    ledger: Ledger = field(default_factory=Ledger)
+    spellings: Total = field(default_factory=Total)
+
+    def part_bytes(self, total: int) -> int:
+        most = min(MOST_PART_BYTES, self.run.task_bytes // PARSING_FACTOR)
+        return max(LEAST_PART_BYTES, min(most, -(-total // (2 * self.run.pool.workers))))
+
+    def hold(self, flow: Flow, look: Callable[[Any], Any]) -> Iterator[tuple[Handle, Any]]:
+        """Run a flow. Yields, in order, each of its results and what `look` saw in it."""
+        calls = ((piece, flow.steps, look) for piece in flow.pieces)
+        for outcome in self.run.map("read", read_piece, calls, self.run.pool.workers + 1):
+            ledger, seen = outcome.value
+            self.ledger.add(ledger)
+            self.run.figures["bytes_read"] += ledger.bytes_read
+            for spelling in ledger.spellings:
+                self.spellings.add(spelling)
+            yield from zip(outcome.kept, seen, strict=True)
+
+
+def read_piece(
+    context: Context, piece: Piece, steps: tuple[Step, ...], look: Callable[[Any], Any]
+) -> tuple[Ledger, list[Any]]:
+    ledger, seen = Ledger(), []
+    for payload in piece.read(ledger):
+        context.raise_if_stopped()
+        for step in steps:
+            payload = step(payload, ledger)
+        seen.append(look(payload))
+        context.keep(payload)
+    return ledger, seen

@@ -1,0 +1,144 @@
+"""JSON Lines and JSON arrays, with an object or a list for each row. DuckDB parses them.
+
+Values come as the text that they were written as, so no digit is lost and no text becomes a date.
+"""
+
+import functools
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays, sql
+from basketry.errors import BasketryError
+from basketry.reading import columns
+from basketry.reading.flow import Flow, Kept, Ledger, Reader, Ready, Step
+from basketry.reading.formats.text import Block, Text, blocks_of
+from basketry.reading.tables import ENCODINGS, SAMPLE_ROWS, Tables
+
+LIST_COLUMN = "items"
+
+
+def parse(rows: pa.Array, expressions: str) -> pa.Table:
+    """Expressions of `v`, for rows that are each the text of a JSON value."""
+    return columns.plain(sql.select(pa.table({"v": rows}), expressions))
+
+
+def typed_as(value: str, structure: Any) -> str:
+    """SQL for a JSON value in a structure such as `{"items": ["VARCHAR"]}`."""
+    written = json.dumps(structure).replace('"NULL"', '"VARCHAR"').replace('"JSON"', '"VARCHAR"')
+    return f"from_json{'_strict' * isinstance(structure, list)}({value}, {sql.literal(written)})"
+
+
+def structure_of(rows: pa.Array) -> Any:
+    """By key, or for a list in one entry: a type's name, or again a structure."""
+    return json.loads(parse(rows, "json_group_structure(v::JSON)")[0][0].as_py() or "{}")
+
+
+def keys_in(rows: pa.Array) -> dict[str, Any]:
+    """The structure of each key of some objects, or of some lists as the one key `items`."""
+    structure = structure_of(rows)
+    if isinstance(structure, list):
+        return {LIST_COLUMN: structure}
+    return structure if isinstance(structure, dict) else {}
+
+
+def lines_of(block: Block, _ledger: Ledger | None = None) -> pa.Array:
+    """The lines that are not blank. Each must hold a JSON object or list."""
+    ends = np.flatnonzero(block.array == ord("\n" if b"\n" in block.data else "\r")) + 1
+    offsets = np.append(0, ends).astype(np.int32)
+    lines = pc.ascii_trim_whitespace(arrays.text_array(offsets, block.data))
+    is_filled = arrays.to_numpy(pc.binary_length(lines)) > 0
+    is_valid = parse(lines, "json_valid(v) AND (v ^@ '{' OR v ^@ '[')")[0]
+    if len(faults := np.flatnonzero(is_filled & ~arrays.to_numpy(is_valid))):
+        raise block.fault(offsets[faults[0]], "this is not a JSON object or list on one line.")
+    return lines if is_filled.all() else arrays.take(lines, is_filled)
+
+
+def _elements(text: Text, reader: Reader) -> pa.Array:
+    """A file that is one array has to be read whole."""
+    blocks = (b for p in blocks_of([text], reader).pieces for b in p.read(reader.ledger))
+    whole = b"".join(block.data[: block.size] for block in blocks)
+    document = arrays.text_array(np.array([0, len(whole)]), whole, pa.large_string())
+    try:
+        return arrays.whole(parse(document, "unnest(json_extract(v, '$[*]'))::VARCHAR")[0])
+    except sql.SqlError as error:
+        raise BasketryError(f"{text.file.name} is not JSON: {error.args[0][:200]}") from None
+
+
+def _parts(text: Text, rows: pa.Array, reader: Reader) -> list[Ready]:
+    step = 1 + len(rows) * reader.part_bytes(rows.nbytes) // max(1, rows.nbytes)
+    return [Ready(rows[at : at + step], Ledger(text.file.name)) for at in range(0, len(rows), step)]
+
+
+def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array, ledger: Ledger) -> pa.Table:
+    """`paths` gives each column's place in a row and its structure."""
+    flat = [name for name, (_, structure) in paths.items() if isinstance(structure, str)]
+    wanted = [f"json_extract_string(v, [{', '.join(sql.literal(paths[n][0]) for n in flat)}])"]
+    nested = [name for name in paths if name not in flat]
+    for path, structure in map(paths.__getitem__, nested):
+        as_text = ["VARCHAR"] if isinstance(structure, list) and not _is_nested(structure) else None
+        wanted.append(typed_as(f"v->{sql.literal(path)}" if path else "v", as_text or structure))
+    try:
+        found = parse(rows, ", ".join(wanted if flat else wanted[1:]))
+    except sql.SqlError as error:
+        problem = f"its rows differ in shape ({error.args[0][:200]})"
+        raise BasketryError(f"{ledger.file} cannot be read: {problem}.") from None
+    cells = pc.list_flatten(found[0]) if flat else None
+    table = {
+        n: arrays.take(cells, np.arange(len(rows)) * len(flat) + at) for at, n in enumerate(flat)
+    }
+    table |= zip(nested, found.columns[bool(flat) :], strict=True)
+    return pa.table({name: table[name] for name in paths})
+
+
+def _is_nested(structure: list[Any]) -> bool:
+    return not isinstance(structure[0], str)
+
+
+def read_json(
+    name: str, heads: list[tuple[Text, str]], is_array: bool, has_fields: bool, reader: Reader
+) -> Tables:
+    """With `has_fields`, a row that is a list is not a basket, but has columns by number."""
+    texts = [text for text, _ in heads]
+    if is_array:
+        whole = [(text, _elements(text, reader)) for text in texts]
+        rows, first = Flow([part for own in whole for part in _parts(*own, reader)]), whole[0][1]
+    else:
+        rows = blocks_of(texts, reader).then(lines_of)
+        first = lines_of(Block.of(texts[0], heads[0][1].encode()))
+    structure = structure_of(first := first[:SAMPLE_ROWS])
+    if isinstance(structure, list) and has_fields:
+        width = parse(first, "max(json_array_length(v))")[0][0].as_py()
+        paths = {str(at + 1): (f"/{at}", structure[0]) for at in range(width)}
+    else:
+        paths = _paths(structure)
+
+    def source(paths: dict[str, tuple[str, Any]], rows: Flow) -> Tables:
+        def step(names: list[str]) -> Step:
+            return functools.partial(_table, {name: paths[name] for name in names})
+
+        if not paths:
+            raise BasketryError(f"{name} must hold a JSON object or a list for each row.")
+        untyped = [n for n, (_, kind) in paths.items() if kind not in ("VARCHAR", ["VARCHAR"])]
+        sample = step(list(paths))(first, Ledger(name))
+        return Tables(name, f"JSON, {ENCODINGS}", sample, lambda n: rows.then(step(n)), untyped)
+
+    def with_late_keys() -> Tables:
+        held, late = [], dict(paths)
+        for handle, seen in reader.hold(rows, structure_of):
+            held.append(Kept(handle))
+            late |= {key: path for key, path in _paths(seen).items() if key not in late}
+        return source(late, Flow(held))
+
+    found = source(paths, rows)
+    return replace(found, with_late_columns=with_late_keys if isinstance(structure, dict) else None)
+
+
+def _paths(structure: Any) -> dict[str, tuple[str, Any]]:
+    if not isinstance(structure, dict):
+        return {LIST_COLUMN: ("", structure)} if isinstance(structure, list) else {}
+    return {k: ("/" + k.replace("~", "~0").replace("/", "~1"), s) for k, s in structure.items()}

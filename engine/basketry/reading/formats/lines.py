@@ -1,0 +1,96 @@
+"""Text with one basket a line, and the dialects of SPMF and Orange."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.data import labels as label_rules
+from basketry.data.presence import is_present
+from basketry.data.shard import Shard
+from basketry.data.tally import Tally
+from basketry.kernels.memory import Buffer
+from basketry.kernels.tokens import Dictionary, Tokens, tokenize
+from basketry.reading.flow import BLANK_ROWS, Ledger
+from basketry.reading.formats.text import Block
+
+DROPPABLE_COLUMNS = 63
+QUANTITY = r"\s*=\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A step from a block of lines to a shard."""
+
+    name: str = ""
+    remark: str = ""
+    comment: bytes = b""  # a pattern for what starts a line that is no basket
+    tail: bytes = b""  # the text with which the rest of a line stops being items
+    meaning: Callable[[pa.Array], pa.Array] | None = None  # where fields are not the items
+    dropped: int = 0  # a bit for each column
+
+    def __call__(self, block: Block, ledger: Ledger) -> Shard:
+        if any(mark in block.data for mark in b"#%@" if mark in self.comment):
+            block, comments = _without_comments(block, self.comment)
+            ledger.skipped["comments"] += comments
+        if self.tail and self.tail in block.data:
+            block, _ = block.sub(re.escape(self.tail) + rb"[^\r\n]*")
+        known, room = Dictionary(), arrays.empty(block.size // 2 + 1, np.int32)
+        out = Tokens(dictionary=known, codes=room, offsets=Buffer())
+        tokenize(block.array, block.size, ord(block.text.delimiter), self.dropped, out)
+        ledger.skipped[BLANK_ROWS] += out.empty_lines
+        offsets, codes = out.offsets.view(np.int32, out.lines + 1), out.codes[: out.size]
+        fields = label_rules.clean(block.text.as_written(known.texts()))
+        items = label_rules.clean(self.meaning(fields)) if self.meaning else fields
+        shard = Shard.build(label_rules.as_integers_if_all_are(items), offsets, codes)
+        if fields.null_count and not shard.lengths.all():  # some lines may hold only spaces
+            is_filled = arrays.to_numpy(fields.is_valid())[codes]
+            filled = np.flatnonzero(np.logical_or.reduceat(is_filled, offsets[:-1]))
+            ledger.skipped[BLANK_ROWS] += len(shard) - len(filled)
+            return shard.take(filled)
+        return shard
+
+
+def _without_comments(block: Block, comment: bytes) -> tuple[Block, int]:
+    """Patterns that start with the mark are searched far faster than those that start a line."""
+    pattern = rb"%s(?<![^\r\n].)[^\r\n]*(\r\n?|\n)" % comment
+    return block.sub(pattern) if re.search(pattern, block.data) else (block, 0)
+
+
+def _items_of_sequence(fields: pa.Array) -> pa.Array:
+    """Without the ends of itemsets and sequences, times as `<3>`, and utilities as `[5]`."""
+    return pc.replace_substring_regex(fields, r"^(-[12]|<\d+>|SUtility:.*)$|\[-?[\d.]+\]$", "")
+
+
+def _items_of_quantities(fields: pa.Array) -> pa.Array:
+    quantities = pc.struct_field(pc.extract_regex(fields, QUANTITY.replace("(", "(?P<n>", 1)), [0])
+    is_absent = ~is_present(arrays.to_numpy(quantities.cast(pa.float64()), 1))
+    return label_rules.blank_out(pc.replace_substring_regex(fields, QUANTITY, ""), is_absent)
+
+
+def blank_comments(lines: str) -> str:
+    """Lines of numbers with spaces for their comments, which keeps each row's place in bytes."""
+    comment = r"(?m)(^[#%@]| # )[^\r\n]*"
+    return re.sub(comment, lambda found: " " * len(found[0].encode()), lines)
+
+
+def spmf_names(lines: str) -> Tally:
+    """The labels that `@ITEM=code=name` lines give."""
+    named = re.findall(r"(?m)^@ITEM=(\d+)=(.*)", lines)
+    codes, names = (arrays.texts([pair[side] for pair in named]) for side in (0, 1))
+    return Tally(codes, np.ones(len(named), np.int64), label_rules.clean(names))
+
+
+AS_THEY_ARE = Dialect()
+WORDS = Dialect(comment=rb"#(?=\s)")
+NUMBERS = Dialect(comment=rb"[#%@]", tail=b" # ")
+SPMF = replace(NUMBERS, name="SPMF")
+UTILITIES = replace(SPMF, name="SPMF utilities", remark="only the items are read", tail=b":")
+SEQUENCES = replace(
+    SPMF, name="SPMF sequences", remark="each sequence is one basket", meaning=_items_of_sequence
+)
+ORANGE = replace(WORDS, name="Orange", meaning=_items_of_quantities)

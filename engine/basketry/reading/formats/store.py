@@ -1,0 +1,128 @@
+"""The encoded store: shards as checksummed Arrow sections. docs/formats.md describes the bytes."""
+
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data.labels import as_text
+from basketry.data.shard import Shard
+from basketry.data.tally import Tally
+from basketry.errors import BasketryError
+from basketry.reading.files import File
+from basketry.reading.flow import Flow, Ledger, Reader, by_driver
+from basketry.reading.tables import Plan
+
+MAGIC = b"\x89BSKTRY\n"
+VERSION = 1
+HEADER = struct.Struct("<8sI")
+TRAILER = struct.Struct("<QI8s")  # the length and checksum of the directory, and the magic again
+ALIGNMENT = 64
+
+Section = list[int]  # start, length, checksum
+
+
+def as_section(columns: dict[str, pa.Array]) -> np.ndarray:
+    batch, content = pa.RecordBatch.from_pydict(columns), pa.BufferOutputStream()
+    with pa.ipc.new_stream(content, batch.schema) as writer:
+        writer.write_batch(batch)
+    return np.frombuffer(content.getvalue(), np.uint8)
+
+
+def shard_sections(shard: Shard) -> list[np.ndarray]:
+    baskets = {"items": arrays.list_array(shard.offsets, arrays.from_numpy(shard.entries))}
+    keys = {} if shard.keys is None else {"key": shard.keys}
+    return [as_section({"item": shard.labels}), as_section(baskets | keys)]
+
+
+class StoreWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.size = file, file.write(HEADER.pack(MAGIC, VERSION))
+
+    def add(self, section: np.ndarray) -> Section:
+        self.size += self.file.write(bytes(-self.size % ALIGNMENT))
+        start, self.size = self.size, self.size + self.file.write(section.data)
+        return [start, len(section), zlib.crc32(section.data)]
+
+    def finish(self, directory: dict[str, Any]) -> None:
+        text = json.dumps(directory).encode()
+        self.file.write(text + TRAILER.pack(len(text), zlib.crc32(text), MAGIC))
+
+
+def _damaged(file: File) -> BasketryError:
+    return BasketryError(
+        f"{file.name} is a damaged or incomplete store. Copy it again, or encode it anew."
+    )
+
+
+def _directory(file: File) -> dict[str, Any]:
+    with file.open() as stored:
+        if file.size < HEADER.size + TRAILER.size:
+            raise _damaged(file)
+        _, version = HEADER.unpack(stored.read(HEADER.size))
+        if version != VERSION:
+            raise BasketryError(
+                f"{file.name} is a store of format version {version}, newer than the "
+                f"{VERSION} that "
+                "this basketry reads. Upgrade basketry, or encode the data again."
+            )
+        length, checksum, magic = TRAILER.unpack(
+            stored.read_at(TRAILER.size, file.size - TRAILER.size)
+        )
+        start = file.size - TRAILER.size - length
+        if (
+            magic != MAGIC
+            or start < 0
+            or zlib.crc32(text := stored.read_at(length, start)) != checksum
+        ):
+            raise _damaged(file)
+    return dict(json.loads(text))
+
+
+def _section(file: File, section: Section) -> pa.RecordBatch:
+    start, length, checksum = section
+    with file.open(mapped=True) as stored:
+        stored.seek(start)
+        content = stored.read_buffer(length)
+        if zlib.crc32(content) != checksum:
+            raise _damaged(file)
+        batch = pa.ipc.open_stream(content).read_next_batch()
+        batch.validate(full=True)
+        return batch
+
+
+class StoredShard(NamedTuple):
+    file: File
+    sections: list[Section]
+
+    def read(self, ledger: Ledger) -> Iterator[Shard]:
+        ledger.bytes_read += sum(length for _, length, _ in self.sections)
+        labels, baskets = (_section(self.file, section) for section in self.sections)
+        offsets, codes = arrays.list_parts(baskets["items"])
+        keys = baskets["key"] if "key" in baskets.schema.names else None
+        if arrays.to_numpy(codes).view(np.uint32).max(initial=0) >= max(1, len(labels)):
+            raise _damaged(self.file)
+        yield Shard.build(labels["item"], offsets, arrays.to_numpy(codes), keys)
+
+
+def read_stores(files: list[File], reader: Reader) -> Plan:
+    pieces, directories = [], list(map(_directory, files))
+    for file, directory in zip(files, directories, strict=True):
+        pieces += [StoredShard(file, sections) for sections in directory["shards"]]
+        if directory["labels"]:
+            shown = _section(file, directory["labels"])
+            reader.spellings.add(Tally(as_text(shown["item"]), np.ones(len(shown)), shown["label"]))
+    is_seen = all(file.is_seen_by_tasks(reader) for file in files)
+    readings = [directory.get("reading", {}) for directory in directories]
+    return Plan(
+        Flow(pieces if is_seen else by_driver(pieces)),
+        "a store",
+        is_scattered=len(files) > 1 and all(directory["has_keys"] for directory in directories),
+        bins=directories[0].get("bins", {}),
+        reading={n: v for n, v in readings[0].items() if all(r.get(n) == v for r in readings)},
+    )

@@ -1,0 +1,38 @@
+"""The `long` and `lines` layouts: each value, list entry or part of a text is an item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry import arrays
+from basketry.data.labels import as_text
+from basketry.reading.columns import is_list, labelled
+from basketry.reading.flow import Ledger
+from basketry.reading.layouts.cells import Cells
+from basketry.reading.layouts.splitting import split_cells
+
+
+@dataclass(frozen=True)
+class Values:
+    columns: Sequence[str]
+    missing: Sequence[str]
+    split: str | None
+
+    def __call__(self, table: pa.Table, _ledger: Ledger) -> Cells:
+        return Cells.joined([self._cells(table, name) for name in self.columns])
+
+    def _cells(self, table: pa.Table, name: str) -> Cells:
+        codes, labels = labelled(table, name, self.missing)
+        if is_list(table[name].type):
+            lists, filled = table[name], arrays.to_numpy(table[name].is_valid())
+        elif self.split:
+            filled = arrays.to_numpy(labels.is_valid())[codes]
+            lists = arrays.take(split_cells(as_text(labels), self.split), codes)
+            codes, labels = labelled(pa.table({name: lists}), name, self.missing)
+        else:
+            return Cells.of(codes, labels)
+        sizes = arrays.to_numpy(pc.list_value_length(lists))
+        return Cells(np.repeat(np.arange(len(table), dtype=np.int32), sizes), codes, labels, filled)

@@ -1,0 +1,109 @@
+"""Running a plan: its flow ends in shards, whose summary is checked and told to the user."""
+
+import functools
+import math
+import os
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from basketry import arrays
+from basketry.data.dataset import Dataset, Summary
+from basketry.data.labels import refuse_twins
+from basketry.data.shard import Shard
+from basketry.data.spellings import labels_for
+from basketry.errors import BasketryError
+from basketry.options import Reading
+from basketry.reading.detect.outcome import advice_on
+from basketry.reading.files import Files
+from basketry.reading.flow import Flow, Kept, Ledger, Obstacle, Reader, consumed
+from basketry.reading.regrouping import regrouped
+from basketry.reading.renaming import read_names, renamed
+from basketry.reading.sources import plan_reading
+from basketry.reading.tables import ENCODINGS, Plan
+from basketry.runtime.run import Run
+from basketry.wording import counted, for_python, named, note
+from basketry_workers import Handle
+
+BY_SIZE = "for their size"
+
+
+def load(run: Run, source: Any, options: Reading, bins: Any = None) -> Dataset:
+    """`bins` are the edges that a table's columns had in earlier data."""
+    obstacles: frozenset[str] = frozenset()
+    while True:
+        try:
+            return _load(Reader(run, options, bins or {}, obstacles), source)
+        except Obstacle as met:
+            if met.args[0] in obstacles:
+                raise BasketryError(
+                    f"{met.args[1]} changed or vanished while it was being read."
+                ) from None
+            obstacles |= {met.args[0]}
+            run.pool.cancel()
+
+
+def _load(reader: Reader, source: Any) -> Dataset:
+    options, name = reader.options, source.name if isinstance(source, Files) else "the data"
+    names = None if options.names is None else read_names(options.names, reader)
+    plan = plan_reading(source, reader)
+    flow = regrouped(reader, plan.flow) if plan.is_scattered else plan.flow
+    data = Dataset.of(reader.hold(flow, Summary.of))
+    keys, spellings = renamed(data, plan, names, reader)
+    if not keys.equals(data.keys):
+        data = _again(
+            reader, data, functools.partial(_with_keys, reader.run.pool.share((data.keys, keys)))
+        )
+    plan.review(data)
+    if options.min_basket_size or options.max_basket_size:
+        data = _again(
+            reader,
+            data,
+            functools.partial(_of_size, options.min_basket_size, options.max_basket_size),
+        )
+    refuse_twins(data.keys)
+    data.labels, data.bins = labels_for(data.keys, spellings), plan.bins
+    data.passes, data.ignores_case = 1 + len(reader.obstacles), options.ignore_case
+    data.source = os.path.basename(name) if isinstance(source, Files) else None
+    data.reading = plan.reading | options.recorded()
+    told = _description(name, data, plan, reader.ledger)
+    if not data.baskets:
+        hint = f" Loosen {named('min_basket_size')} or {named('max_basket_size')}."
+        raise BasketryError(
+            f"There are no baskets. {told}{hint * bool(reader.ledger.left_out[BY_SIZE])}"
+        )
+    if plan.layout or reader.ledger.left_out.total():
+        data.description = for_python(told)
+        note(" ".join([told, *advice_on(data, reader.ledger, plan.layout == "table", options)]))
+    return data
+
+
+def _again(reader: Reader, data: Dataset, step: Any) -> Dataset:
+    flow = Flow(map(Kept, consumed(data.shards)), (step,))
+    return Dataset.of(reader.hold(flow, Summary.of))
+
+
+def _with_keys(shared: Handle, shard: Shard, _ledger: Ledger) -> Shard:
+    old, new = shared.get()
+    places = shard.positions_among(old)
+    labels = arrays.take(pa.concat_arrays([new, pa.nulls(1, new.type)]), places % (len(new) + 1))
+    return Shard.build(labels, shard.offsets, shard.entries, shard.keys)
+
+
+def _of_size(fewest: int | None, most: int | None, shard: Shard, ledger: Ledger) -> Shard:
+    is_kept = (shard.lengths >= (fewest or 0)) & (shard.lengths <= (most or math.inf))
+    ledger.left_out[BY_SIZE] += int((~is_kept).sum())
+    return shard.take(np.flatnonzero(is_kept))
+
+
+def _description(name: str, data: Dataset, plan: Plan, ledger: Ledger) -> str:
+    skipped: Counter[str] = +ledger.skipped
+    reasons = ", ".join(f"{rows:,} {why}" for why, rows in skipped.items())
+    facts = [counted(data.baskets, "basket"), counted(len(data.keys), "item")]
+    facts.append(f"{counted(skipped.total(), 'row')} skipped{f' ({reasons})' if reasons else ''}")
+    left_out = [f"{counted(n, 'basket')} left out {why}" for why, n in (+ledger.left_out).items()]
+    how = plan.how.replace(ENCODINGS, " and ".join(ledger.encodings) or "utf-8")
+    layout = f"{plan.layout} ({how})" if how else plan.layout or "lists"
+    return f"Read {name} as {layout}: {'; '.join([', '.join(facts), *plan.remarks, *left_out])}."

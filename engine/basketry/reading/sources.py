@@ -1,0 +1,163 @@
+"""Opening whatever the user gave, in the format that it has."""
+
+from dataclasses import replace
+from typing import Any
+
+from basketry.data.dataset import Dataset
+from basketry.errors import BasketryError
+from basketry.options import Reading
+from basketry.reading.detect import formats, objects, outcome
+from basketry.reading.detect.delimited import Delimited
+from basketry.reading.detect.encodings import Head, read_head
+from basketry.reading.files import File, Files
+from basketry.reading.flow import Reader
+from basketry.reading.formats import arff, columnar, delimited, json, lines, store, workbook
+from basketry.reading.formats.python import Lists
+from basketry.reading.formats.text import WHOLE_LINE, Text, blocks_of
+from basketry.reading.shaping import plan_tables
+from basketry.reading.tables import ENCODINGS, NoColumn, Plan, Tables
+from basketry.wording import counted, named
+
+COLUMN_OPTIONS = {*objects.ROW_OPTIONS, "split", "drop", "bins"}
+SEPARATOR_NAMES = {"\t": "tab", " ": "space", WHOLE_LINE: "none"}
+
+
+def plan_reading(data: Any, reader: Reader) -> Plan:
+    """`data` is what `located` returned."""
+    source = open_source(data, reader)
+    if isinstance(source, Tables):
+        formats.refuse_results(source.name, source.columns, reader.options)
+        return plan_tables(source, reader)
+    if isinstance(source, Lists):
+        _refuse_column_options(
+            reader.options, "lists or matrices", "drop" * hasattr(data, "columns")
+        )
+        return source.plan(reader)
+    return source
+
+
+def _refuse_column_options(options: Reading, what: str, allowed: str = "") -> None:
+    if given := sorted(options.given().keys() & COLUMN_OPTIONS - {allowed}):
+        raise NoColumn(f"{named(given[0])} needs data with columns, not {what}.")
+
+
+def open_source(data: Any, reader: Reader) -> Tables | Lists | Plan:
+    if not isinstance(data, Files):
+        return objects.open_object(data, reader)
+    if not (files := [file for file in data if file.size]):
+        raise BasketryError(f"{data.name} is empty.")
+    if not reader.options.as_is:
+        formats.refuse_managed_tables(data)
+    kind = formats.format_of(files)
+    if kind == formats.STORE:
+        _refuse_column_options(reader.options, kind)
+        return store.read_stores(files, reader)
+    if kind in (formats.PARQUET, formats.ARROW):
+        return columnar.read_columnar(data.name, files, kind == formats.PARQUET, reader)
+    if kind == formats.TEXT:
+        return _open_text(data.name, _heads(files, reader.options.encoding), reader)
+    sheets = [workbook.sheet_as_csv(file, reader.options.sheet) for file in files]
+    heads, options = (
+        _heads([file for file, _ in sheets], "utf-8"),
+        replace(reader.options, separator=","),
+    )
+    return replace(
+        _open_delimited(data.name, heads, options, reader), how=f"sheet {sheets[0][1]!r}"
+    )
+
+
+def _heads(files: list[File], encoding: str | None) -> list[Head]:
+    return [head for file in files if (head := read_head(file, encoding)).lines.strip()]
+
+
+def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Plan:
+    if not heads:
+        raise BasketryError(f"{name} is empty.")
+    options, openings = reader.options, [(head.text, head.lines) for head in heads]
+    kind = formats.format_of_text(heads[0], options)
+    if kind in (formats.JSON_LINES, formats.JSON_ARRAY):
+        has_fields = bool(options.item and options.item.isdigit() and options.basket)
+        rows = json.read_json(name, openings, kind == formats.JSON_ARRAY, has_fields, reader)
+        if rows.columns == [json.LIST_COLUMN] and not (options.layout or options.as_is):
+            objects.refuse_long_rows(rows.sample[0].to_pylist())
+        return rows
+    if kind == formats.ARFF:
+        source = arff.read_arff(name, openings, reader)
+        if isinstance(source, Plan):
+            _refuse_column_options(options, "sparse ARFF")
+        return source
+    if kind == formats.PRINTED_LISTS:
+        texts = [replace(head.text, columns=["1"]) for head in heads]
+        first = list(delimited.rows_in(heads[0].lines, WHOLE_LINE, is_quoted=False))
+        source = delimited.read_tables(name, f"{kind}, {ENCODINGS}", texts, first, False, reader)
+        return replace(source, defaults={"split": ",", "layout": "lines"})
+    dialect, separator = formats.dialect_of(heads[0], options)
+    if not separator:
+        return _open_delimited(name, heads, options, reader, dialect)
+    _refuse_column_options(options, f"the lines of {dialect.name}")
+    for head in heads:
+        reader.spellings.add(lines.spmf_names(head.lines))
+    texts = [replace(head.text, separator=options.separator or separator) for head in heads]
+    return _lines(texts, dialect, reader)
+
+
+def _open_delimited(
+    name: str,
+    heads: list[Head],
+    options: Reading,
+    reader: Reader,
+    dialect: lines.Dialect = lines.WORDS,
+) -> Tables | Plan:
+    if dialect == lines.NUMBERS:  # whose comments may hold any separator
+        heads = [head._replace(lines=lines.blank_comments(head.lines)) for head in heads]
+    found = Delimited(name, heads, options)
+    if not found.is_lines():
+        return _tables(found, reader)
+    if options.drop:
+        table = _tables(found, reader)
+        places = [
+            list(found.as_tables()[0].columns).index(table.column("drop", n)) for n in options.drop
+        ]
+        if max(places) >= lines.DROPPABLE_COLUMNS:
+            raise BasketryError(
+                f"Only the first {lines.DROPPABLE_COLUMNS} columns of lines can be dropped."
+            )
+        dialect = replace(dialect, dropped=sum(1 << place for place in set(places)))
+    texts = found.as_lines()
+    if texts[0].separator == "," and not (
+        options.layout or options.as_is or found.files[0].lines.count('"')
+    ):
+        outcome.check_decimal_commas([row.cells for row in found.rows])
+    plan = _lines(texts, dialect, reader)
+    plan.remarks += _above(texts[0], bool(options.header or found.names))
+    return plan
+
+
+def _tables(found: Delimited, reader: Reader) -> Tables:
+    texts, has_header = found.as_tables(), found.has_header()
+    first = [row for row in found.rows if row.start >= len(texts[0].preamble)]
+    source = delimited.read_tables(found.name, _describe(texts), texts, first, has_header, reader)
+    return replace(source, remarks=_above(texts[0], has_header))
+
+
+def _lines(texts: list[Text], dialect: lines.Dialect, reader: Reader) -> Plan:
+    def review(data: Dataset) -> None:
+        if data.baskets and not (reader.options.as_is or reader.options.layout):
+            outcome.check_items(data, reader.ledger, reader.options, texts[0].separator)
+
+    how, remarks = (
+        ", ".join(filter(None, [dialect.name, _describe(texts)])),
+        filter(None, [dialect.remark]),
+    )
+    flow = blocks_of(texts, reader).then(dialect)
+    return Plan(flow, "lines", how, list(remarks), is_untyped=True, review=review)
+
+
+def _describe(texts: list[Text]) -> str:
+    separators = dict.fromkeys(SEPARATOR_NAMES.get(t.separator, repr(t.separator)) for t in texts)
+    return f"separator {' and '.join(separators)}, {ENCODINGS}"
+
+
+def _above(text: Text, has_header: bool) -> list[str]:
+    above = len(text.preamble.splitlines()) - has_header
+    return [f"{counted(above, 'line')} above the data left out"] if above > 0 else []

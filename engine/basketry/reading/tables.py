@@ -1,0 +1,84 @@
+"""What a format gives: `Tables` if it has columns, and else a `Plan` for its baskets."""
+
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from basketry.data.dataset import Dataset
+from basketry.errors import BasketryError
+from basketry.reading.flow import Flow
+from basketry.wording import folded, listed, named, suggestion
+
+SAMPLE_ROWS = 1000
+ENCODINGS = "\0encodings"  # in `how`: they are known only when all is read
+
+
+class NoColumn(BasketryError):
+    """An option names a column that the data does not have."""
+
+
+@dataclass
+class Plan:
+    flow: Flow  # of shards
+    layout: str = ""  # for the note, with `how`; nothing if there was no choice to make
+    how: str = ""
+    remarks: list[str] = field(default_factory=list)
+    is_untyped: bool = False  # whether items that are text may stand for integers
+    is_scattered: bool = False  # whether baskets of different shards may share a key
+    bins: dict[str, list[float]] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)  # the options behind a store
+    review: Callable[[Dataset], None] = lambda _: None  # refuses an outcome that is nonsense
+
+
+@dataclass
+class Tables:
+    name: str
+    how: str
+    sample: pa.Table  # the first rows
+    flow: Callable[[list[str]], Flow]  # of tables, given the columns that are needed
+    untyped: Container[str] = ()  # columns that are text, whatever they mean
+    has_header: bool = True
+    defaults: dict[str, Any] = field(default_factory=dict)  # options that the format settles
+    categories: Sequence[str] = ()  # columns that are never binned
+    index: Sequence[str] = ()  # columns that identify rows
+    integer_names: Container[str] = ()  # columns that an integer names
+    remarks: list[str] = field(default_factory=list)
+    with_late_columns: Callable[[], "Tables"] | None = None  # if later rows may bring more
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.sample.column_names)
+
+    def matches(self, wanted: str) -> list[str]:
+        """The columns of a name, or else of that name in another case and spacing."""
+        names = self.columns
+        return [n for n in names if n == wanted] or [
+            n for n in names if folded(n) == folded(wanted)
+        ]
+
+    def column(self, option: str, wanted: str) -> str:
+        """A column by its name, or by its number from 1."""
+        names, matches = self.columns, self.matches(wanted)
+        if len(matches) == 1:
+            return matches[0]
+        if not matches and wanted.isdigit() and 0 < int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        problem = "several columns are" if matches else "no column is"
+        raise NoColumn(
+            f"{named(option)}: {problem} named {wanted!r} in {self.name}."
+            f"{'' if matches else suggestion(wanted, names)} Its columns are {listed(names)}."
+        )
+
+
+def named_alike(first: str, like: Sequence[str], other: str, names: Sequence[str]) -> list[str]:
+    """A later file's column names as the first file writes them."""
+    spelling = {folded(name): name for name in like}
+    if differing := set(spelling) ^ set(map(folded, names)):
+        odd = [name for name in (*like, *names) if folded(name) in differing]
+        raise BasketryError(
+            f"{other}: its columns differ from those of {first}; only one has "
+            f"{listed(odd)}. Give the files the same columns, or read them apart."
+        )
+    return [name if name in like else spelling[folded(name)] for name in names]
