@@ -50,8 +50,8 @@ def select(rows: pa.Table, columns: str, clauses: str = "") -> pa.Table:
     try:
         with _database(os.getpid()).cursor() as cursor:
             # Through bare streams, because for tables DuckDB imports Arrow's datasets and pandas.
-            relation = cursor.from_arrow(rows.__arrow_c_stream__())
-            answer = relation.query(ROWS, f"SELECT {columns} FROM {name(ROWS)} {clauses}")
+            cursor.register(ROWS, rows.__arrow_c_stream__())
+            answer = cursor.sql(f"SELECT {columns} FROM {name(ROWS)} {clauses}")
             return pa.RecordBatchReader.from_stream(answer).read_all()
     except (duckdb.Error, OSError) as error:
         raise SqlError(str(error).split("\n\n")[0].replace("\n", " ")) from None

@@ -27,6 +27,7 @@ from basketry.options import Label as Label
 INTEGER_MARK = " "
 KEY_JOINT = "\x1f"  # between the parts of a basket's key
 LONG_COLUMN = 10_000
+CLOSE_SPAN = 8  # times their number: a table of that size is still faster than hashing
 INTEGERS = range(-(2**63), 2**63)
 PRINTABLE_TYPES = (numbers.Number, datetime.date, datetime.time, uuid.UUID, enum.Enum)
 WHOLE_WITH_ZEROS = r"^(0|-?[1-9]\d*)(\.0+|,0)$"
@@ -163,13 +164,22 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """`arrays.encode`, about twice as fast for long columns of text."""
-    if values.type != pa.string() or values.null_count or len(values) < LONG_COLUMN:
+    """`arrays.encode`, two or more times as fast for long columns of text or of close integers."""
+    if values.null_count or len(values) < LONG_COLUMN:
         return arrays.encode(values)
-    offsets, text = padded_text(values)
-    codes, dictionary = arrays.empty(len(values), np.int32), Dictionary()
-    intern_texts(offsets, text, dictionary, codes)
-    return codes, dictionary.texts()
+    if values.type == pa.string():
+        codes, dictionary = arrays.empty(len(values), np.int32), Dictionary()
+        intern_texts(*padded_text(values), dictionary, codes)
+        return codes, dictionary.texts()
+    if values.type == pa.int64():
+        integers = arrays.to_numpy(values)
+        lowest, highest = int(integers.min()), int(integers.max())
+        if highest - lowest < CLOSE_SPAN * len(values):
+            places, is_there = integers - lowest, np.zeros(highest - lowest + 1, bool)
+            is_there[places] = True
+            codes = (np.cumsum(is_there, dtype=np.int32) - 1).take(places)
+            return codes, arrays.from_numpy(np.flatnonzero(is_there) + lowest)
+    return arrays.encode(values)
 
 
 def padded_text(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:

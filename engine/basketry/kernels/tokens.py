@@ -93,7 +93,7 @@ def unclosed_quote(text: Bytes, size: int, separator: int) -> int:
 
     A quote on a later line that does not end a field is taken for another stray one.
     """
-    at = next_quote(text, 0, size)
+    at = size if is_well_quoted(text, size, separator) else next_quote(text, 0, size)
     while at < size:
         if opens_field(text, at, separator):
             end = closing_quote(text, at, size)
@@ -102,6 +102,28 @@ def unclosed_quote(text: Bytes, size: int, separator: int) -> int:
             at = end
         at = next_quote(text, at + 1, size)
     return -1
+
+
+def is_well_quoted(text: Bytes, size: int, separator: int) -> bool:
+    """Whether quotes pair up at the edges of fields, as programs write them. Then a byte is inside
+    quotes if an odd number of them come up to it, which a whole vector tells at once.
+    """
+    inside, follows_edge, follows_closing, faults = 0, 1, 0, 0
+    for base in range(0, size, VECTOR_BYTES):
+        vector, valid = load(text, base), low_bits(size - base)
+        quotes = lanes_equal(vector, QUOTE) & valid
+        edges = quotes | lanes_equal(vector, separator)
+        edges |= lanes_equal(vector, NEWLINE) | lanes_equal(vector, RETURN)
+        odd = quotes
+        for step in range(6):
+            odd ^= odd << (1 << step)
+        odd ^= inside
+        opening, closing = quotes & odd, quotes & ~odd
+        faults |= opening & ~((edges << 1) | follows_edge)
+        faults |= ((closing << 1) | follows_closing) & ~edges & valid
+        inside, follows_edge = odd >> 63, shift_down(edges, 63)
+        follows_closing = shift_down(closing, 63)
+    return not (faults or inside)
 
 
 def next_quote(text: Bytes, at: int, size: int) -> int:

@@ -109,7 +109,7 @@ def is_filled(table: pa.Table, name: str, missing: Sequence[str]) -> np.ndarray:
     if pa.types.is_nested(table[name].type):
         return arrays.to_numpy(table[name].is_valid())
     codes, labels = labelled(table, name, missing)
-    return arrays.to_numpy(labels.is_valid())[codes]
+    return arrays.to_numpy(labels.is_valid()).take(codes)
 
 
 def encoded(table: pa.Table, _ledger: Ledger) -> pa.Table:
@@ -125,6 +125,8 @@ def encoded(table: pa.Table, _ledger: Ledger) -> pa.Table:
 
 def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
     """By position or by mask, and with only the texts that these rows hold."""
+    if rows.dtype == bool and rows.all():
+        return table
     table = arrays.take(table, rows)
     return _with_columns(
         table, [_used(*distinct(c)) if pa.types.is_dictionary(c.type) else c for c in table.columns]
@@ -132,10 +134,11 @@ def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
 
 
 def _used(codes: np.ndarray, values: pa.Array) -> pa.Array:
-    is_used = np.bincount(codes, minlength=len(values)) > 0
+    is_used = np.zeros(len(values), bool)
+    is_used[codes] = True
     if not is_used[:-1].all():
         codes, values = (
-            (np.cumsum(is_used, dtype=np.int32) - 1)[codes],
+            (np.cumsum(is_used, dtype=np.int32) - 1).take(codes),
             arrays.take(values, is_used),
         )
     indices = arrays.from_numpy(codes)
@@ -195,5 +198,5 @@ def _key_column(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.
     if is_text(values.type):  # whole numbers, as most keys are, regroup faster
         values = label_rules.without_zero_fractions(as_text(values))
         values = label_rules.as_integers_if_all_are(values)
-    mapping, keys = arrays.encode(values)
-    return mapping[codes], keys
+    mapping, keys = label_rules.encode(values[:-1])  # the last is the missing one
+    return np.append(mapping, np.int32(-1)).take(codes), keys

@@ -16,6 +16,7 @@ from basketry.data.tally import Tally
 from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.reading import columns
+from basketry.reading.detect.formats import takes_fields_as_they_are
 from basketry.reading.detect.objects import located
 from basketry.reading.detect.outcome import same_numbers
 from basketry.reading.flow import Ledger, Reader
@@ -61,9 +62,7 @@ def renamed(
     options, keys, is_renamed = reader.options, data.keys, np.zeros(len(data.keys), bool)
     if plan.layout not in ("onehot", "table"):
         keys = columns.without(keys, options.missing)
-        if plan.is_untyped and not (
-            options.as_is or (options.layout == "lines" and not options.drop and not options.header)
-        ):
+        if plan.is_untyped and not takes_fields_as_they_are(options):
             keys = same_numbers(keys)
     if names:
         places = _places_in(names[0], as_text(keys), options.ignore_case)

@@ -109,7 +109,7 @@ def _open_delimited(
     dialect: lines.Dialect = lines.WORDS,
 ) -> Tables | Plan:
     if dialect == lines.NUMBERS:  # whose comments may hold any separator
-        heads = [head._replace(lines=lines.blank_comments(head.lines)) for head in heads]
+        heads = [replace(head, lines=lines.blank_comments(head.lines)) for head in heads]
     found = Delimited(name, heads, options)
     if not found.is_lines():
         return _tables(found, reader)

@@ -51,7 +51,7 @@ class Delimited:
                 < (block.size if head.is_all else block.size // 8)
             ):
                 raise block.fault(quote, UNCLOSED)
-            if rows := first_rows_of(head.lines, default):
+            if rows := first_rows_of(head, default):
                 self.files.append(Opening(text, head.lines, rows))
                 refuse_results(text.file.name, rows[0].cells, options)
         if not self.files:

@@ -2,11 +2,13 @@
 
 import functools
 import re
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from basketry.errors import BasketryError
 from basketry.reading.files import File
 from basketry.reading.formats.text import LONGEST_LINE, TOO_LONG, Text
+from basketry.reading.tables import SAMPLE_ROWS
 from basketry.wording import choices, named, typed
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -23,10 +25,17 @@ TELLING_FIELD = re.compile(rb'(?<![^,;\t\r\n"])[^,;\t\r\n"\x80-\xff]*+[\x80-\xff
 _found: dict[tuple[str, int, int], str] = {}
 
 
-class Head(NamedTuple):
+@dataclass
+class Head:
     text: Text
     lines: str  # the first whole ones
     is_all: bool
+    rows: dict[str, Any] = field(default_factory=dict, init=False)  # by separator tried
+
+    @functools.cached_property
+    def first_lines(self) -> list[str]:
+        """Of those that are not blank."""
+        return list(filter(str.strip, self.lines.splitlines()))[:SAMPLE_ROWS]
 
 
 def read_head(file: File, encoding: str | None) -> Head:

@@ -11,6 +11,7 @@ from basketry.wording import folded
 
 FLAGS = {"0", "1", "", "True", "False", "TRUE", "FALSE", "true", "false"}
 TITLE_ROWS = 12  # how far down a header may stand
+HEADER_ROWS = 300  # to judge a header by
 FEW_ROWS, ENOUGH_ROWS = 5, 20  # to judge by a pattern, and by what does not occur
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 HEADINGS = re.compile(
@@ -42,10 +43,11 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
     names = [cell for cell in rows[0].cells if cell]
     if all(map(HEADINGS.fullmatch, names)):
         return True
+    rows = rows[:HEADER_ROWS]
     body = [row for row in rows[1:] if row.cells != rows[0].cells]  # joined files repeat it
     if not usual_width(rows) or len(body) < 0.8 * (len(rows) - 1):
         body = list(rows[1:])
-    is_numbered = _is_numbering([row.cells[0] for row in rows]) and not NUMBER.fullmatch(names[0])
+    is_numbered = not NUMBER.fullmatch(names[0]) and _is_numbering([row.cells[0] for row in rows])
     if not body or len(set(names)) < len(names) or is_numbered:
         return False
     strays = min(2, len(body) // FEW_ROWS) if usual_width(rows) else 0
@@ -57,8 +59,8 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
         is_counting = names in ([str(at + start) for at in range(len(names))] for start in (0, 1))
         if is_counting and len(names) > 1 and any(cells) and not any(map(NUMBER.fullmatch, cells)):
             return True
-        numbers = {cell for row in body for cell in row.cells if NUMBER.fullmatch(cell)}
-        return len(names) > 2 and numbers <= FLAGS and len(rows) > 2
+        numbers = filter(NUMBER.fullmatch, (cell for row in body for cell in row.cells))
+        return len(names) > 2 and all(cell in FLAGS for cell in numbers) and len(rows) > 2
     if any(map(NUMBER.fullmatch, names)):  # a pivot has items with numbers, after a word
         is_pivot = usual_width(rows) > 2 and all(NUMBER.fullmatch(c) for c in cells if c)
         return (
@@ -70,7 +72,9 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
 
 def _is_numbering(cells: Sequence[str]) -> bool:
     """Whether cells differ in their numbers alone, as T1 and T2 do."""
-    return len({re.sub(r"\d+", "0", cell) for cell in cells}) == 1 < len(set(cells))
+    shapes = (re.sub(r"\d+", "0", cell) for cell in cells)
+    first = next(shapes)
+    return all(shape == first for shape in shapes) and len(set(cells)) > 1
 
 
 def looks_like_baskets(rows: Sequence[Row]) -> bool:
@@ -131,4 +135,4 @@ def is_padded(rows: Cells) -> bool:
     sizes = [sum(map(bool, row)) for row in rows]
     has_gaps = any("" in row[:size] for row, size in zip(rows, sizes, strict=True))
     values = {cell for _, cell in pairs}
-    return len(set(sizes)) > 1 and len(pairs) > len(values) > 2 and not has_gaps
+    return len(set(sizes)) > 1 and len(pairs) > 1.15 * len(values) and len(values) > 2 and not has_gaps

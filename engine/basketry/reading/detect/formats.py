@@ -1,5 +1,6 @@
 """Which format a file has, by its first bytes and lines, and which files hold no baskets."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -30,6 +31,7 @@ MANAGED = {
     ),
     "a Hudi table": (".hoodie", "", "a snapshot query's result"),
 }
+SOME_LINES = 200  # to tell a dialect by
 MOST_FOLDERS = 20  # to look into for those
 
 
@@ -57,7 +59,7 @@ def _format_of(file: File) -> str:
 
 def format_of_text(head: Head, options: Reading) -> str:
     text = head.lines
-    if re.search(r"(?im)^\s*@relation\b", text) and arff.ATTRIBUTE.search(text):
+    if "@" in text and re.search(r"(?im)^\s*@relation\b", text) and arff.ATTRIBUTE.search(text):
         return ARFF
     is_json = head.text.file.ending in (".json", ".jsonl", ".ndjson")
     if is_json and re.match(r"\s*\[\s*([\[{]|\]\s*$)", text):
@@ -74,29 +76,36 @@ def format_of_text(head: Head, options: Reading) -> str:
 
 
 def _data_lines(head: Head) -> list[str]:
-    return [line for raw in head.lines.splitlines() if (line := raw.strip())[:1] not in "#%@"]
+    stripped = map(str.strip, head.lines.splitlines())
+    return list(itertools.islice((line for line in stripped if line[:1] not in "#%@"), SOME_LINES))
 
 
 def dialect_of(head: Head, options: Reading) -> tuple[lines.Dialect, str | None]:
     """How lines hold their items, and their separator if that is settled by it."""
-    rows = [] if options.layout == "lines" or options.as_is else _data_lines(head)
-    is_declared = re.search(r"(?m)^@(ITEM=|CONVERTED_FROM)", head.lines)
+    rows = [] if takes_fields_as_they_are(options) else _data_lines(head)
     if rows and all(re.search(r"(^|\s)-2(\s+SUtility:\S+)?$", row) for row in rows):
         return lines.SEQUENCES, " "
-    utilities = [re.fullmatch(r"([\d\s]+):\s*-?[\d.]+\s*:([-\d.\s]+)(:\d+)?", row) for row in rows]
-    sizes = [
-        (len(found[1].split()), len(found[2].split())) if found else (0, 1) for found in utilities
-    ]
-    if all(items == values for items, values in sizes) and max(sizes, default=(0,))[0] > 1:
+    if all(map(_has_utilities, rows)) and any(" " in row for row in rows):
         return lines.UTILITIES, " "
-    if is_declared:
+    if "@" in head.lines and re.search(r"(?m)^@(ITEM=|CONVERTED_FROM)", head.lines):
         return lines.SPMF, " "
-    if rows and (head.text.file.ending == ".basket" or _has_quantities(rows)):
+    if not rows:
+        return lines.AS_THEY_ARE, None
+    if not options.layout and (head.text.file.ending == ".basket" or _has_quantities(rows)):
         return lines.ORANGE, ","
     is_numbers = all(re.fullmatch(r"[\d\s]+( # .*)?", row) for row in rows)
-    if is_numbers and not options.header and any(len(row.split()) > 1 for row in rows):
-        return lines.NUMBERS, None
-    return lines.WORDS if rows or (options.drop and not options.as_is) else lines.AS_THEY_ARE, None
+    has_spaces = any(len(row.split()) > 1 for row in rows)
+    return lines.NUMBERS if is_numbers and has_spaces and not options.header else lines.WORDS, None
+
+
+def takes_fields_as_they_are(options: Reading) -> bool:
+    return options.as_is or (options.layout == "lines" and not (options.drop or options.header))
+
+
+def _has_utilities(row: str) -> bool:
+    """As in `3 5:9:2 7`: items, their total, and a value for each."""
+    found = re.fullmatch(r"([\d\s]+):\s*-?[\d.]+\s*:([-\d.\s]+)(:\d+)?", row)
+    return bool(found and len(found[1].split()) == len(found[2].split()))
 
 
 def _has_quantities(rows: list[str]) -> bool:

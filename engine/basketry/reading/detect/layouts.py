@@ -109,7 +109,7 @@ def _long_ways(
     keys = list(zip(*map(sample.cells, key), strict=True))
     options: dict[str, Any] = {"basket": key if len(key) > 1 else key[0]}
     options["item"] = item or sample.likely_item(rest, key)
-    if 4 * keys.count(("",)) > len(keys):
+    if 4 * keys.count(("",)) > len(keys) and keys[0] != ("",):
         options["fill"] = key[0]
     repeats, is_named = len(set(keys)) < len(keys), bool(basket or BASKET_NAME.search(key[0]))
     is_fine = 10 * len(set(keys)) > len(keys) or len(key) > 1

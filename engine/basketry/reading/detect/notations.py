@@ -1,5 +1,6 @@
 """Which numbers, dates or times a column of text holds. DuckDB's casts do the reading."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -89,7 +90,19 @@ def read(text: pa.Array, notations: Sequence[str]) -> dict[str, pa.Array]:
 
 
 def values_of(text: pa.Array, notation: str) -> pa.Array:
-    return text if notation == TEXT else read(only_values(text), [notation])[notation]
+    if notation == TEXT:
+        return text
+    kind = {"whole numbers": pa.int64(), "numbers": pa.float64()}.get(notation)
+    plain = kind and _plain_numbers(text, kind)
+    return read(only_values(text), [notation])[notation] if plain is None else plain
+
+
+def _plain_numbers(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The commonest case needs only Arrow, which starts and answers sooner."""
+    if not pc.any(pc.match_substring_regex(text, r"^[+-]?0[^.]|[^-\d.]")).as_py():
+        with contextlib.suppress(pa.ArrowInvalid):
+            return text.cast(kind)
+    return None
 
 
 def only_values(text: pa.Array) -> pa.Array:
@@ -110,6 +123,9 @@ class Fit(NamedTuple):
 
     def after(self, text: pa.Array) -> "Fit":
         text = only_values(text).drop_null()
+        if len(text) and _plain_numbers(text, pa.int64()) is not None:
+            others = (name for name in self.fitting if name not in NUMBERS)
+            return self.joined(Fit((), tuple((name, text[0].as_py()) for name in others)))
         values, misfits, doubts = read(text, self.fitting), {}, dict[str, str]()
         for name in sorted(values, key=lambda name: -values[name].null_count):
             if values[name].null_count:
@@ -143,6 +159,15 @@ class Numbers(NamedTuple):
 
 
 def numbers_in(texts: Sequence[pa.Array]) -> list[Numbers]:
+    plain = [_plain_numbers(text, pa.float64()) for text in texts]
+    others = iter(_best_readings([t for t, own in zip(texts, plain, strict=True) if own is None]))
+    return [
+        next(others) if own is None else Numbers("numbers", arrays.to_numpy(own, np.nan), None)
+        for own in plain
+    ]
+
+
+def _best_readings(texts: list[pa.Array]) -> list[Numbers]:
     if not texts:
         return []
     found = read(pa.concat_arrays(texts), ["numbers", "decimal commas", "thousands commas"])

@@ -18,7 +18,6 @@ from basketry.reading.detect.separators import SEPARATORS, joint_in
 from basketry.reading.flow import Ledger
 from basketry.wording import counted, listed, typed
 
-SOME_LABELS = 2000
 MARKER = rf"(?i)^(-[12]|[^\pL\pN]+|#.*:|end|eo[lt]|{'|'.join(map(re.escape, NO_VALUE))})$"
 PRINTED_WHOLE = r"""^(\[['"].*['"]\]|\{['"].*\}|\(['"].*['"],\)|\(['"].*, ['"].*['"]\))$"""
 OPENED, CLOSED = r"[\[({][^\])}]*$", r"^[^\[({]*[\])}]"
@@ -56,10 +55,10 @@ def _example(data: Dataset, mask: np.ndarray) -> str:
     return str(as_text(data.keys)[int((data.counts * mask).argmax())].as_py())
 
 
-def _some_labels(data: Dataset) -> list[str]:
+def _some_labels(data: Dataset, size: int = 2000) -> list[str]:
     """In proportion to their counts."""
     places = np.searchsorted(
-        data.counts.cumsum(), np.linspace(1, data.entries, min(data.entries, SOME_LABELS))
+        data.counts.cumsum(), np.linspace(1, data.entries, min(data.entries, size))
     )
     return list(as_text(arrays.take(data.keys, places)).to_pylist())
 
@@ -115,11 +114,10 @@ def _check_cutting(data: Dataset, guessed: str | None) -> None:
             "inside brackets. An item that holds the separator needs quotes."
         )
         raise refusal(problem, {}, "")
+    some = set(_some_labels(data, 100))
     for other in (*SEPARATORS, " ") if guessed else ():
         pattern = r"^[\d.:]+ [\d.: ]+$" if other == " " else re.escape(other)
-        if other != guessed and any(
-            re.search(pattern, label) for label in _some_labels(data)[::50]
-        ):
+        if other != guessed and any(re.search(pattern, label) for label in some):
             holding = _matching(data, pattern)
             if 5 * data.counts[holding].sum() > data.entries and (other != "," or guessed == " "):
                 problem = f"Many items hold {other!r}, as {_example(data, holding)!r} does."

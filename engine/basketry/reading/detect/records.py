@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketry import arrays
 from basketry.data.labels import as_text
@@ -38,6 +39,7 @@ def numeric_columns(
         for n, own in tallies.items()
         if n in binned or (len(own.counts) > FEW_VALUES and n not in source.categories)
     ]
+    names = [name for name in names if name in binned or _has_digits(tallies[name].values)]
     texts = [as_text(tallies[name].values) for name in names]
     found, faults = {}, []
     for name, text, numbers in zip(names, texts, numbers_in(texts), strict=True):
@@ -61,6 +63,10 @@ def numeric_columns(
     return found, faults
 
 
+def _has_digits(values: pa.Array) -> bool:
+    return bool(arrays.to_numpy(pc.match_substring_regex(as_text(values), r"^\W*\d")).mean() > 0.5)
+
+
 def _are_strays(words: pa.Array, values: int) -> bool:
     """Codes such as 007 make all of a column codes."""
     is_few = (
@@ -80,6 +86,4 @@ def identifies_rows(name: str, tally: Tally, numbers: Numbers | None) -> bool:
 
 def is_too_varied(total: Total) -> bool:
     """Whether a column will be left out, so that its values need not be counted further."""
-    if total.distinct <= MOST_VALUES:
-        return False
-    return bool(np.isnan(numbers_in([as_text(total.first_values(1000))])[0].values).mean() > 0.5)
+    return total.distinct > MOST_VALUES and not _has_digits(total.first_values(1000))

@@ -92,9 +92,11 @@ def note_negatives(columns: list[str], table: pa.Table, ledger: Ledger) -> pa.Ta
     """A step that counts the negative quantities."""
     for name in columns:
         column = arrays.whole(table[name])
-        if pa.types.is_string(column.type) and ord("-") not in arrays.text_parts(column)[1]:
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            ledger.negatives[name] += int(np.count_nonzero(arrays.to_numpy(column) < 0))
+        elif column.type == pa.string() and ord("-") not in arrays.text_parts(column)[1]:
             continue
-        if not pa.types.is_nested(column.type):
+        elif not pa.types.is_nested(column.type):
             codes, values = distinct(column)
             is_negative = pc.match_substring_regex(as_text(as_labels(values)), r"^-[0.,]*[1-9]")
             ledger.negatives[name] += int(arrays.to_numpy(is_negative)[codes].sum())

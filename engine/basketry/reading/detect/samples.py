@@ -56,10 +56,11 @@ class Sample:
         return [f.name for f in self.rows.schema if f.name in columns and is_list(f.type)]
 
     def other_than_flags(self, name: str) -> list[str]:
-        return [cell for cell in self.cells(name) if cell.lower() not in PLAIN_FLAGS]
+        others = {cell for cell in set(self.cells(name)) if cell.lower() not in PLAIN_FLAGS}
+        return list(filter(others.__contains__, self.cells(name))) if others else []
 
     def is_numeric(self, name: str) -> bool:
-        return bool(self.filled(name)) and all(map(NUMBER.fullmatch, self.filled(name)))
+        return bool(self.filled(name)) and all(map(NUMBER.fullmatch, set(self.filled(name))))
 
     def id_column(self, columns: list[str]) -> str | None:
         """The column of a one-hot table that names its rows."""

@@ -20,13 +20,17 @@ from basketry.reading.tables import SAMPLE_ROWS
 from basketry.wording import choices, folded, typed
 
 SEPARATORS = (",", ";", "\t", "|", "::")
+KEYED = re.compile(r"([\w#-]*\d+) ?(:|->|=>)[^:]+")
 DECLARED = re.compile(r'"?sep=(.)"?\s*?[\r\n]')  # as Excel takes it
 
 
-def first_rows_of(lines: str, separator: str) -> list[Row]:
+def first_rows_of(head: Head, separator: str) -> list[Row]:
     """Without comments."""
-    rows = (r for r in rows_in(lines, separator) if not COMMENT.match(lines, r.start))
-    return list(itertools.islice(rows, bool(DECLARED.match(lines)), SAMPLE_ROWS))
+    if separator not in head.rows:
+        rows = (r for r in rows_in(head.lines, separator) if not COMMENT.match(head.lines, r.start))
+        first = 1 if DECLARED.match(head.lines) else 0
+        head.rows[separator] = list(itertools.islice(rows, first, SAMPLE_ROWS))
+    return head.rows[separator]
 
 
 def named_columns(options: Reading) -> set[str]:
@@ -39,7 +43,7 @@ def choose_separator(head: Head, options: Reading, default: str) -> str:
         return options.separator
     if declared := DECLARED.match(head.lines):
         return declared[1]
-    lines = [line for line in head.lines.splitlines() if line.strip() and not COMMENT.match(line)]
+    lines = [line for line in head.first_lines if not COMMENT.match(line)]
     text, names, scores = "\n".join(lines), named_columns(options), {}
     if head.text.file.ending == ".tsv" and not set(text.partition("\n")[0]) & set(",;|"):
         return "\t"
@@ -48,7 +52,7 @@ def choose_separator(head: Head, options: Reading, default: str) -> str:
     if options.layout != "lines" and (after_key := _after_key(lines)):
         return after_key
     for separator in filter(text.__contains__, SEPARATORS):
-        rows = first_rows_of(head.lines, separator)
+        rows = first_rows_of(head, separator)
         has_names = any(names & set(map(folded, row.cells)) for row in rows[:TITLE_ROWS])
         if split := sum(len(row.cells) > 1 for row in rows):
             width = usual_width(rows)
@@ -56,7 +60,7 @@ def choose_separator(head: Head, options: Reading, default: str) -> str:
         elif has_names:
             return separator
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    if not ranked or (len(ranked) == 1 and scores[ranked[0]][2] * 10 < len(lines[:SAMPLE_ROWS])):
+    if not ranked or (len(ranked) == 1 and scores[ranked[0]][2] * 10 < len(lines)):
         return _space_or(head, text, ranked[0] if ranked else default, options)
     if len(ranked) > 1:
         first, second = scores[ranked[0]], scores[ranked[1]]
@@ -69,14 +73,14 @@ def choose_separator(head: Head, options: Reading, default: str) -> str:
 
 def _after_key(lines: list[str]) -> str | None:
     """What follows the key in lines such as `T1: tea, bun`."""
-    found = [re.fullmatch(r"([\w#-]*\d+) ?(:|->|=>)([^:]+)", line) for line in lines]
-    keys = {match[1] for match in found if match}
-    return found[0][2] if len(keys) == len(lines) >= FEW_ROWS and found[0] else None
+    found = list(itertools.takewhile(bool, map(KEYED.fullmatch, lines)))
+    keys = {match[1]: match[2] for match in found if match}
+    return next(iter(keys.values())) if len(keys) == len(lines) >= FEW_ROWS else None
 
 
 def _space_or(head: Head, text: str, other: str, options: Reading) -> str:
     """Spaces part numbers anywhere, and words outside CSV, where they belong to the items."""
-    rows = first_rows_of(head.lines, " ")
+    rows = first_rows_of(head, " ")
     if all(row.width == 1 for row in rows) or options.split:
         return other
     last = rows[-ENOUGH_ROWS:][1:]

@@ -22,26 +22,26 @@ COMMENT = re.compile(r"#(\s|$)")
 
 class Row(NamedTuple):
     cells: list[str]
+    width: int  # without trailing blanks
     start: int  # in the text
     end: int
-
-    @property
-    def width(self) -> int:
-        """Without trailing blanks."""
-        return max((at + 1 for at, cell in enumerate(self.cells) if cell), default=0)
 
 
 def rows_in(lines: str, separator: str, is_quoted: bool = True) -> Iterator[Row]:
     """The rows that are not blank, whatever their widths."""
     csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))
-    source, start = io.StringIO(lines, newline=""), 0
-    spaces = str.maketrans("\t", " ") if separator == " " else {}
+    source, start = io.StringIO(lines.replace("\t", " ") if separator == " " else lines, ""), 0
     delimiter = separator if len(separator) == 1 else STAND_IN
-    parted = (line.translate(spaces).replace(separator, delimiter) for line in source)
+    parted = (line.replace(separator, delimiter) for line in source)
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
     for raw in csv.reader(parted, delimiter=delimiter, skipinitialspace=True, quoting=quoting):
-        if any(cells := [cell.replace(STAND_IN, separator).strip() for cell in raw]):
-            yield Row(cells, start, source.tell())
+        if delimiter != separator:
+            raw = [cell.replace(delimiter, separator) for cell in raw]
+        cells, width = list(map(str.strip, raw)), len(raw)
+        while width and not cells[width - 1]:
+            width -= 1
+        if width:
+            yield Row(cells, width, start, source.tell())
         start = source.tell()
 
 
@@ -99,7 +99,7 @@ def _repaired(
     """Put back, each in its place, the rows that lack blank cells at their end or add some."""
     text, rows, places = block.text, [], []
     for place, line in odd.items():
-        row = next(rows_in(line, text.separator, text.is_quoted), None)  # it takes the stand-in
+        row = next(rows_in(line, text.delimiter, text.is_quoted), None)
         if row is None or (row.width == 1 and COMMENT.match(line)):
             ledger.skipped["comments" if row else BLANK_ROWS] += 1
         elif is_strict or row.width > len(text.columns):
@@ -109,7 +109,7 @@ def _repaired(
                 f"Put quotes around any value that holds {text.separator!r}.",
             )
         else:
-            rows.append(row.cells)
+            rows.append([cell.replace(STAND_IN, text.separator) for cell in row.cells])
             places.append(place)
     regular = np.delete(np.arange(len(table) + len(odd)), list(odd))
     wanted = list(map(text.columns.index, table.column_names))

@@ -37,7 +37,7 @@ class Dialect:
         if any(mark in block.data for mark in b"#%@" if mark in self.comment):
             block, comments = _without_comments(block, self.comment)
             ledger.skipped["comments"] += comments
-        if self.tail and self.tail in block.data:
+        if self.tail and self.tail.strip() in block.data:
             block, _ = block.sub(re.escape(self.tail) + rb"[^\r\n]*")
         known, room = Dictionary(), arrays.empty(block.size // 2 + 1, np.int32)
         out = Tokens(dictionary=known, codes=room, offsets=Buffer())
@@ -75,6 +75,8 @@ def _items_of_quantities(fields: pa.Array) -> pa.Array:
 def blank_comments(lines: str) -> str:
     """Lines of numbers with spaces for their comments, which keeps each row's place in bytes."""
     comment = r"(?m)(^[#%@]| # )[^\r\n]*"
+    if not set("#%@") & set(lines):
+        return lines
     return re.sub(comment, lambda found: " " * len(found[0].encode()), lines)
 
 

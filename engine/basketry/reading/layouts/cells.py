@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     def of(cls, codes: np.ndarray, labels: pa.Array) -> "Cells":
         """With one cell a row."""
         rows = np.arange(len(codes), dtype=np.int32)
-        return cls(rows, codes, labels, arrays.to_numpy(labels.is_valid())[codes])
+        return cls(rows, codes, labels, arrays.to_numpy(labels.is_valid()).take(codes))
 
     @classmethod
     def joined(cls, parts: list["Cells"]) -> "Cells":
@@ -75,4 +75,4 @@ class Layout:
         if self.is_untyped:
             labels = label_rules.as_integers_if_all_are(labels)
         size = int(kept.sum()) if keys is None else len(keys)
-        return replace(Shard.from_pairs(labels, numbers[rows], codes, size), keys=keys)
+        return replace(Shard.from_pairs(labels, numbers.take(rows), codes, size), keys=keys)

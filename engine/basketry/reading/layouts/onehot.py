@@ -34,8 +34,8 @@ class Flags:
         for name in self.columns:
             if name in texts:
                 codes, own = texts[name][0], quantities[name]
-                filled |= ~np.isnan(own)[codes]
-                rows.append(np.flatnonzero(is_present(own)[codes]))
+                filled |= (~np.isnan(own)).take(codes)
+                rows.append(np.flatnonzero(is_present(own).take(codes)))
                 ledger.sums[name] += own[codes[rows[-1]]].sum()
             else:
                 rows.append(np.flatnonzero(is_present(own := _numbers(name, table[name]))))
