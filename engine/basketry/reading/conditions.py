@@ -13,7 +13,15 @@ from basketry import arrays, sql
 from basketry.data.labels import as_text
 from basketry.errors import BasketryError
 from basketry.reading import columns
-from basketry.reading.detect.notations import DATES, NOTATIONS, NUMBERS, TEXT, Fit, values_of
+from basketry.reading.detect.notations import (
+    DATES,
+    NOTATIONS,
+    NOTHING,
+    NUMBERS,
+    TEXT,
+    Fit,
+    values_of,
+)
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
 from basketry.reading.regrouping import KEY
 from basketry.reading.tables import NoColumn, Tables
@@ -118,7 +126,7 @@ class Filter:
             if self.notations.get(name, TEXT) != TEXT:
                 fit.refuse_doubt(name)
         for name, node in self._comparisons():
-            is_no_date = name in fits and fits[name].notation not in DATES
+            is_no_date = name in fits and fits[name].notation not in (NOTHING, *DATES)
             if is_no_date and re.search(r'"\d{4}-\d\d', json.dumps(node)):
                 value = fits[name].misfit(DATES)
                 is_wrong = ORDERING.match(node["type"]) or re.match(
@@ -162,25 +170,25 @@ def _fitted(fits: dict[str, Fit], missing: Sequence[str], table: pa.Table) -> di
 
 
 def with_types(
-    reader: Reader, flow: Flow, source: Tables, filters: list[Filter]
-) -> tuple[Flow, list[Filter]]:
+    reader: Reader, flow: Flow, source: Tables, filters: dict[str, Filter], missing: Sequence[str]
+) -> tuple[Flow, dict[str, Filter]]:
     """Give each text column the type that all of its rows fit.
 
     Where the source has types, text can only turn out to be dates.
     """
     fits = {
-        name: Fit(tuple(NOTATIONS if name in source.untyped else DATES))
-        for own in filters
+        name: Fit(tuple(NOTATIONS if name in source.untyped else (NOTHING, *DATES)))
+        for own in filters.values()
         for name in own.used.values()
         if columns.is_text(source.sample[name].type)
     }
-    fits = _fitted(fits, filters[0].missing, source.sample)
+    fits = _fitted(fits, missing, source.sample)
     if unsure := {name: fit for name, fit in fits.items() if fit.notation != TEXT}:
-        for own in filters:  # so that a mistake is refused before anything is read
+        for own in filters.values():  # so that a mistake is refused before anything is read
             own.bound(source, fits, is_final=False)
-        pieces, look = [], functools.partial(_fitted, unsure, filters[0].missing)
+        pieces, look = [], functools.partial(_fitted, unsure, missing)
         for handle, seen in reader.hold(flow.then(columns.encoded), look):
             pieces.append(Kept(handle))
             fits |= {name: fits[name].joined(fit) for name, fit in seen.items()}
         flow = Flow(consumed(pieces))
-    return flow, [own.bound(source, fits, is_final=True) for own in filters]
+    return flow, {option: own.bound(source, fits, is_final=True) for option, own in filters.items()}

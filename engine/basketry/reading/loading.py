@@ -24,7 +24,7 @@ from basketry.reading.renaming import read_names, renamed
 from basketry.reading.sources import plan_reading
 from basketry.reading.tables import ENCODINGS, Plan
 from basketry.runtime.run import Run
-from basketry.wording import counted, for_python, named, note
+from basketry.wording import counted, for_python, note
 from basketry_workers import Handle
 
 BY_SIZE = "for their size"
@@ -70,10 +70,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
     data.reading = plan.reading | options.recorded()
     told = _description(name, data, plan, reader.ledger)
     if not data.baskets:
-        hint = f" Loosen {named('min_basket_size')} or {named('max_basket_size')}."
-        raise BasketryError(
-            f"There are no baskets. {told}{hint * bool(reader.ledger.left_out[BY_SIZE])}"
-        )
+        raise BasketryError(f"There are no baskets. {told}")
     if plan.layout or reader.ledger.left_out.total():
         data.description = for_python(told)
         note(" ".join([told, *advice_on(data, reader.ledger, plan.layout == "table", options)]))

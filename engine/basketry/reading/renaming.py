@@ -18,7 +18,7 @@ from basketry.options import Reading
 from basketry.reading import columns
 from basketry.reading.detect.formats import takes_fields_as_they_are
 from basketry.reading.detect.objects import located
-from basketry.reading.detect.outcome import same_numbers
+from basketry.reading.detect.outcome import same_numbers, same_spaces
 from basketry.reading.flow import Ledger, Reader
 from basketry.reading.formats.frames import is_a
 from basketry.reading.sources import open_source
@@ -63,7 +63,7 @@ def renamed(
     if plan.layout not in ("onehot", "table"):
         keys = columns.without(keys, options.missing)
         if plan.is_untyped and not takes_fields_as_they_are(options):
-            keys = same_numbers(keys)
+            keys = same_spaces(same_numbers(keys))
     if names:
         places = _places_in(names[0], as_text(keys), options.ignore_case)
         is_renamed = places >= 0
@@ -73,17 +73,13 @@ def renamed(
     if options.ignore_case and not pa.types.is_integer(keys.type):
         keys = label_rules.case_folded(keys)
     keys = label_rules.as_integers_if_all_are(keys) if plan.is_untyped else keys
-    known = reader.spellings.merged()
+    spellings = [Tally(keys, data.counts, as_text(written))] if options.ignore_case else []
+    known = reader.spellings.merged()  # descriptions and stored labels, which outweigh those
     places = arrays.positions_in(as_text(known.values), as_text(data.keys))
-    is_kept = np.append(~is_renamed, False)[places]
-    spellings = [
-        Tally(keys, data.counts * options.ignore_case, as_text(written))
-    ] * options.ignore_case
-    if is_kept.any():  # a description or a stored label outweighs the item's own spellings
-        counts = known.counts[is_kept] * (data.entries + 1 if options.ignore_case else 1)
-        spellings.append(
-            Tally(arrays.take(keys, places[is_kept]), counts, arrays.take(known.details, is_kept))
-        )
+    if (is_kept := np.append(~is_renamed, False)[places]).any():
+        counts = known.counts[is_kept] * (data.entries + 1.0)
+        shown = arrays.take(known.details, is_kept)
+        spellings.append(Tally(arrays.take(keys, places[is_kept]), counts, shown))
     return keys, Tally.merged(spellings)
 
 

@@ -1,9 +1,9 @@
 """Opening whatever the user gave, in the format that it has."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from basketry.data.dataset import Dataset
 from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.reading.detect import formats, objects, outcome
@@ -29,9 +29,8 @@ def plan_reading(data: Any, reader: Reader) -> Plan:
         formats.refuse_results(source.name, source.columns, reader.options)
         return plan_tables(source, reader)
     if isinstance(source, Lists):
-        _refuse_column_options(
-            reader.options, "lists or matrices", "drop" * hasattr(data, "columns")
-        )
+        allowed = "drop" if hasattr(data, "columns") else ""
+        _refuse_column_options(reader.options, "lists or matrices", allowed)
         return source.plan(reader)
     return source
 
@@ -57,13 +56,9 @@ def open_source(data: Any, reader: Reader) -> Tables | Lists | Plan:
     if kind == formats.TEXT:
         return _open_text(data.name, _heads(files, reader.options.encoding), reader)
     sheets = [workbook.sheet_as_csv(file, reader.options.sheet) for file in files]
-    heads, options = (
-        _heads([file for file, _ in sheets], "utf-8"),
-        replace(reader.options, separator=","),
-    )
-    return replace(
-        _open_delimited(data.name, heads, options, reader), how=f"sheet {sheets[0][1]!r}"
-    )
+    heads = _heads([file for file, _ in sheets], "utf-8")
+    found = Delimited(data.name, heads, replace(reader.options, separator=","))
+    return replace(_open_delimited(found, lines.WORDS, reader), how=f"sheet {sheets[0][1]!r}")
 
 
 def _heads(files: list[File], encoding: str | None) -> list[Head]:
@@ -90,10 +85,12 @@ def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Plan:
         texts = [replace(head.text, columns=["1"]) for head in heads]
         first = list(delimited.rows_in(heads[0].lines, WHOLE_LINE, is_quoted=False))
         source = delimited.read_tables(name, f"{kind}, {ENCODINGS}", texts, first, False, reader)
-        return replace(source, defaults={"split": ",", "layout": "lines"})
+        return replace(source, split=",")
     dialect, separator = formats.dialect_of(heads[0], options)
+    if dialect == lines.NUMBERS:  # whose comments may hold any separator
+        heads = [replace(head, lines=lines.blank_comments(head.lines)) for head in heads]
     if not separator:
-        return _open_delimited(name, heads, options, reader, dialect)
+        return _open_delimited(Delimited(name, heads, options), dialect, reader)
     _refuse_column_options(options, f"the lines of {dialect.name}")
     for head in heads:
         reader.spellings.add(lines.spmf_names(head.lines))
@@ -101,35 +98,16 @@ def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Plan:
     return _lines(texts, dialect, reader)
 
 
-def _open_delimited(
-    name: str,
-    heads: list[Head],
-    options: Reading,
-    reader: Reader,
-    dialect: lines.Dialect = lines.WORDS,
-) -> Tables | Plan:
-    if dialect == lines.NUMBERS:  # whose comments may hold any separator
-        heads = [replace(head, lines=lines.blank_comments(head.lines)) for head in heads]
-    found = Delimited(name, heads, options)
+def _open_delimited(found: Delimited, dialect: lines.Dialect, reader: Reader) -> Tables | Plan:
     if not found.is_lines():
         return _tables(found, reader)
-    if options.drop:
-        table = _tables(found, reader)
-        places = [
-            list(found.as_tables()[0].columns).index(table.column("drop", n)) for n in options.drop
-        ]
-        if max(places) >= lines.DROPPABLE_COLUMNS:
-            raise BasketryError(
-                f"Only the first {lines.DROPPABLE_COLUMNS} columns of lines can be dropped."
-            )
-        dialect = replace(dialect, dropped=sum(1 << place for place in set(places)))
-    texts = found.as_lines()
-    if texts[0].separator == "," and not (
-        options.layout or options.as_is or found.files[0].lines.count('"')
-    ):
-        outcome.check_decimal_commas([row.cells for row in found.rows])
-    plan = _lines(texts, dialect, reader)
-    plan.remarks += _above(texts[0], bool(options.header or found.names))
+    if found.options.drop:
+        table, names = _tables(found, reader), found.as_tables()[0].columns
+        dialect = dialect.without(
+            {names.index(table.column("drop", n)) for n in found.options.drop}
+        )
+    plan = _lines(texts := found.as_lines(), dialect, reader)
+    plan.remarks += _above(texts[0], bool(found.options.header or found.names))
     return plan
 
 
@@ -141,16 +119,13 @@ def _tables(found: Delimited, reader: Reader) -> Tables:
 
 
 def _lines(texts: list[Text], dialect: lines.Dialect, reader: Reader) -> Plan:
-    def review(data: Dataset) -> None:
-        if data.baskets and not (reader.options.as_is or reader.options.layout):
-            outcome.check_items(data, reader.ledger, reader.options, texts[0].separator)
-
-    how, remarks = (
-        ", ".join(filter(None, [dialect.name, _describe(texts)])),
-        filter(None, [dialect.remark]),
-    )
-    flow = blocks_of(texts, reader).then(dialect)
-    return Plan(flow, "lines", how, list(remarks), is_untyped=True, review=review)
+    how = f"{dialect.name}, {_describe(texts)}".removeprefix(", ")
+    plan = Plan(blocks_of(texts, reader).then(dialect), "lines", how, list(dialect.remarks), True)
+    if not formats.takes_fields_as_they_are(reader.options):
+        plan.review = partial(
+            outcome.check_lines, texts[0].separator, reader.ledger, reader.options
+        )
+    return plan
 
 
 def _describe(texts: list[Text]) -> str:

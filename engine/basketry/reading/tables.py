@@ -40,7 +40,9 @@ class Tables:
     flow: Callable[[list[str]], Flow]  # of tables, given the columns that are needed
     untyped: Container[str] = ()  # columns that are text, whatever they mean
     has_header: bool = True
-    defaults: dict[str, Any] = field(default_factory=dict)  # options that the format settles
+    layout: str | None = None  # with the next two: what the format settles
+    split: str | None = None
+    missing: tuple[str, ...] = ()
     categories: Sequence[str] = ()  # columns that are never binned
     index: Sequence[str] = ()  # columns that identify rows
     integer_names: Container[str] = ()  # columns that an integer names

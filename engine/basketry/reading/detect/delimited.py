@@ -9,7 +9,8 @@ from basketry.errors import BasketryError
 from basketry.options import Reading
 from basketry.reading.detect import first_rows
 from basketry.reading.detect.encodings import Head
-from basketry.reading.detect.formats import refuse_results
+from basketry.reading.detect.formats import refuse_results, takes_fields_as_they_are
+from basketry.reading.detect.outcome import check_decimal_commas
 from basketry.reading.detect.separators import choose_separator, first_rows_of, named_columns
 from basketry.reading.formats.delimited import UNNAMED, Row
 from basketry.reading.formats.text import UNCLOSED, Block, Text
@@ -106,12 +107,18 @@ class Delimited:
             raise BasketryError(
                 f"{self.name}: the first line, {line}, may be a header.{choices(ways)}"
             )
-        texts = []
-        for file in self.files:
-            first = first_rows.first_row(file.rows, self.names) if has_header else 0
-            is_below_title = self.names or first_rows.looks_like_header(file.rows[first:])
-            texts.append(file.below(first if is_below_title else 0, has_header))
-        return texts
+        first = self.files[0]
+        is_checked = not (self.options.layout or self.options.as_is or '"' in first.lines)
+        if is_checked and first.text.separator == ",":
+            check_decimal_commas([row.cells for row in first.rows])
+        return [file.below(self._first_line(file, has_header), has_header) for file in self.files]
+
+    def _first_line(self, file: Opening, has_header: bool) -> int:
+        """The header's row, or else the first basket's."""
+        if not has_header:
+            return 0 if takes_fields_as_they_are(self.options) else first_rows.set_apart(file.rows)
+        first = first_rows.first_row(file.rows, self.names)
+        return first if self.names or first_rows.looks_like_header(file.rows[first:]) else 0
 
     def as_tables(self) -> list[Text]:
         has_header, texts = self.has_header(), list[Text]()

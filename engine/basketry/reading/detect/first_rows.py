@@ -38,6 +38,16 @@ def first_row(rows: Sequence[Row], names: set[str]) -> int:
     return first if hits[first] or (is_title and len(rows) > first + 2) else 0
 
 
+def set_apart(rows: Sequence[Row]) -> int:
+    """How many rows are a title: they stand above the only blank rows, and never come again."""
+    gaps = [at for at in range(1, len(rows)) if rows[at].start > rows[at - 1].end]
+    if len(rows) < ENOUGH_ROWS or not gaps or gaps[-1] > 3:
+        return 0
+    title = [cell for row in rows[: gaps[-1]] for cell in row.cells if cell]
+    is_new = set(title).isdisjoint(cell for row in rows[gaps[-1] :] for cell in row.cells)
+    return gaps[-1] if is_new and not all(map(NUMBER.fullmatch, title)) else 0
+
+
 def looks_like_header(rows: Sequence[Row]) -> bool:
     """Whether the first row could name columns: distinct words that hardly come again."""
     names = [cell for cell in rows[0].cells if cell]
@@ -135,4 +145,6 @@ def is_padded(rows: Cells) -> bool:
     sizes = [sum(map(bool, row)) for row in rows]
     has_gaps = any("" in row[:size] for row, size in zip(rows, sizes, strict=True))
     values = {cell for _, cell in pairs}
-    return len(set(sizes)) > 1 and len(pairs) > 1.15 * len(values) and len(values) > 2 and not has_gaps
+    return (
+        len(set(sizes)) > 1 and len(pairs) > 1.15 * len(values) and len(values) > 2 and not has_gaps
+    )

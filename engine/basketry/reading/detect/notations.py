@@ -13,7 +13,7 @@ from basketry import arrays, sql
 from basketry.data.labels import blank_out
 from basketry.errors import BasketryError
 
-TEXT = "text"
+TEXT, NOTHING = "text", "nothing"  # the latter for a column without values
 NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates
 SHEET_ERRORS = (
     *("#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
@@ -50,7 +50,7 @@ def _instant(order: str, fields: str) -> str:
     return _if(order, f"coalesce({cast}, try_strptime(trim({iso}), {formats})::TIMESTAMPTZ)")
 
 
-SPACES = r" \x{a0}\x{202f}'\x{2019}"
+SPACES = r" '\x{2019}"
 NUMBERS = {
     "whole numbers": _number("BIGINT", ".", SPACES),
     "long whole numbers": _number("DECIMAL(38, 0)", ".", SPACES),
@@ -75,7 +75,7 @@ DATES = {
     }.items()
 }
 CLOCK = "coalesce(try_strptime(v, ['%I:%M %p', '%I:%M:%S %p'])::TIME, TRY_CAST(v AS TIME))"
-NOTATIONS = NUMBERS | DATES
+NOTATIONS = {NOTHING: "NULL"} | NUMBERS | DATES
 NOTATIONS["times of day"] = _if(r"(?i)^\d\d?:[\d:.]+( [ap]m)?$", CLOCK)
 NOTATIONS["booleans"] = _if("(?i)^(true|false)$", "TRY_CAST(v AS BOOLEAN)")
 # Where both of a pair fit a column and disagree, nothing tells which is meant.
@@ -85,13 +85,14 @@ RIVALS |= {name: name.replace("day", "month") for name in DATES if name.startswi
 
 def read(text: pa.Array, notations: Sequence[str]) -> dict[str, pa.Array]:
     """The values in each notation, missing where it does not fit."""
+    text = pc.utf8_normalize(text, "NFKC")  # full-width digits, and spaces that do not break
     found = sql.select(pa.table({"v": text}), ", ".join(map(NOTATIONS.__getitem__, notations)))
     return dict(zip(notations, map(arrays.whole, found.columns), strict=True))
 
 
 def values_of(text: pa.Array, notation: str) -> pa.Array:
-    if notation == TEXT:
-        return text
+    if notation in (TEXT, NOTHING):
+        return text if notation == TEXT else pa.nulls(len(text))
     kind = {"whole numbers": pa.int64(), "numbers": pa.float64()}.get(notation)
     plain = kind and _plain_numbers(text, kind)
     return read(only_values(text), [notation])[notation] if plain is None else plain

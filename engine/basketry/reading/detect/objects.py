@@ -46,7 +46,7 @@ def located(data: Any) -> Any:
             return Files({f.path or id(f): f for name in names for f in find_files(name)}.values())
         except (BasketryError, TypeError) as error:
             hint = " A list of texts names files; baskets are a list of lists."
-            raise BasketryError(error.args[0] + hint * isinstance(data, list)) from None
+            raise BasketryError(error.args[0] + (hint if isinstance(data, list) else "")) from None
     if hasattr(data, "read") and hasattr(data, "seekable"):
         content = data.read()
         content = content.encode() if isinstance(content, str) else content

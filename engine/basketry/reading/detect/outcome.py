@@ -11,16 +11,18 @@ from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text
 from basketry.options import Reading
-from basketry.reading.detect.first_rows import ENOUGH_ROWS, FEW_ROWS, Cells
+from basketry.reading.detect.first_rows import FEW_ROWS, Cells
 from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.detect.reports import refusal
 from basketry.reading.detect.separators import SEPARATORS, joint_in
-from basketry.reading.flow import Ledger
+from basketry.reading.flow import NO_KEY, Ledger
 from basketry.wording import counted, listed, typed
 
-MARKER = rf"(?i)^(-[12]|[^\pL\pN]+|#.*:|end|eo[lt]|{'|'.join(map(re.escape, NO_VALUE))})$"
+NO_VALUES = "|".join(map(re.escape, NO_VALUE))
+MARKER = rf"(?i)^(-[12]|[^\pL\pN\p{{So}}]+|#.*:|end|eo[lt]|{NO_VALUES})$"
 PRINTED_WHOLE = r"""^(\[['"].*['"]\]|\{['"].*\}|\(['"].*['"],\)|\(['"].*, ['"].*['"]\))$"""
 OPENED, CLOSED = r"[\[({][^\])}]*$", r"^[^\[({]*[\])}]"
+NEEDS_QUOTES = "An item that holds the separator needs quotes."
 UTF8_AS_WESTERN = r"[ÂÃ][\x{a0}-\x{bf}]|â€"
 
 
@@ -39,16 +41,26 @@ def same_numbers(keys: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(bare, keys), bare, keys)
 
 
+def same_spaces(keys: pa.Array) -> pa.Array:
+    """A name that is written both with spaces and with ones that do not break is one item."""
+    if pa.types.is_integer(keys.type) or 0xA0 not in arrays.text_parts(keys)[1]:
+        return keys
+    plain = pc.replace_substring(keys, "\u00a0", " ")
+    return pc.if_else(pc.is_in(plain, keys), plain, keys)
+
+
 def has_twins(values: pa.Array) -> bool:
     return len(same_numbers(values).unique()) < len(values)
 
 
-def is_one_item_each(data: Dataset) -> bool:
+def _is_one_item_each(data: Dataset) -> bool:
     return data.baskets > 1 and data.entries <= 1.1 * data.baskets
 
 
 def _matching(data: Dataset, pattern: str) -> np.ndarray:
-    return arrays.to_numpy(pc.match_substring_regex(as_text(data.keys), pattern))
+    if pa.types.is_integer(data.keys.type):
+        return np.zeros(len(data.keys), bool)
+    return arrays.to_numpy(pc.match_substring_regex(data.keys, pattern))
 
 
 def _example(data: Dataset, mask: np.ndarray) -> str:
@@ -63,63 +75,78 @@ def _some_labels(data: Dataset, size: int = 2000) -> list[str]:
     return list(as_text(arrays.take(data.keys, places)).to_pylist())
 
 
-def check_cut(data: Dataset, ledger: Ledger, key: list[str], keyless_rows: int) -> None:
+def check_cut(data: Dataset, ledger: Ledger, key: list[str]) -> None:
     """An export may give an order's number or status on the order's first row only."""
-    lost = [name for name, rows in ledger.lost_to_blanks.items() if rows]
-    if is_one_item_each(data) and (lost or keyless_rows > 10 * (data.entries - data.baskets)):
-        blank = key * bool(keyless_rows) + lost
+    blank = list(+ledger.lost_to_blanks)
+    if ledger.skipped[NO_KEY] > 10 * max(0, data.entries - data.baskets):
+        blank = key + blank
+    if blank and _is_one_item_each(data):
         problem = f"Blank cells in {listed(blank)} cut nearly every basket to one row."
         raise refusal(problem, {"fill": blank}, "a blank stands for the value above it")
 
 
-def check_items(
-    data: Dataset, ledger: Ledger, options: Reading, separator: str | None, is_list: bool = False
-) -> None:
-    """For items from lines that were cut at `separator`, or else from a column."""
-    is_text, option = not pa.types.is_integer(data.keys.type), "separator" if separator else "split"
-    is_guessed = not (options.separator if separator else options.split or is_list)
-    if (
-        is_text
-        and is_guessed
-        and is_one_item_each(data)
-        and (joint := joint_in(_some_labels(data)))
-    ):
-        example = next(label for label in _some_labels(data) if joint in label or joint == ",")
-        problem = f"Nearly every basket has one item, such as {example!r}."
+def check_cells(data: Dataset, ledger: Ledger, options: Reading, is_list: bool) -> None:
+    """For items that came from a column."""
+    _check_whole_baskets(data, None if options.split or is_list else "split")
+    _check_encoding(data, ledger, options)
+    if options.split:
+        _check_markers(data)
+        _check_brackets(data)
+
+
+def check_lines(separator: str, ledger: Ledger, options: Reading, data: Dataset) -> None:
+    """For items that are the fields of lines."""
+    if data.entries:
+        _check_whole_baskets(data, None if options.separator else "separator")
+        _check_encoding(data, ledger, options)
+        _check_markers(data)
+        _check_brackets(data)
+        _check_other_separators(data, () if options.separator else (*SEPARATORS, " "), separator)
+
+
+def _check_whole_baskets(data: Dataset, option: str | None) -> None:
+    """`option` would cut the items further, and was not given."""
+    labels = _some_labels(data) if option and _is_one_item_each(data) else []
+    if option and (joint := joint_in(labels)):
+        problem = f"Nearly every basket has one item, such as {max(labels, key=len)!r:.80}."
         raise refusal(problem, {option: joint}, "that holds several")
-    if is_text and (printed := _matching(data, PRINTED_WHOLE)).any():
+    if (printed := _matching(data, PRINTED_WHOLE)).any():
         problem = f"The item {_example(data, printed)!r} is a printed list or object."
-        raise refusal(problem, {"split": ","} if is_guessed else {}, "each holds a basket's items")
-    is_legacy = is_text and set(ledger.encodings) - {"utf-8"} and not options.encoding
+        raise refusal(problem, {"split": ","} if option else {}, "each holds a basket's items")
+
+
+def _check_encoding(data: Dataset, ledger: Ledger, options: Reading) -> None:
+    is_legacy = set(ledger.encodings) - {"utf-8"} and not options.encoding
     if is_legacy and (mixed := _matching(data, UTF8_AS_WESTERN)).any():
         problem = f"The item {_example(data, mixed)!r} seems to be UTF-8, and other rows are not."
-        raise refusal(problem + " Save all rows in one encoding.", {}, "")
-    if separator or options.split:
-        _check_cutting(data, separator if is_guessed else None)
+        raise refusal(f"{problem} Save all rows in one encoding.")
 
 
-def _check_cutting(data: Dataset, guessed: str | None) -> None:
+def _check_markers(data: Dataset) -> None:
     everywhere = as_text(arrays.take(data.keys, data.counts == data.baskets))
     markers = everywhere.filter(pc.match_substring_regex(everywhere, MARKER)).to_pylist()
     if markers and data.baskets >= FEW_ROWS:
         problem = f"Every basket holds {listed(markers)}."
         raise refusal(problem, {"missing": markers}, "that is a marker and no item")
-    if pa.types.is_integer(data.keys.type):
-        return
+
+
+def _check_brackets(data: Dataset) -> None:
+    """Names that were cut short open brackets too, but then none close them."""
     opened, closed = _matching(data, OPENED), _matching(data, CLOSED)
-    halves = sorted(int(data.counts[half].sum()) for half in (opened, closed))
-    if halves[0] and halves[1] <= 2 * halves[0]:
-        problem = (
-            f"The items {_example(data, opened)!r} and {_example(data, closed)!r} seem to be cut "
-            "inside brackets. An item that holds the separator needs quotes."
-        )
-        raise refusal(problem, {}, "")
+    fewer, more = sorted(data.counts[half].sum() for half in (opened, closed))
+    if fewer and more <= 2 * fewer:
+        halves = f"{_example(data, opened)!r} and {_example(data, closed)!r}"
+        raise refusal(f"The items {halves} seem to be cut inside brackets. {NEEDS_QUOTES}")
+
+
+def _check_other_separators(data: Dataset, others: tuple[str, ...], used: str) -> None:
+    """Commas stand inside names, and so do spaces, except between numbers."""
     some = set(_some_labels(data, 100))
-    for other in (*SEPARATORS, " ") if guessed else ():
+    for other in (other for other in others if other != used and (other != "," or used == " ")):
         pattern = r"^[\d.:]+ [\d.: ]+$" if other == " " else re.escape(other)
-        if other != guessed and any(re.search(pattern, label) for label in some):
+        if any(re.search(pattern, label) for label in some):
             holding = _matching(data, pattern)
-            if 5 * data.counts[holding].sum() > data.entries and (other != "," or guessed == " "):
+            if 5 * data.counts[holding].sum() > data.entries:
                 problem = f"Many items hold {other!r}, as {_example(data, holding)!r} does."
                 raise refusal(problem, {"separator": other}, "that parts the items")
 
@@ -134,7 +161,7 @@ def check_decimal_commas(rows: Cells) -> None:
         is_halved = all(re.fullmatch(r"\d\d?\s*[%\w]{0,2}", half) for half in halves)
         if len(halves) > 2 and is_halved and re.fullmatch(r".*[^\W\d]\W+\d+", item):
             problem = f"The items {item!r} and {halves[0]!r} seem to be cut at a decimal comma."
-            raise refusal(problem + " An item that holds the separator needs quotes.", {}, "")
+            raise refusal(f"{problem} {NEEDS_QUOTES}")
 
 
 def advice_on(data: Dataset, ledger: Ledger, is_table: bool, options: Reading) -> list[str]:
@@ -145,15 +172,10 @@ def advice_on(data: Dataset, ledger: Ledger, is_table: bool, options: Reading) -
         for name, rows in ledger.negatives.items()
         if rows
     ]
-    if pa.types.is_string(data.keys.type) and data.baskets >= ENOUGH_ROWS // 2:
-        words = "|".join(map(re.escape, NO_VALUE))
-        is_word = _matching(data, rf"(?i){'=' if is_table else '^'}({words})$")
-        if is_word.any():
-            item = _example(data, is_word)
-            word = item.rpartition("=")[2]
-            advice.append(
-                f"{item!r} counts as an item. If it means no value, add {typed(missing=word)}."
-            )
+    if (is_word := _matching(data, rf"(?i){'=' if is_table else '^'}({NO_VALUES})$")).any():
+        item = _example(data, is_word)
+        fix = typed(missing=item.rpartition("=")[2])
+        advice.append(f"{item!r} counts as an item. If it means no value, add {fix}.")
     return advice + case_twins(data)
 
 

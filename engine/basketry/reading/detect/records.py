@@ -29,7 +29,7 @@ FEW_STRAYS, STRAY_SHARE = 3, 0.02  # of the distinct values of a column that is 
 
 def numeric_columns(
     source: Tables, tallies: dict[str, Tally], binned: set[str], as_is: bool
-) -> tuple[dict[str, Numbers], list[BasketryError]]:
+) -> tuple[dict[str, Numbers], BasketryError | None]:
     """The columns to put into bins, which `binned` are in any case; and what is wrong with some.
 
     In a source that has types, text is meant as text, unless a few strays made it so.
@@ -60,11 +60,13 @@ def numeric_columns(
             faults.append(
                 refusal(problem, {"missing": strays.to_pylist()[:9]}, "that means no value")
             )
-    return found, faults
+    return found, next(iter(faults), None)
 
 
 def _has_digits(values: pa.Array) -> bool:
-    return bool(arrays.to_numpy(pc.match_substring_regex(as_text(values), r"^\W*\d")).mean() > 0.5)
+    return bool(
+        arrays.to_numpy(pc.match_substring_regex(as_text(values), r"^[^\pL]*\pN")).mean() > 0.5
+    )
 
 
 def _are_strays(words: pa.Array, values: int) -> bool:

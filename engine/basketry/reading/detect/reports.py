@@ -29,7 +29,7 @@ MOST_ROWS = 200  # to find a column of totals by
 LAST_ROWS = 30  # to look for one that is not blank
 
 
-def refusal(problem: str, fix: dict[str, Any], case: str) -> BasketryError:
+def refusal(problem: str, fix: dict[str, Any] | None = None, case: str = "") -> BasketryError:
     """For data that looks misread, and may be honest."""
     ways = [(typed(**fix), case)] if fix else []
     return BasketryError(problem + choices([*ways, (typed(as_is=True), "the data is meant so")]))
@@ -175,4 +175,6 @@ def _units(sample: Sample, row: Mapping[str, str]) -> str | None:
     numeric = (
         n for n, cells in below.items() if len(cells) > 2 and all(map(NUMBER.fullmatch, cells))
     )
-    return next((name for name in numeric if row[name].lower() not in ("", *NO_VALUE)), None)
+    is_dashes = all(cell in ("", "-") for cell in row.values())
+    not_units = ("",) if is_dashes else ("", *NO_VALUE)
+    return next((name for name in numeric if row[name].lower() not in not_units), None)

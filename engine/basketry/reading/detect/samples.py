@@ -75,11 +75,14 @@ class Sample:
                 return name
         return None
 
+    def is_time(self, name: str) -> bool:
+        return bool(self.filled(name)) and all(map(WHEN.match, self.filled(name)))
+
     def is_measure(self, name: str) -> bool:
         """A quantity, price or time, by its name or by its values."""
         cells = self.filled(name)
         if not self.is_numeric(name):
-            return bool(cells) and all(map(WHEN.match, cells))
+            return self.is_time(name)
         is_small = max(map(len, cells)) < 3 and 3 * cells.count("1") > len(cells) >= ENOUGH_ROWS
         is_unnamed = not any(p.search(name) for p in (ID_NAME, BASKET_NAME, PERSON_NAME, ITEM_NAME))
         return bool(

@@ -44,7 +44,7 @@ def read_arff(name: str, heads: list[tuple[Text, str]], reader: Reader) -> Table
 
     sample = parse(list(types), first, Ledger(), is_strict=True)
     found = Tables(name, f"ARFF, {ENCODINGS}", sample, tables, types, remarks=remarks)
-    return replace(found, defaults={"layout": "table", "missing": ("?",)}, categories=categories)
+    return replace(found, layout="table", missing=("?",), categories=categories)
 
 
 def _attributes(text: Text, lines: str) -> tuple[dict[str, str], str]:

@@ -30,7 +30,8 @@ def parse(rows: pa.Array, expressions: str) -> pa.Table:
 def typed_as(value: str, structure: Any) -> str:
     """SQL for a JSON value in a structure such as `{"items": ["VARCHAR"]}`."""
     written = json.dumps(structure).replace('"NULL"', '"VARCHAR"').replace('"JSON"', '"VARCHAR"')
-    return f"from_json{'_strict' * isinstance(structure, list)}({value}, {sql.literal(written)})"
+    function = "from_json_strict" if isinstance(structure, list) else "from_json"
+    return f"{function}({value}, {sql.literal(written)})"
 
 
 def structure_of(rows: pa.Array) -> Any:

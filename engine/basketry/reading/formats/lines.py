@@ -13,6 +13,7 @@ from basketry.data import labels as label_rules
 from basketry.data.presence import is_present
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
+from basketry.errors import BasketryError
 from basketry.kernels.memory import Buffer
 from basketry.kernels.tokens import Dictionary, Tokens, tokenize
 from basketry.reading.flow import BLANK_ROWS, Ledger
@@ -27,11 +28,18 @@ class Dialect:
     """A step from a block of lines to a shard."""
 
     name: str = ""
-    remark: str = ""
+    remarks: tuple[str, ...] = ()
     comment: bytes = b""  # a pattern for what starts a line that is no basket
     tail: bytes = b""  # the text with which the rest of a line stops being items
     meaning: Callable[[pa.Array], pa.Array] | None = None  # where fields are not the items
     dropped: int = 0  # a bit for each column
+
+    def without(self, columns: set[int]) -> "Dialect":
+        if max(columns) >= DROPPABLE_COLUMNS:
+            raise BasketryError(
+                f"Only the first {DROPPABLE_COLUMNS} columns of lines can be dropped."
+            )
+        return replace(self, dropped=sum(1 << column for column in columns))
 
     def __call__(self, block: Block, ledger: Ledger) -> Shard:
         if any(mark in block.data for mark in b"#%@" if mark in self.comment):
@@ -91,8 +99,11 @@ AS_THEY_ARE = Dialect()
 WORDS = Dialect(comment=rb"#(?=\s)")
 NUMBERS = Dialect(comment=rb"[#%@]", tail=b" # ")
 SPMF = replace(NUMBERS, name="SPMF")
-UTILITIES = replace(SPMF, name="SPMF utilities", remark="only the items are read", tail=b":")
+UTILITIES = replace(SPMF, name="SPMF utilities", remarks=("only the items are read",), tail=b":")
 SEQUENCES = replace(
-    SPMF, name="SPMF sequences", remark="each sequence is one basket", meaning=_items_of_sequence
+    SPMF,
+    name="SPMF sequences",
+    remarks=("each sequence is one basket",),
+    meaning=_items_of_sequence,
 )
 ORANGE = replace(WORDS, name="Orange", meaning=_items_of_quantities)

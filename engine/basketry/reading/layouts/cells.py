@@ -50,8 +50,8 @@ class Layout:
     key: list[str]  # without any, each row is a basket
     missing: Sequence[str]
     if_empty: str | None  # why a row with no value is skipped, if it is
+    is_untyped: bool = False  # whether labels that are text may stand for integers
     label: str | None = None
-    is_untyped: bool = False
 
     def __call__(self, table: pa.Table, ledger: Ledger) -> Shard:
         rows, codes, labels, filled = self.find(table, ledger)

@@ -34,46 +34,36 @@ def split_cells(text: pa.Array, split: str) -> pa.Array:
     if not pc.any(may_be_printed).as_py():
         return lists
     is_printed = arrays.to_numpy(pc.match_substring_regex(text, f"^(?:{PRINTED})$"))
-    item_of, mark = functools.cache(_item_of), split.strip() or split
-    token = re.compile(
-        rf"(?:{NUMPY_SCALAR})?({QUOTED})\)?|((?:(?!{re.escape(mark)})\S)(?:(?!{re.escape(mark)}).)*)",
-        re.S,
-    )
-    cells = [
-        [
-            item_of(quoted or bare, bool(quoted) or "'" in cell or '"' in cell)
-            for quoted, bare in _tokens(token, cell, mark)
-        ]
-        for cell in arrays.take(text, is_printed).to_pylist()
-    ]
-    offsets = arrays.offsets_of(np.fromiter(map(len, cells), np.int64))
-    printed = arrays.list_array(offsets, arrays.texts([item for cell in cells for item in cell]))
+    mark, item_of = split.strip() or split, functools.cache(_item_of)
+    cells = [_tokens(cell, mark) for cell in arrays.take(text, is_printed).to_pylist()]
+    items = arrays.texts([item_of(token) for tokens in cells for token in tokens])
+    printed = arrays.list_array(arrays.offsets_of(np.fromiter(map(len, cells), np.int64)), items)
     places = np.where(is_printed, len(text) + is_printed.cumsum() - 1, np.arange(len(text)))
     return arrays.take(pa.concat_arrays([lists, printed]), places)
 
 
-def _tokens(token: re.Pattern[str], cell: str, mark: str) -> list[tuple[str, str]]:
-    inner = (
-        cell.partition("(")[2][:-1] if cell.startswith(("set", "frozenset")) else cell.lstrip("c")
-    )
-    inner = inner[1:-1]
+@functools.cache
+def _token_pattern(mark: str) -> re.Pattern[str]:
+    other = f"(?!{re.escape(mark)})"
+    return re.compile(rf"(?:{NUMPY_SCALAR})?(?:{QUOTED})\)?|{other}\S(?:{other}.)*", re.S)
+
+
+def _tokens(cell: str, mark: str) -> list[str]:
+    if cell.startswith(("set", "frozenset")):
+        cell = cell.partition("(")[2][:-1]
+    inner = cell.removeprefix("c")[1:-1]
     if mark not in inner and re.fullmatch(r"[-\d.\s]+", inner):  # NumPy prints no commas
-        return [("", number.rstrip(".")) for number in inner.split()]
-    return token.findall(inner)
+        return [number.rstrip(".") for number in inner.split()]
+    return _token_pattern(mark).findall(inner)
 
 
-def _item_of(token: str, has_quotes: bool) -> str:
-    if re.fullmatch(QUOTED, token, re.S):
-        return _unescaped(token) if "\\" in token else token[1:-1]
+def _item_of(token: str) -> str:
     token = re.sub(rf"^{NUMPY_SCALAR}(.*)\)$", r"\1", token.strip())
-    return "" if token in NOTHING and (has_quotes or token in NOTHING[:2]) else token
-
-
-def _unescaped(token: str) -> str:
+    if not re.fullmatch(QUOTED, token, re.S):
+        return "" if token in NOTHING else token
+    known_escapes = re.sub(r"\\([\\'\"nrtxuU])|\\(.)", lambda found: found[2] or found[0], token)
     try:
-        text = str(
-            ast.literal_eval(re.sub(r"\\([\\'\"nrtxuU])|\\(.)", lambda m: m[2] or m[0], token))
-        )
+        text = str(ast.literal_eval(known_escapes))
         return text.encode("utf-16", "surrogatepass").decode("utf-16")  # as JSON writes an emoji
     except (SyntaxError, ValueError):
         return token[1:-1]

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,12 @@ import pyarrow.compute as pc
 from basketry import arrays
 from basketry.data.labels import as_text, without_zero_fractions
 from basketry.data.tally import Tally
-from basketry.reading.columns import labelled
+from basketry.options import DEFAULT_BINS
+from basketry.reading.detect import records, reports
 from basketry.reading.detect.notations import Numbers, values_of
-from basketry.reading.flow import Ledger
+from basketry.reading.detect.outcome import has_twins
+from basketry.reading.detect.samples import Sample
+from basketry.reading.flow import Ledger, Reader
 from basketry.reading.layouts.cells import Cells
 from basketry.reading.layouts.values import Values
 
@@ -44,7 +47,7 @@ class Bins(NamedTuple):
 
 @dataclass(frozen=True)
 class Categories:
-    columns: Sequence[str]
+    columns: list[str]
     missing: Sequence[str]
     bins: dict[str, Bins]
     respelled: set[str]  # columns that write whole numbers both with and without a fraction
@@ -61,11 +64,34 @@ class Categories:
         return Cells.joined(parts)
 
 
-def tally_columns(names: Sequence[str], missing: Sequence[str], table: pa.Table) -> list[Tally]:
-    return [Tally.of(*labelled(table, name, missing)) for name in names]
+def plan_categories(sample: Sample, tallies: dict[str, Tally], reader: Reader) -> Categories:
+    """Leaves out the columns that only identify rows."""
+    source, options = sample.source, reader.options
+    # Edges or a number of bins; no edges for a column that earlier data kept as it is.
+    asked: dict[str, Any] = {n: edges for n, edges in reader.known_bins.items() if n in tallies}
+    if isinstance(options.bins, dict):
+        asked |= {source.column("bins", name): bins for name, bins in options.bins.items()}
+    binnable = {name: tally for name, tally in tallies.items() if asked.get(name) != []}
+    numeric, fault = records.numeric_columns(source, binnable, set(asked), options.as_is)
+    reports.check_records(sample, tallies, numeric, reader.ledger, options)
+    if fault:  # which a row of totals or units would have explained
+        raise fault
+    kept, bins = [], {}
+    for name, tally in tallies.items():
+        if name in asked or not records.identifies_rows(name, tally, numeric.get(name)):
+            kept.append(name)
+    usual = options.bins if isinstance(options.bins, int) else DEFAULT_BINS
+    for name in filter(numeric.__contains__, kept):
+        edges = asked.get(name, usual)
+        if isinstance(edges, int):
+            edges = _quantile_edges(tallies[name], numeric[name], edges)
+        if len(edges) > 1:
+            bins[name] = Bins(numeric[name].notation, np.array(edges))
+    respelled = {name for name in kept if name not in bins and has_twins(tallies[name].values)}
+    return Categories(kept, sample.missing, bins, respelled)
 
 
-def quantile_edges(tally: Tally, numbers: Numbers, bins: int) -> np.ndarray:
+def _quantile_edges(tally: Tally, numbers: Numbers, bins: int) -> np.ndarray:
     """Edges are values of the column, so that about as many rows lie in each bin."""
     order = np.argsort(numbers.values)[: np.count_nonzero(~np.isnan(numbers.values))]
     if not len(order):

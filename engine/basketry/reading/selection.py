@@ -1,0 +1,93 @@
+"""Which rows of a table stay: `fill` comes first, then `where`, then `having`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from basketry.data.tally import Tally, Total
+from basketry.errors import BasketryError
+from basketry.reading import columns, filling
+from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
+from basketry.reading.detect import records, reports
+from basketry.reading.flow import Flow, Kept, Reader, consumed
+from basketry.reading.regrouping import Rows, regrouped
+from basketry.reading.tables import Tables
+from basketry.wording import listed, named
+
+
+class Selection:
+    def __init__(self, source: Tables, reader: Reader, key: list[str], missing: Sequence[str]):
+        self.source, self.reader, self.key, self.missing = source, reader, key, missing
+        self.filled = [source.column("fill", name) for name in reader.options.fill]
+        if self.filled and not key:
+            raise BasketryError(f"{named('fill')} works within baskets; give {named('basket')}.")
+        texts = {"where": reader.options.where, "having": reader.options.having}
+        self.filters = {n: Filter.of(n, t, source, key, missing) for n, t in texts.items() if t}
+        self.tested = [name for own in self.filters.values() for name in own.used.values()]
+        self.are_whole = False  # whether each table of the flow holds whole baskets
+
+    def flow(self, shown: list[str], watched: Sequence[str] = ()) -> Flow:
+        """`shown` are the columns that baskets are made of."""
+        flow = self._read(list(dict.fromkeys([*shown, *self.filled, *self.tested, *watched])))
+        if self.filled:
+            flow = flow.then(filling.with_file)
+        if keys := [name for name in self.filled if name in self.key]:
+            flow = filling.keys_filled(self.reader, flow, keys, self.missing)
+        flow, filters = with_types(self.reader, flow, self.source, self.filters, self.missing)
+        if others := [name for name in self.filled if name not in self.key]:
+            flow = self._whole(flow).then(partial(filling.within_baskets, others, self.missing))
+        if "where" in filters:
+            flow = flow.then(filters["where"])
+        if not (self.are_whole or self.reader.options.as_is):
+            flow = flow.then(partial(reports.note_edges, list(dict.fromkeys(shown))))
+        return self._whole(flow).then(filters["having"]) if "having" in filters else flow
+
+    def _read(self, needed: list[str]) -> Flow:
+        repeats = Counter(self.source.columns)
+        if twice := [name for name in needed if repeats[name] > 1]:
+            problem = f"{self.source.name} has several columns named {listed(twice)}"
+            raise BasketryError(f"{problem}; rename them.")
+        return self.source.flow(needed)
+
+    def _whole(self, flow: Flow) -> Flow:
+        if self.are_whole or not self.key:
+            return flow
+        self.are_whole = True
+        keyed = flow.then(partial(Rows.of, self.key, self.missing))
+        return regrouped(self.reader, keyed).then(Rows.as_table)
+
+    def refuse_if_emptied(self) -> None:
+        """For when no basket is left. A condition mostly fails on a value's spelling."""
+        ledger = self.reader.ledger
+        if not (ledger.left_out[BY_HAVING] or ledger.skipped[BY_WHERE]):
+            return
+        option, what = ("having", "basket") if ledger.left_out[BY_HAVING] else ("where", "row")
+        failed, sample = self.filters[option], self.source.sample
+        message = (
+            f"No {what} of {self.source.name} meets {named(option)} {failed.condition.text!r}."
+        )
+        if flat := [n for n in set(failed.used.values()) if not pa.types.is_nested(sample[n].type)]:
+            for name, tally in tallied(self.reader, self._read(flat), flat, self.missing)[
+                1
+            ].items():
+                message += f" The commonest values of {name!r} are {listed(tally.commonest(5))}."
+        raise BasketryError(message)
+
+
+def tallied(
+    reader: Reader, flow: Flow, names: list[str], missing: Sequence[str]
+) -> tuple[Flow, dict[str, Tally]]:
+    """The same tables, once the values of some columns are counted."""
+    pieces, totals = [], {name: Total() for name in names}
+    for handle, tallies in reader.hold(flow.then(columns.encoded), partial(_tally, names, missing)):
+        pieces.append(Kept(handle))
+        for total, tally in zip(totals.values(), tallies, strict=True):
+            if not records.is_too_varied(total):
+                total.add(tally)
+    return Flow(consumed(pieces)), {name: total.merged() for name, total in totals.items()}
+
+
+def _tally(names: list[str], missing: Sequence[str], table: pa.Table) -> list[Tally]:
+    return [Tally.of(*columns.labelled(table, name, missing)) for name in names]
