@@ -59,6 +59,24 @@ def test_a_private_ray_stays_on_loopback_and_leaves_nothing(tmp_path):
     assert not [p for p in psutil.wait_procs(family, 20)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
+def test_only_rows_reach_standard_output_when_a_worker_is_lost(tmp_path):
+    program = f"""
+import os, time, ray
+from basketry_workers.ray_session import connected
+
+def die_once(mark={str(tmp_path / "mark")!r}):
+    if not os.path.exists(mark):
+        os.mkdir(mark)
+        os._exit(1)
+    time.sleep(2)
+
+with connected("local", 1, []):
+    ray.get(ray.remote(max_retries=1)(die_once).remote())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, "worker died" in done.stderr) == (0, "", True)
+
+
 def test_an_unreachable_cluster():
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(BasketryError, match="cannot be joined"):
@@ -142,6 +160,11 @@ def test_options_readers_and_writers(joined, tmp_path):
             basketry.mine_rules,
             CAFE,
             ORDERS | {"top": 9, "where": "quantity = 1", "consequent": "jam"},
+        ),
+        (
+            basketry.mine_rules,
+            CAFE,
+            ORDERS | {"top": 9, "fill": ["order", "date"], "having": "max(date) < '2025-02-01'"},
         ),
         (
             basketry.mine_itemsets,
