@@ -14,7 +14,7 @@ import sys
 from measure import COMMAND, best_of, header, row, run, scratch
 
 import basketry
-from basketry.wording import flag
+from basketry.common.wording import flag
 
 LONG = {"basket": "basket", "item": "item"}
 ITEMS = {"min_support": 0.002, "max_length": 1}  # so that reading is all the work

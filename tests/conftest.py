@@ -4,8 +4,7 @@ import pickle
 import pytest
 from hypothesis import HealthCheck, settings
 
-from basketry.driver import count_index
-from basketry.miners import groups
+from basketry.itemsets import count_index, groups
 from basketry.reading import flow
 from basketry.runtime import run
 from basketry_workers.local import InlinePool

@@ -11,7 +11,7 @@ from support import CAFE, ORDERS, command, letters, sparse
 
 import basketry
 from basketry import BasketryError
-from basketry.output import files
+from basketry.output import targets
 
 LINES = "tea,bun\ntea,bun\njam\n"
 
@@ -38,7 +38,7 @@ def test_a_folder_with_parts_of_the_users_own_is_refused(write, tmp_path):
 
 def test_a_failed_run_spares_the_result_of_one_that_overlapped(tmp_path):
     folder = f"{tmp_path}/out/"
-    with pytest.raises(KeyboardInterrupt), files.opened(folder):
+    with pytest.raises(KeyboardInterrupt), targets.opened(folder):
         basketry.mine_itemsets([["a"]], min_count=1, output=folder)
         raise KeyboardInterrupt
     assert len(basketry.load(folder)) == 1

@@ -171,7 +171,7 @@ def test_top_rules(baskets, top, by):
 
     threshold = {"min_count": 1} if by == "lift" else {}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("basketry.driver.rules.FIRST_RANK", 1)
+        patch.setattr("basketry.rules.question.FIRST_RANK", 1)
         rules = basketry.mine_rules(baskets, top=top, by=by, **threshold)
     expected = sorted(oracle.rules(baskets), key=key)[:top]
     assert [(tuple(r["antecedent"]), tuple(r["consequent"])) for r in rules] == [

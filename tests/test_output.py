@@ -100,7 +100,7 @@ def test_workbook(tmp_path, rules, monkeypatch):
         pytest.approx(next(iter(rules))["confidence"]),
         "0.0%",
     )
-    monkeypatch.setattr("basketry.output.workbook.MOST_ROWS", 10)
+    monkeypatch.setattr("basketry.output.formats.workbook.MOST_ROWS", 10)
     with pytest.raises(BasketryError, match="Excel holds 10 rows"):
         rules.write(tmp_path / "r.xlsx")
 

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from support import any_baskets, found, itemset_rows, letters, sparse
 
 import basketry
-from basketry.kernels import bit_encoding, sequence_trees
-from basketry.miners.apriori import encoded
-from basketry.miners.rows import Rows
-from basketry.miners.seq import new_sequences
+from basketry.itemsets.apriori.kernels import bit_encoding
+from basketry.itemsets.apriori.plan import encoded
+from basketry.itemsets.rows import Rows
+from basketry.itemsets.seq.kernels import sequence_trees
+from basketry.itemsets.seq.plan import new_sequences
 from basketry_workers import Context
 
 DECODERS = [bit_encoding.BASIC, bit_encoding.BINARY, bit_encoding.LOG]

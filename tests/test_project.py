@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import graphlib
 import os
 import re
 import shutil
@@ -14,27 +15,31 @@ import nbformat
 import pytest
 from support import ROOT
 
-from basketry import options
-from basketry.wording import flag
+from basketry.common import options
+from basketry.common.wording import flag
 
-# A module may import from its own layer and from those before it.
+# A folder may import from those before it.
 LAYERS = [
-    "wording errors checks options arrays sql",
+    "common",
     "native",
-    "kernels",
-    "measures data",
     "runtime",
-    "reading miners",
-    "output report",
-    "driver",
-    "baskets rereading results mining api storing quest job_main jobs mlxtend",
-    "cli __main__",
+    "data",
+    "reading",
+    "output",
+    "itemsets",
+    "rules",
+    "apply",
+    "api",
+    "mlxtend",
+    "cli",
+    "__main__",
 ]
-LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+PACKAGE = ROOT / "engine/basketry"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def imports(path):
+    """Inside functions too."""
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -42,12 +47,33 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_imports_run_one_way():
-    for path in (ROOT / "engine/basketry").rglob("*.py"):
-        own = path.relative_to(ROOT / "engine/basketry").parts[0].removesuffix(".py")
-        for name in imports(path) if own != "__init__" else []:
-            if name.startswith("basketry.") and name != "basketry.__version__":
-                assert LAYER_OF[name.split(".")[1]] <= LAYER_OF[own], f"{path} imports {name}"
+def import_graph():
+    paths = {
+        ".".join(path.relative_to(folder).with_suffix("").parts): path
+        for folder in (ROOT / "engine", ROOT / "workers")
+        for path in folder.rglob("*.py")
+        if path.stem != "__init__"
+    }
+    return {
+        module: {m for name in imports(path) for m in (name, name.rpartition(".")[0]) if m in paths}
+        for module, path in paths.items()
+    }
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    graph = import_graph()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def test_folders_import_one_way():
+    for module, imported in import_graph().items():
+        for other in imported:
+            if module.startswith("basketry.") and other.startswith("basketry."):
+                own, its = (LAYERS.index(name.split(".")[1]) for name in (module, other))
+                assert its <= own, f"{module} imports {other}"
+
+
+def test_the_workers_and_the_oracle_know_nothing_of_the_engine():
     for path in [
         *(ROOT / "workers").rglob("*.py"),
         ROOT / "tests/oracle.py",

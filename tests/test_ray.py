@@ -22,7 +22,7 @@ from support import CAFE, COMMAND, ORDERS, ROOT, command, sparse
 
 import basketry
 from basketry import BasketryError
-from basketry.miners import auto
+from basketry.itemsets.auto import plan as auto
 from basketry_workers.ray_session import environment, private_settings, shipped_code
 
 RULES = {**ORDERS, "min_count": 5, "min_confidence": 0.2}

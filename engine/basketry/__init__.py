@@ -3,15 +3,21 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from basketry.errors import BasketryError, TooManyResults
+from basketry.common.errors import BasketryError, TooManyResults
 
 if TYPE_CHECKING:
-    from basketry.api import count_itemsets, load, mine_itemsets, mine_rules, read
-    from basketry.baskets import Baskets
-    from basketry.jobs import Job, submit
-    from basketry.quest import generate
-    from basketry.results import Itemsets, Rules
-    from basketry.storing import encode
+    from basketry.api.baskets import Baskets
+    from basketry.api.functions import (
+        count_itemsets,
+        encode,
+        generate,
+        load,
+        mine_itemsets,
+        mine_rules,
+        read,
+    )
+    from basketry.api.jobs import Job, submit
+    from basketry.api.results import Itemsets, Rules
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,14 +36,14 @@ __all__ = [
     "read",
     "submit",
 ]
-_HOMES = {"Job": "jobs", "submit": "jobs", "generate": "quest", "encode": "storing"}
+_HOMES = dict.fromkeys(["Job", "submit"], "jobs") | dict.fromkeys(["Itemsets", "Rules"], "results")
 
 
 def __getattr__(name: str) -> Any:
     """Import NumPy and Arrow only when they are needed, so that `--help` answers at once."""
     if name not in __all__:
         raise AttributeError(f"module 'basketry' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"basketry.{_HOMES.get(name, 'api')}"), name)
+    return getattr(importlib.import_module(f"basketry.api.{_HOMES.get(name, 'functions')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from basketry.errors import BasketryError
-from basketry.options import Options
-from basketry.wording import flag
+from basketry.common.errors import BasketryError
+from basketry.common.options import Options
+from basketry.common.wording import flag
 
 NUMERIC = ("N", "K", "X", "FRACTION", "LEVEL")
 

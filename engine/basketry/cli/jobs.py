@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag
-from basketry.options import ItemsetOptions, Options, Reading, RuleOptions, Running
-from basketry.wording import counted, note
+from basketry.common.options import ItemsetOptions, Options, Reading, RuleOptions, Running
+from basketry.common.wording import counted, note
 
 if TYPE_CHECKING:
-    from basketry.jobs import Job
+    from basketry.api.jobs import Job
 
 
 @click.group()
@@ -28,7 +28,7 @@ def _add_submit_command(what: str, group: type[Options], about: str) -> None:
     @output_flag
     @click.option("--wait", is_flag=True, help="Wait for the job, and fail if it does.")
     def command(files: tuple[str, ...], wait: bool, **options: Any) -> None:
-        from basketry.jobs import submit
+        from basketry.api.jobs import submit
 
         job = submit(what, files, **options)
         print(job.id, flush=True)
@@ -52,7 +52,7 @@ def _job_command(function: Any) -> click.Command:
 
 
 def _found(id: str, cluster: str | None) -> "Job":
-    from basketry.jobs import Job
+    from basketry.api.jobs import Job
 
     return Job(id, cluster)
 
@@ -93,4 +93,4 @@ def result(id: str, cluster: str | None, output: str | None) -> None:
         print_counts(found)
     else:
         deliver(found.to_arrow(), output)
-        note(f"{counted(len(found), found.noun)}.")
+        note(f"{counted(len(found), found.kind.noun)}.")

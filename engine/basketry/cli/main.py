@@ -11,9 +11,9 @@ import sys
 import click
 
 from basketry import __version__
-from basketry.cli import jobs, mine, use
-from basketry.errors import BasketryError
-from basketry.wording import for_command, log
+from basketry.cli import jobs, mine, saved
+from basketry.common.errors import BasketryError
+from basketry.common.wording import for_command, log
 
 FAILED, SIGNALLED, BROKEN_PIPE = 1, 128, 141
 
@@ -35,7 +35,15 @@ def basketry() -> None:
 
 
 for command in (
-    *(mine.rules, mine.itemsets, mine.info, use.show, use.recommend, use.recount, use.evaluate),
+    *(
+        mine.rules,
+        mine.itemsets,
+        mine.info,
+        saved.show,
+        saved.recommend,
+        saved.recount,
+        saved.evaluate,
+    ),
     *(mine.encode, mine.generate, jobs.submit, jobs.job),
 ):
     basketry.add_command(command)

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag, stats_flag
-from basketry.errors import BasketryError
-from basketry.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
-from basketry.wording import counted, for_command, note, without_secrets
+from basketry.common.errors import BasketryError
+from basketry.common.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
+from basketry.common.wording import counted, for_command, note, without_secrets
 
 
 @flags(ItemsetOptions, Reading, Running)
@@ -28,11 +28,11 @@ def itemsets(
     """
     groups = sort_into(options, Reading, ItemsetOptions, Running)
     if not count:
-        _mine(files, groups, output, stats, "itemset", "count")
+        _mine(files, groups, output, stats)
         return
     if output:
         raise BasketryError("--count stores nothing, so it cannot be combined with -o.")
-    from basketry import mining
+    from basketry.api import mining
     from basketry.cli.printing import print_counts, print_stats
 
     by_length, figures = mining.count(files, *groups)
@@ -54,27 +54,25 @@ def rules(files: tuple[str, ...], output: str | None, stats: bool, **options: An
       basketry rules orders.csv --basket order_id --item product --min-support 0.01 -o report.html
     """
     groups = sort_into(options, Reading, RuleOptions, Running)
-    _mine(files, groups, output, stats, "rule", groups[1].by)
+    _mine(files, groups, output, stats)
 
 
-def _mine(
-    files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool, noun: str, by: str
-) -> None:
-    from basketry import mining
+def _mine(files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool) -> None:
+    from basketry.api import mining
     from basketry.cli import printing
-    from basketry.output.files import closing
     from basketry.output.sinks import Best
+    from basketry.output.targets import closing
 
     reading, asked, running = groups
     if output:
         result = mining.mine(files, reading, asked, running, output)
         figures = result.stats
-        note(f"Wrote {counted(len(result), noun)} to {without_secrets(output)}.")
+        note(f"Wrote {counted(len(result), result.kind.noun)} to {without_secrets(output)}.")
     else:
-        with closing(printing.standard_output(by, asked.top)) as sink:
+        with closing(printing.standard_output(asked.top)) as sink:
             rows, figures = mining.mine_into(sink, files, reading, asked, running)
         if isinstance(sink, Best):
-            printing.print_best(sink, rows, noun)
+            printing.print_best(sink, rows)
     if stats:
         printing.print_stats(figures)
 
@@ -86,9 +84,9 @@ def _mine(
 def info(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Describe baskets, and show what some thresholds would find."""
     reading, running = sort_into(options, Reading, Running)
-    from basketry.baskets import Baskets
+    from basketry.api.baskets import Baskets
+    from basketry.api.info import info_about
     from basketry.cli.printing import print_info
-    from basketry.driver.info import info_about
     from basketry.runtime.run import start
 
     baskets = Baskets(files, reading)
@@ -106,7 +104,7 @@ def info(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option("-o", "--output", required=True, metavar="STORE", help="The file to write.")
 def encode(files: tuple[str, ...], output: str, **options: Any) -> None:
     """Parse once, into a store that any command reads at once."""
-    from basketry.storing import encode
+    from basketry.api.functions import encode
 
     encode(files, output, **options)
     note(f"Wrote {without_secrets(output)}.")
@@ -124,6 +122,6 @@ def generate(name: str, output: str, seed: int) -> None:
     NAME gives the mean basket size T, the mean pattern size I, the number of baskets D and of
     items N, and optionally of patterns L, as in T10.I4.D100K.N1000 or T10.I4.D1M.N200.L1000.
     """
-    from basketry.quest import generate
+    from basketry.api.functions import generate
 
     generate(name, seed=seed, output=output)

@@ -6,18 +6,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.output import display, files
-from basketry.output.file_sinks import Csv
+from basketry.common.wording import counted, for_command, printable, size_in_words
+from basketry.output import display, targets
+from basketry.output.formats.files import Csv
+from basketry.output.origin import origin_of
 from basketry.output.sinks import Best, Sink
-from basketry.wording import counted, for_command, printable, size_in_words
 
 SHOWN_ROWS = 20
 BAR_WIDTH = 30
 NARROW = 100  # columns; in less, a table of rules leaves out its last measure
 
 
-def standard_output(by: str, top: int | None) -> Sink:
-    return Best(by, top or SHOWN_ROWS) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
+def standard_output(top: int | None) -> Sink:
+    return Best(top or SHOWN_ROWS) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
 
 
 def console() -> Any:
@@ -32,8 +33,8 @@ def print_table(table: pa.Table, keep: str = "") -> None:
     screen.print(display.rich_table(table, tuple(name for name in hidden if name != keep)))
 
 
-def print_best(best: Best, rows: int, noun: str) -> None:
-    table = best.table()
+def print_best(best: Best, rows: int) -> None:
+    table, noun = best.table(), origin_of(best.schema)["noun"]
     if rows:
         print_table(table, best.by)
     shown = f"; these are the best {len(table)} by {best.by}. For all, add -o {noun}s.csv"
@@ -47,7 +48,7 @@ def deliver(table: pa.Table, output: str | None) -> None:
         if len(table) > SHOWN_ROWS:
             print(f"\nThe first {SHOWN_ROWS} of {counted(len(table), 'row')}. For all, add -o OUT.")
         return
-    with files.opened(output) if output else files.closing(Csv(sys.stdout.buffer)) as sink:
+    with targets.opened(output) if output else targets.closing(Csv(sys.stdout.buffer)) as sink:
         sink.start(table.schema, sys.maxsize)
         sink.pour(table)
 

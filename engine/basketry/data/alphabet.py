@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import Mining
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally, Total
-from basketry.errors import BasketryError
-from basketry.options import Mining
 from basketry_workers import Handle
 
 MOST_BASKETS = 2**31 - 2

@@ -17,12 +17,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
-from basketry.errors import BasketryError
-from basketry.kernels.memory import padded
-from basketry.kernels.shards import hash_texts
-from basketry.kernels.tokens import Dictionary, intern_texts
-from basketry.options import Label as Label
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import Label as Label
+from basketry.data.kernels.dictionary import Dictionary, intern_texts
+from basketry.data.kernels.shards import hash_texts
+from basketry.native.kernels.memory import padded
 
 INTEGER_MARK = " "
 KEY_JOINT = "\x1f"  # between the parts of a basket's key

@@ -7,18 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import Label
+from basketry.common.wording import counted, listed, named, note, suggestion
 from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text, clean_text
-from basketry.errors import BasketryError
-from basketry.options import Label
-from basketry.wording import counted, listed, named, note, suggestion
 
 SUGGEST_AMONG = 20_000  # the commonest labels; comparing with more would take seconds
-
-
-def spelled(label: Label) -> str:
-    return clean_text(str(label))
 
 
 def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarray:
@@ -27,7 +23,7 @@ def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarra
     if not wanted:
         return found
     columns = [as_text(data.labels), as_text(data.keys)]
-    for text in map(spelled, wanted):
+    for text in (clean_text(str(label)) for label in wanted):
         matches = _matches(columns, text, data.ignores_case)
         if not matches.any():
             commonest = np.argsort(-data.counts, kind="stable")[:SUGGEST_AMONG]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from basketry.common.errors import BasketryError
 from basketry.data.labels import label_of
-from basketry.errors import BasketryError
 
 QUANTITY_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
 

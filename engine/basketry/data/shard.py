@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data import labels as label_rules
-from basketry.kernels import shards as kernels
-from basketry.kernels.memory import padded
+from basketry.data.kernels import shards as kernels
+from basketry.native.kernels.memory import padded
 from basketry.native.language import INT_LANES
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data.labels import as_text
 from basketry.data.tally import Tally
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from basketry.errors import BasketryError
+from basketry.common.errors import BasketryError
 
 
 class BadArgument(BasketryError, ValueError):

@@ -5,11 +5,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
-from basketry.driver.itemsets import ItemsetQuestion
-from basketry.errors import BasketryError
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import ItemsetOptions, Reading, Running
+from basketry.itemsets.question import ItemsetQuestion
 from basketry.mlxtend.common import BadArgument, frozensets, refuse_null_values
-from basketry.options import ItemsetOptions, Reading, Running
 from basketry.output.sinks import Memory
 from basketry.reading.formats import matrices
 from basketry.reading.formats.python import Lists

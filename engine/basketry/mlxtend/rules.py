@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from basketry import arrays, measures
-from basketry.driver.chunks import PlainSets
+from basketry.common import arrays
+from basketry.common.options import Mining, Running
+from basketry.common.wording import listed
+from basketry.itemsets.chunks import PlainSets
 from basketry.mlxtend.common import BadArgument, MissingSubset, frozensets, refuse_null_values
 from basketry.mlxtend.splitting import split_sets
-from basketry.options import Mining, Running
-from basketry.output.schema import SIDES
 from basketry.reading.formats.python import is_nested
+from basketry.rules import measures
+from basketry.rules.schema import SIDES
 from basketry.runtime.run import start
-from basketry.wording import listed
 
 METRICS = (
     *("antecedent support", "consequent support", "support", "confidence", "lift"),

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.options import RuleOptions
 from basketry.data.alphabet import Alphabet
-from basketry.driver.chunks import PlainSets
-from basketry.driver.count_index import CountIndex, make_part
-from basketry.driver.rule_tasks import RulePlan, write_rules
-from basketry.kernels.index import Sets, look_up_rules
-from basketry.kernels.rules import ANTECEDENT, CONSEQUENT
-from basketry.miners.refusals import too_many
-from basketry.options import RuleOptions
-from basketry.output.schema import SIDES
+from basketry.itemsets.chunks import PlainSets
+from basketry.itemsets.count_index import CountIndex, make_part
+from basketry.itemsets.kernels.index import Sets, look_up_rules
+from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
+from basketry.rules.schema import RULES, SIDES
+from basketry.rules.tasks import RulePlan, write_rules
 from basketry.runtime.run import Run
 
 SETS_PER_TASK = 1 << 13
@@ -49,7 +48,7 @@ def split_sets(
     if np.exp2(np.diff(sets.offsets).clip(max=64)).sum() > limit:  # then count them first
         counted = run.map("rules", write_rules, [(plan, [piece], True) for piece in pieces])
         if any(rows > limit for rows in itertools.accumulate(done.value[0] for done in counted)):
-            raise too_many("rules", limit)
+            raise RULES.too_many(limit)
     for outcome in run.map("rules", write_rules, ((plan, [piece], False) for piece in pieces)):
         for batch in (kept.get() for kept in outcome.kept):
             left, right = (arrays.list_parts(batch[side]) for side in SIDES)

@@ -16,10 +16,10 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import platformdirs
 
-from basketry.errors import BasketryError
+from basketry.common.errors import BasketryError
 
 PACKAGE_ROOT = Path(__file__).parents[2]
-KERNEL_IMPORT = re.compile(rb"^from (basketry\.kernels\.[\w.]+) import", re.MULTILINE)
+KERNEL_IMPORT = re.compile(rb"^from (basketry\.[\w.]*kernels\.[\w.]+) import", re.MULTILINE)
 CHECKSUM_BYTES = 4
 
 log = logging.getLogger("basketry")

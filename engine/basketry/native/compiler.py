@@ -49,7 +49,7 @@ def optimised_module(name: str) -> llvm.ModuleRef:
 
 def _register_plain_functions() -> None:
     for name, module in list(sys.modules.items()):
-        if name.startswith("basketry.kernels."):
+        if name.startswith("basketry.") and "kernels" in name.split("."):
             for value in vars(module).values():
                 if inspect.isfunction(value) and value.__module__ == name:
                     register_jitable(**OPTIONS)(value)

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from basketry.errors import BasketryError
-from basketry.reading.files import filesystem_of
-from basketry.wording import is_uri, without_secrets
+from basketry.common.errors import BasketryError
+from basketry.common.places import filesystem_of
+from basketry.common.wording import is_uri, without_secrets
 
 
 @contextlib.contextmanager

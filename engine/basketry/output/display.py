@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.wording import printable
+from basketry.common.wording import printable
 
 HIDDEN = ("antecedent_count", "consequent_count")
 PERCENTAGES = ("support", "confidence")
@@ -61,7 +61,7 @@ def plain_table(table: pa.Table) -> str:
 
 
 def html_table(summary: str, table: pa.Table) -> str:
-    from basketry.report.templates import render
+    from basketry.output.report.templates import render
 
     columns = cells(table)
     numeric = [is_numeric(table, name) for name in columns]

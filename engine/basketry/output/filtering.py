@@ -4,8 +4,8 @@ import re
 
 import pyarrow as pa
 
-from basketry import arrays, sql
-from basketry.output.schema import origin_of, set_columns
+from basketry.common import arrays, sql
+from basketry.output.origin import origin_of, set_columns
 
 CONSTANT = re.compile(rb"'((?:[^']|'')*)'|(\d+)")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
-from basketry.measures import LOWER_IS_BETTER
-from basketry.output.schema import set_columns
+from basketry.common import arrays
+from basketry.common.options import LOWER_IS_BETTER
+from basketry.output.origin import set_columns
 
 
 def badness(table: pa.Table, by: str, reverse: bool = False) -> np.ndarray:

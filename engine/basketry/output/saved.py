@@ -1,23 +1,22 @@
 """Reading a saved result back."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from basketry import arrays, measures
-from basketry.errors import BasketryError
-from basketry.options import EXTRA_MEASURES, USUAL_MEASURES
-from basketry.output.files import ending_of, is_folder
-from basketry.output.schema import RULE_COUNTS, SIDES, origin_of, rule_schema, with_origin
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.wording import is_uri, without_secrets
+from basketry.output.origin import baskets_of, origin_of, with_origin
+from basketry.output.question import Kind
+from basketry.output.targets import ending_of, is_folder
 from basketry.reading.files import File, find_files
 from basketry.reading.flow import Ledger
 from basketry.reading.formats import json
 from basketry.reading.formats.text import Stream, Text
-from basketry.wording import is_uri, without_secrets
 
-SETS = ("items", *SIDES)
 BLOCK_BYTES = 1 << 24
 
 
@@ -33,10 +32,10 @@ class Streamed(NamedTuple):
         absolute = os.path.join(os.getcwd(), os.path.expanduser(target))
         return cls(target if is_uri(target) else absolute, schema, size)
 
-    def read(self) -> pa.Table:
+    def read(self, kind: Kind) -> pa.Table:
         if not self.size:
             return pa.Table.from_batches([], self.schema)
-        table = read_saved(self.target)
+        _, table = read_saved(self.target, [kind])
         origin = origin_of(table.schema)  # text formats keep none
         if len(table) != self.size or ("version" in origin and origin != origin_of(self.schema)):
             raise BasketryError(
@@ -46,37 +45,48 @@ class Streamed(NamedTuple):
         return table.replace_schema_metadata(self.schema.metadata)
 
 
-def read_saved(target: str) -> pa.Table:
+def read_saved(target: str, kinds: Sequence[Kind]) -> tuple[Kind, pa.Table]:
+    """A file that does not record its kind has the first that its columns fit."""
     if is_folder(target) or os.path.isdir(target):
-        from basketry.output.folder import read_parts
+        from basketry.output.formats.folder import read_parts
 
         table = read_parts(target)
     else:
-        table = _read_file(target)
-    names = set(table.column_names)
-    if not ({"items", "count", "support"} <= names or {*SIDES, *RULE_COUNTS, "support"} <= names):
-        raise BasketryError(
-            f"{without_secrets(target)} is not a result of basketry: columns are missing."
-        )
-    origin_of(table.schema)
-    fields = [
-        f.with_type(pa.list_(_plain(f.type.value_type))) if f.name in SETS else f
-        for f in table.schema
-    ]
-    table = table.cast(pa.schema(fields, table.schema.metadata))
+        table = _read_file(target, kinds)
+    origin = origin_of(table.schema)
+    named = [kind for kind in kinds if kind.name == origin.get("kind", kind.name)]
+    kind = _kind_of(target, table.column_names, named)
+    table = table.cast(pa.schema(map(_with_plain_items, table.schema), table.schema.metadata))
     if b"baskets" in (table.schema.metadata or {}):
-        return table
-    counts, supports = (arrays.to_numpy(table[name]) for name in ("count", "support"))
-    baskets = round(counts.sum() / supports.sum()) if counts.any() else 0
-    table = _with_measures_again(table, baskets)
-    return table.replace_schema_metadata(with_origin(table.schema, baskets, {}).metadata)
+        baskets = baskets_of(table.schema)
+    else:
+        counts, supports = (arrays.to_numpy(table[name]) for name in ("count", "support"))
+        baskets = round(counts.sum() / supports.sum()) if counts.any() else 0
+        table = kind.restore(table, baskets) if kind.restore else table
+    about = kind.about(origin.get("options", {}).get("by", kind.ranked_by))
+    return kind, table.replace_schema_metadata(
+        with_origin(table.schema, baskets, about | origin).metadata
+    )
 
 
-def _plain(kind: pa.DataType) -> pa.DataType:
-    return pa.int64() if pa.types.is_integer(kind) else pa.string()
+def _kind_of(target: str, names: Sequence[str], kinds: Sequence[Kind]) -> Kind:
+    for kind in kinds:
+        needed = {field.name for field in kind.schema if not pa.types.is_floating(field.type)}
+        if {*needed, "support"} <= set(names):
+            return kind
+    raise BasketryError(
+        f"{without_secrets(target)} is not a result of basketry: columns are missing."
+    )
 
 
-def _read_file(target: str) -> pa.Table:
+def _with_plain_items(field: pa.Field) -> pa.Field:
+    if not hasattr(field.type, "value_type"):
+        return field
+    is_integer = pa.types.is_integer(field.type.value_type)
+    return field.with_type(pa.list_(pa.int64() if is_integer else pa.string()))
+
+
+def _read_file(target: str, kinds: Sequence[Kind]) -> pa.Table:
     ending, file = ending_of(target), find_files(target)[0]
     with file.open() as stored:
         if ending == ".parquet":
@@ -86,68 +96,52 @@ def _read_file(target: str) -> pa.Table:
         if ending == ".arrow":
             return pa.ipc.open_file(stored).read_all()
         if ending == ".csv":
-            return _from_csv(stored)
+            return _from_csv(file.name, stored, kinds)
         if ending in (".jsonl", ".ndjson"):
-            return _from_json_lines(file)
+            return _from_json_lines(file, kinds)
     raise BasketryError(
         f"{file.name} cannot be loaded. Save results as .parquet, .arrow, .csv or .jsonl."
     )
 
 
-def _from_csv(stored: pa.NativeFile) -> pa.Table:
+def _type_of(name: str, kind: Kind) -> pa.DataType:
+    """A column that not every result of the kind has is a measure."""
+    return kind.schema.field(name).type if name in kind.schema.names else pa.float64()
+
+
+def _structure(kind: pa.DataType, found: Any) -> Any:
+    """For DuckDB, given what it found in the first row."""
+    if pa.types.is_list(kind):
+        return ["VARCHAR" if found == ["VARCHAR"] else "BIGINT"]
+    return "BIGINT" if pa.types.is_integer(kind) else "DOUBLE"
+
+
+def _from_csv(name: str, stored: pa.NativeFile, kinds: Sequence[Kind]) -> pa.Table:
+    """A set is a JSON list."""
     import pyarrow.csv
+
+    def typed(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+        if not len(cells):
+            return pa.chunked_array([], kind)
+        if not pa.types.is_list(kind):
+            return cells.cast(kind)
+        structure = _structure(kind, json.structure_of(cells[:1]))
+        return json.parse(cells, json.typed_as("v", structure))[0]
 
     table = pyarrow.csv.read_csv(
         stored, convert_options=pyarrow.csv.ConvertOptions(null_values=[""])
     )
-    if "support" not in table.column_names:
-        return table
-    columns = {
-        name: _sets(column) if name in SETS else column.cast(_number_type(name))
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    }
-    return pa.table(columns)
+    kind = _kind_of(name, table.column_names, kinds)
+    return pa.table({n: typed(table[n], _type_of(n, kind)) for n in table.column_names})
 
 
-def _number_type(name: str) -> pa.DataType:
-    return pa.int64() if name in RULE_COUNTS else pa.float64()
-
-
-def _sets(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each cell is a JSON list."""
-    if not len(cells):
-        return pa.chunked_array([], pa.list_(pa.string()))
-    structure = _structure("items", json.structure_of(cells[:1]))
-    return json.parse(cells, json.typed_as("v", structure))[0]
-
-
-def _structure(name: str, found: Any) -> Any:
-    if name in SETS:
-        return ["VARCHAR" if found == ["VARCHAR"] else "BIGINT"]
-    return "BIGINT" if name in RULE_COUNTS else "DOUBLE"
-
-
-def _from_json_lines(file: File) -> pa.Table:
-    """An empty file has no row to tell its kind, and opens as no rules."""
+def _from_json_lines(file: File, kinds: Sequence[Kind]) -> pa.Table:
+    """An empty file has no row to tell its kind."""
     tables, structure = [], dict[str, Any]()
-    for block in Stream(Text(file, "utf-8"), BLOCK_BYTES).read(Ledger()):
-        rows = json.lines_of(block)
-        structure = structure or {n: _structure(n, s) for n, s in json.keys_in(rows[:1]).items()}
+    for rows in map(json.lines_of, Stream(Text(file, "utf-8"), BLOCK_BYTES).read(Ledger())):
+        if len(rows) and not structure:
+            kind = _kind_of(file.name, list(keys := json.keys_in(rows[:1])), kinds)
+            structure = {name: _structure(_type_of(name, kind), own) for name, own in keys.items()}
         if structure:
             tables.append(json.parse(rows, f"unnest({json.typed_as('v', structure)})"))
-    return (
-        pa.concat_tables(tables)
-        if tables
-        else pa.Table.from_batches([], rule_schema(pa.string(), USUAL_MEASURES))
-    )
-
-
-def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:
-    """JSON has one word for infinite and for undefined, but the counts tell which it was."""
-    for at, name in enumerate(table.column_names):
-        if table[name].null_count and name in (*USUAL_MEASURES, *EXTRA_MEASURES):
-            both, left, right = (arrays.to_numpy(table[n]) for n in RULE_COUNTS)
-            counts = measures.Counts(both, left, right, max(1, baskets))
-            again = arrays.from_numpy(measures.compute(counts, [name])[0])
-            table = table.set_column(at, name, pc.coalesce(arrays.whole(table[name]), again))
-    return table
+    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], kinds[0].schema)

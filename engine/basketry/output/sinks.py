@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
-from basketry.errors import TooManyResults
+from basketry.common import arrays
+from basketry.common.errors import TooManyResults
+from basketry.common.wording import named, size_in_words, typed
 from basketry.output.ordering import best_rows
-from basketry.wording import named, size_in_words, typed
+from basketry.output.origin import ranking_of
 
 Batches = Iterator[pa.RecordBatch]
 Encoder = Callable[[Batches], Iterator[Any]]
@@ -63,10 +64,15 @@ class Best(Memory):
 
     retains = False
 
-    def __init__(self, by: str, top: int) -> None:
+    def __init__(self, top: int, by: str = "") -> None:
+        """By default, by what the result's origin says."""
         super().__init__()
-        self.by, self.top, self.held = by, top, 0
-        self.encoder = functools.partial(_best_of_each, by, top)
+        self.top, self.by, self.held = top, by, 0
+
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.by = self.by or ranking_of(schema)
+        self.encoder = functools.partial(_best_of_each, self.by, self.top)
 
     def accept(self, payload: pa.RecordBatch) -> None:
         self.batches.append(payload)

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.wording import named
 from basketry.data import labels as label_rules
 from basketry.data.labels import KEY_JOINT, as_text
-from basketry.errors import BasketryError
 from basketry.reading.flow import Ledger
-from basketry.wording import named
 
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 

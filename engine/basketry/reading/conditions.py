@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays, sql
+from basketry.common import arrays, sql
+from basketry.common.errors import BasketryError
+from basketry.common.wording import listed, named, suggestion, typed
 from basketry.data.labels import as_text
-from basketry.errors import BasketryError
 from basketry.reading import columns
 from basketry.reading.detect.notations import (
     DATES,
@@ -25,7 +26,6 @@ from basketry.reading.detect.notations import (
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
 from basketry.reading.regrouping import KEY
 from basketry.reading.tables import NoColumn, Tables
-from basketry.wording import listed, named, suggestion, typed
 
 BY_WHERE, BY_HAVING = "by the condition", f"by {named('having')}"
 ORDERING = re.compile(r"COMPARE_(LESS|GREATER|BETWEEN|NOT_BETWEEN)")

@@ -1,7 +1,6 @@
 """Finding the files that a user names, and opening them wherever they are."""
 
 import contextlib
-import fnmatch
 import glob
 import lzma
 import mmap
@@ -13,16 +12,17 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any
 
 import pyarrow as pa
 
-from basketry.errors import BasketryError
+from basketry.common.errors import BasketryError
+from basketry.common.places import filesystem_of, matches
+from basketry.common.wording import counted, is_uri, suggestion, without_secrets
 from basketry.reading.flow import UNSEEN_FILES, Obstacle, Reader
-from basketry.wording import counted, is_uri, suggestion, without_secrets
 
 COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
@@ -141,22 +141,6 @@ class Files(list[File]):
         return self[0].name + others
 
 
-def filesystem_of(uri: str) -> tuple[Any, str]:
-    import pyarrow.fs
-
-    try:
-        filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
-    except (OSError, pa.ArrowException) as error:
-        cause = str(error).replace(uri, without_secrets(uri))
-        raise BasketryError(f"{without_secrets(uri)} cannot be opened: {cause}") from None
-    return filesystem, path
-
-
-def place_of(name: str) -> Path:
-    """What a path or URI comes to, for telling whether two name the same."""
-    return Path(filesystem_of(name)[1] if is_uri(name) else name).expanduser().resolve()
-
-
 def find_files(name: str) -> list[File]:
     """The files behind a path, folder, pattern or URI, or `-` for standard input."""
     try:
@@ -185,16 +169,6 @@ def spooled(name: str, pipe: IO[bytes]) -> File:
 def _is_data(relative: str) -> bool:
     """Data sets keep their bookkeeping in names that start with a dot or an underscore."""
     return not any(part.startswith((".", "_")) for part in PurePosixPath(relative).parts)
-
-
-def matches(pattern: str | Sequence[str], path: str | Sequence[str]) -> bool:
-    """Whether a pattern names a path or a folder above it. `**` is any number of folders."""
-    wanted, parts = (PurePath(p).parts if isinstance(p, str) else p for p in (pattern, path))
-    if not wanted or not parts:
-        return not wanted
-    if wanted[0] == "**":
-        return any(matches(wanted[1:], parts[at:]) for at in range(len(parts)))
-    return fnmatch.fnmatchcase(parts[0], wanted[0]) and matches(wanted[1:], parts[1:])
 
 
 def _local(name: str) -> list[File]:

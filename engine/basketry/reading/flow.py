@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from basketry.common.options import Reading
 from basketry.data.tally import Tally, Total
-from basketry.options import Reading
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 

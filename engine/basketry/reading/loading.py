@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import counted, for_python, note
 from basketry.data.dataset import Dataset, Summary
 from basketry.data.labels import refuse_twins
 from basketry.data.shard import Shard
 from basketry.data.spellings import labels_for
-from basketry.errors import BasketryError
-from basketry.options import Reading
 from basketry.reading.detect.outcome import advice_on
 from basketry.reading.files import Files
 from basketry.reading.flow import Flow, Kept, Ledger, Obstacle, Reader, consumed
@@ -24,7 +25,6 @@ from basketry.reading.renaming import read_names, renamed
 from basketry.reading.sources import plan_reading
 from basketry.reading.tables import ENCODINGS, Plan
 from basketry.runtime.run import Run
-from basketry.wording import counted, for_python, note
 from basketry_workers import Handle
 
 BY_SIZE = "for their size"

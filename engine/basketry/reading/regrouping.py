@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data.labels import hashes_of
 from basketry.data.shard import Shard
 from basketry.reading import columns

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import named
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text
 from basketry.data.tally import Tally
-from basketry.errors import BasketryError
-from basketry.options import Reading
 from basketry.reading import columns
 from basketry.reading.detect.formats import takes_fields_as_they_are
 from basketry.reading.detect.objects import located
@@ -23,7 +24,6 @@ from basketry.reading.flow import Ledger, Reader
 from basketry.reading.formats.frames import is_a
 from basketry.reading.sources import open_source
 from basketry.reading.tables import Plan, Tables
-from basketry.wording import named
 
 Names = tuple[pa.Array, pa.Array]  # items as text, and their new labels
 

@@ -6,15 +6,15 @@ from functools import partial
 
 import pyarrow as pa
 
+from basketry.common.errors import BasketryError
+from basketry.common.wording import listed, named
 from basketry.data.tally import Tally, Total
-from basketry.errors import BasketryError
 from basketry.reading import columns, filling
 from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
 from basketry.reading.detect import records, reports
 from basketry.reading.flow import Flow, Kept, Reader, consumed
 from basketry.reading.regrouping import Rows, regrouped
 from basketry.reading.tables import Tables
-from basketry.wording import listed, named
 
 
 class Selection:

@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from basketry.errors import BasketryError
-from basketry.options import Reading
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import counted, named
 from basketry.reading.detect import formats, objects, outcome
 from basketry.reading.detect.delimited import Delimited
 from basketry.reading.detect.encodings import Head, read_head
@@ -14,9 +15,8 @@ from basketry.reading.flow import Reader
 from basketry.reading.formats import arff, columnar, delimited, json, lines, store, workbook
 from basketry.reading.formats.python import Lists
 from basketry.reading.formats.text import WHOLE_LINE, Text, blocks_of
-from basketry.reading.shaping import plan_tables
+from basketry.reading.planning import plan_tables
 from basketry.reading.tables import ENCODINGS, NoColumn, Plan, Tables
-from basketry.wording import counted, named
 
 COLUMN_OPTIONS = {*objects.ROW_OPTIONS, "split", "drop", "bins"}
 SEPARATOR_NAMES = {"\t": "tab", " ": "space", WHOLE_LINE: "none"}

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from basketry.common.errors import BasketryError
+from basketry.common.wording import folded, listed, named, suggestion
 from basketry.data.dataset import Dataset
-from basketry.errors import BasketryError
 from basketry.reading.flow import Flow
-from basketry.wording import folded, listed, named, suggestion
 
 SAMPLE_ROWS = 1000
 ENCODINGS = "\0encodings"  # in `how`: they are known only when all is read

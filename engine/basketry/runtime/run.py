@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.errors import BasketryError
-from basketry.options import Running
+from basketry.common.errors import BasketryError
+from basketry.common.options import Running
 from basketry.runtime.progress import Progress
 from basketry_workers import Outcome, Pool, WorkerError, machine
 from basketry_workers.local import ThreadPool

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from basketry.errors import BasketryError
-from basketry.options import Reading
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import choices, listed, typed
 from basketry.reading.detect import first_rows
 from basketry.reading.detect.encodings import Head
 from basketry.reading.detect.formats import refuse_results, takes_fields_as_they_are
@@ -15,7 +16,6 @@ from basketry.reading.detect.separators import choose_separator, first_rows_of, 
 from basketry.reading.formats.delimited import UNNAMED, Row
 from basketry.reading.formats.text import UNCLOSED, Block, Text
 from basketry.reading.tables import named_alike
-from basketry.wording import choices, listed, typed
 
 
 class Opening(NamedTuple):

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from basketry.errors import BasketryError
+from basketry.common.errors import BasketryError
+from basketry.common.wording import choices, named, typed
 from basketry.reading.files import File
 from basketry.reading.formats.text import LONGEST_LINE, TOO_LONG, Text
 from basketry.reading.tables import SAMPLE_ROWS
-from basketry.wording import choices, named, typed
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 WESTERN = "cp1252"

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from basketry.common.wording import folded
 from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.formats.delimited import Row
-from basketry.wording import folded
 
 FLAGS = {"0", "1", "", "True", "False", "TRUE", "FALSE", "true", "false"}
 TITLE_ROWS = 12  # how far down a header may stand

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from basketry.errors import BasketryError
-from basketry.options import Reading
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import typed
+from basketry.data import store
 from basketry.reading.detect.encodings import Head
 from basketry.reading.files import File, Files
-from basketry.reading.formats import arff, lines, store, workbook
+from basketry.reading.formats import arff, lines, workbook
 from basketry.reading.layouts.splitting import PRINTED
-from basketry.wording import typed
 
 STORE, PARQUET, ARROW, WORKBOOK, TEXT = "a store", "Parquet", "Arrow", "a workbook", "text"
 JSON_LINES, JSON_ARRAY, ARFF, PRINTED_LISTS = "JSON Lines", "JSON", "ARFF", "printed lists"

@@ -1,11 +1,11 @@
 """Choosing a table's layout where its first rows leave no doubt, and else saying what to add."""
 
-from basketry.errors import BasketryError
-from basketry.options import Reading
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import choices, folded, typed
 from basketry.reading.detect.first_rows import NUMBER
 from basketry.reading.detect.samples import Sample
 from basketry.reading.detect.suggestions import in_doubt
-from basketry.wording import choices, folded, typed
 
 
 def is_plainly_long(

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays, sql
+from basketry.common import arrays, sql
+from basketry.common.errors import BasketryError
 from basketry.data.labels import blank_out
-from basketry.errors import BasketryError
 
 TEXT, NOTHING = "text", "nothing"  # the latter for a column without values
 NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates

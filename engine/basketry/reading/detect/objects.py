@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import choices, typed
 from basketry.data.presence import QUANTITY_TYPES, is_present
-from basketry.errors import BasketryError
-from basketry.options import Reading
 from basketry.reading.detect.first_rows import ENOUGH_ROWS, FEW_ROWS, looks_long
 from basketry.reading.detect.formats import refuse_results
 from basketry.reading.detect.samples import is_named_like_a_key
@@ -22,7 +23,6 @@ from basketry.reading.formats import frames, matrices
 from basketry.reading.formats.frames import is_a
 from basketry.reading.formats.python import Lists, is_nested, read_lists
 from basketry.reading.tables import SAMPLE_ROWS, Tables
-from basketry.wording import choices, typed
 
 ROW_OPTIONS = {"basket", "item", "label", "fill", "where", "having"}  # these take a table's columns
 

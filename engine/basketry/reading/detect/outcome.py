@@ -6,17 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.options import Reading
+from basketry.common.wording import counted, listed, typed
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.describe import case_twins
 from basketry.data.labels import as_text
-from basketry.options import Reading
 from basketry.reading.detect.first_rows import FEW_ROWS, Cells
 from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.detect.reports import refusal
 from basketry.reading.detect.separators import SEPARATORS, joint_in
 from basketry.reading.flow import NO_KEY, Ledger
-from basketry.wording import counted, listed, typed
 
 NO_VALUES = "|".join(map(re.escape, NO_VALUE))
 MARKER = rf"(?i)^(-[12]|[^\pL\pN\p{{So}}]+|#.*:|end|eo[lt]|{NO_VALUES})$"
@@ -182,16 +183,3 @@ def advice_on(data: Dataset, ledger: Ledger, is_table: bool, options: Reading) -
 def _and(where: str | None, quantity: str) -> str:
     name = quantity if quantity.isidentifier() else f'"{quantity}"'
     return f"({where}) and {name} > 0" if where else f"{name} > 0"
-
-
-def case_twins(data: Dataset) -> list[str]:
-    if not pa.types.is_string(data.keys.type):
-        return []
-    codes, _ = arrays.encode(pc.utf8_lower(data.keys))
-    if not len(twins := np.flatnonzero(np.bincount(codes) > 1)):
-        return []
-    example = sorted(arrays.take(data.keys, codes == twins[0]).to_pylist())
-    return [
-        f"{counted(len(twins), 'item')} with spellings that differ only in case, such as "
-        f"{listed(example)}, which count apart. Consider {typed(ignore_case=True)}."
-    ]

@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.wording import named
 from basketry.data.labels import as_text
 from basketry.data.tally import Tally, Total
-from basketry.errors import BasketryError
 from basketry.reading.columns import is_text
 from basketry.reading.detect.notations import (
     SHEET_ERRORS,
@@ -19,7 +20,6 @@ from basketry.reading.detect.notations import (
 from basketry.reading.detect.reports import refusal
 from basketry.reading.detect.samples import ID_NAME
 from basketry.reading.tables import Tables
-from basketry.wording import named
 
 FEW_VALUES = 10  # a numeric column with no more stays as it is
 LEAST_IDS = 20

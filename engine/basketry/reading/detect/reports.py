@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays, sql
+from basketry.common import arrays, sql
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import choices, listed, typed
 from basketry.data.dataset import Dataset
 from basketry.data.labels import as_labels, as_text
 from basketry.data.tally import Tally
-from basketry.errors import BasketryError
-from basketry.options import Reading
 from basketry.reading.columns import distinct, is_text
 from basketry.reading.detect.first_rows import FEW_ROWS, NUMBER
 from basketry.reading.detect.notations import NO_VALUE, Numbers, numbers_in
 from basketry.reading.detect.samples import Sample
 from basketry.reading.flow import Ledger
-from basketry.wording import choices, listed, typed
 
 TOTAL = re.compile(
     r"(?i)(grand |sub)?(totale?s?|sum(me)?|gesamt\w*|итого?|[合总]计|合計|totaal)"

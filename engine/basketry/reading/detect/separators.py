@@ -9,15 +9,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from basketry.errors import BasketryError
-from basketry.options import Reading
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import choices, folded, typed
 from basketry.reading.detect.encodings import Head
 from basketry.reading.detect.first_rows import ENOUGH_ROWS, FEW_ROWS, TITLE_ROWS, usual_width
 from basketry.reading.formats.delimited import COMMENT, Row, rows_in
 from basketry.reading.formats.text import WHOLE_LINE
 from basketry.reading.layouts.splitting import PRINTED
 from basketry.reading.tables import SAMPLE_ROWS
-from basketry.wording import choices, folded, typed
 
 SEPARATORS = (",", ";", "\t", "|", "::")
 KEYED = re.compile(r"([\w#-]*\d+) ?(:|->|=>)[^:]+")

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from basketry.errors import BasketryError
+from basketry.common.errors import BasketryError
+from basketry.common.wording import choices, listed, typed
 from basketry.reading.detect import first_rows, reports
 from basketry.reading.detect.first_rows import ENOUGH_ROWS, HEADINGS, NUMBER, Cells
 from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.detect.samples import BASKET_NAME, Sample
 from basketry.reading.detect.separators import joint_in
 from basketry.reading.layouts.onehot import NO, YES
-from basketry.wording import choices, listed, typed
 
 MOST_COLUMNS = 50  # to choose keys and items among
 # What speaks for a way, from the strongest sign to none.

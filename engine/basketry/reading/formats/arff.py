@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
 from basketry.data.presence import is_present
-from basketry.errors import BasketryError
 from basketry.reading.flow import Flow, Ledger, Reader
 from basketry.reading.formats.delimited import parse
 from basketry.reading.formats.lines import Dialect

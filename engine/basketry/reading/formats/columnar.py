@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data.labels import as_integers_if_all_are, clean
 from basketry.reading.columns import plain
 from basketry.reading.files import File

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.reading.flow import BLANK_ROWS, Flow, Ledger, Reader
 from basketry.reading.formats.text import LONGEST_LINE, STAND_IN, Block, Text, blocks_of
 from basketry.reading.tables import Tables

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from basketry.common.errors import BasketryError
 from basketry.data.labels import label_of
-from basketry.errors import BasketryError
 from basketry.reading.columns import plain
 from basketry.reading.flow import Flow, Reader, Ready
 from basketry.reading.formats.columnar import slices

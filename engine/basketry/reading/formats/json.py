@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays, sql
-from basketry.errors import BasketryError
+from basketry.common import arrays, sql
+from basketry.common.errors import BasketryError
 from basketry.reading import columns
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, Ready, Step
 from basketry.reading.formats.text import Block, Text, blocks_of

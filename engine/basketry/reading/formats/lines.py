@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
 from basketry.data import labels as label_rules
+from basketry.data.kernels.dictionary import Dictionary
 from basketry.data.presence import is_present
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
-from basketry.errors import BasketryError
-from basketry.kernels.memory import Buffer
-from basketry.kernels.tokens import Dictionary, Tokens, tokenize
+from basketry.native.kernels.memory import Buffer
 from basketry.reading.flow import BLANK_ROWS, Ledger
 from basketry.reading.formats.text import Block
+from basketry.reading.kernels.tokens import Tokens, tokenize
 
 DROPPABLE_COLUMNS = 63
 QUANTITY = r"\s*=\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"

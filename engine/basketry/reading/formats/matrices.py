@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data.labels import labels_from
 from basketry.data.presence import is_present
 from basketry.data.shard import group_pairs

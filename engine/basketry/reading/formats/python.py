@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
 from basketry.data.labels import as_labels, labels_from
 from basketry.data.presence import is_present
 from basketry.data.shard import Shard
-from basketry.errors import BasketryError
-from basketry.kernels.objects import FULL, Flattened, Interpreter, flatten_baskets
 from basketry.reading.columns import MIXED, distinct
 from basketry.reading.flow import Flow, Ledger, Reader
+from basketry.reading.kernels.objects import FULL, Flattened, Interpreter, flatten_baskets
 from basketry.reading.tables import Plan
 
 

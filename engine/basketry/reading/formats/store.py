@@ -1,57 +1,22 @@
-"""The encoded store: shards as checksummed Arrow sections. docs/formats.md describes the bytes."""
+"""The encoded store, whose sections are each checked as they are read."""
 
 import json
-import struct
 import zlib
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
 from basketry.data.labels import as_text
 from basketry.data.shard import Shard
+from basketry.data.store import HEADER, MAGIC, TRAILER, VERSION, Section
 from basketry.data.tally import Tally
-from basketry.errors import BasketryError
 from basketry.reading.files import File
 from basketry.reading.flow import Flow, Ledger, Reader, by_driver
 from basketry.reading.tables import Plan
-
-MAGIC = b"\x89BSKTRY\n"
-VERSION = 1
-HEADER = struct.Struct("<8sI")
-TRAILER = struct.Struct("<QI8s")  # the length and checksum of the directory, and the magic again
-ALIGNMENT = 64
-
-Section = list[int]  # start, length, checksum
-
-
-def as_section(columns: dict[str, pa.Array]) -> np.ndarray:
-    batch, content = pa.RecordBatch.from_pydict(columns), pa.BufferOutputStream()
-    with pa.ipc.new_stream(content, batch.schema) as writer:
-        writer.write_batch(batch)
-    return np.frombuffer(content.getvalue(), np.uint8)
-
-
-def shard_sections(shard: Shard) -> list[np.ndarray]:
-    baskets = {"items": arrays.list_array(shard.offsets, arrays.from_numpy(shard.entries))}
-    keys = {} if shard.keys is None else {"key": shard.keys}
-    return [as_section({"item": shard.labels}), as_section(baskets | keys)]
-
-
-class StoreWriter:
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.size = file, file.write(HEADER.pack(MAGIC, VERSION))
-
-    def add(self, section: np.ndarray) -> Section:
-        self.size += self.file.write(bytes(-self.size % ALIGNMENT))
-        start, self.size = self.size, self.size + self.file.write(section.data)
-        return [start, len(section), zlib.crc32(section.data)]
-
-    def finish(self, directory: dict[str, Any]) -> None:
-        text = json.dumps(directory).encode()
-        self.file.write(text + TRAILER.pack(len(text), zlib.crc32(text), MAGIC))
 
 
 def _damaged(file: File) -> BasketryError:

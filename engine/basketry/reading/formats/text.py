@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
-from basketry.errors import BasketryError
-from basketry.kernels.memory import SLACK
-from basketry.kernels.tokens import unclosed_quote
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.wording import size_in_words, typed
+from basketry.native.kernels.memory import SLACK
 from basketry.reading.files import File
 from basketry.reading.flow import QUOTED_BREAKS, Flow, Ledger, Obstacle, Piece, Reader, by_driver
-from basketry.wording import size_in_words, typed
+from basketry.reading.kernels.tokens import unclosed_quote
 
 LONGEST_LINE = 128_000_000
 TOO_LONG = f"a row is longer than {size_in_words(LONGEST_LINE)}, the limit."

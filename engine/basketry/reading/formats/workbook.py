@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from basketry.errors import BasketryError
+from basketry.common.errors import BasketryError
+from basketry.common.wording import folded, listed, named, suggestion, typed
 from basketry.reading.files import File
-from basketry.wording import folded, listed, named, suggestion, typed
 
 ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally

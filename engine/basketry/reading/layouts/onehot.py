@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.wording import choices, typed
 from basketry.data.labels import as_labels, as_text
 from basketry.data.presence import is_present
-from basketry.errors import BasketryError
 from basketry.reading.columns import distinct, is_text, without
 from basketry.reading.detect.notations import NO_VALUE, numbers_in
 from basketry.reading.flow import Ledger
 from basketry.reading.layouts.cells import Cells
-from basketry.wording import choices, typed
 
 YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "x")
 NO = ("0", "0.0", "0,0", "false", "f", "no", "n", *NO_VALUE)

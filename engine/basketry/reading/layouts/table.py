@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
+from basketry.common.options import DEFAULT_BINS
 from basketry.data.labels import as_text, without_zero_fractions
 from basketry.data.tally import Tally
-from basketry.options import DEFAULT_BINS
 from basketry.reading.detect import records, reports
 from basketry.reading.detect.notations import Numbers, values_of
 from basketry.reading.detect.outcome import has_twins

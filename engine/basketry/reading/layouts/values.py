@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketry import arrays
+from basketry.common import arrays
 from basketry.data.labels import as_text
 from basketry.reading.columns import is_list, labelled
 from basketry.reading.flow import Ledger

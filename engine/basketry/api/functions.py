@@ -1,0 +1,127 @@
+"""The functions that `import basketry` offers."""
+
+import contextlib
+import dataclasses
+import gzip
+import inspect
+import io
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from basketry.api import mining
+from basketry.api.baskets import Baskets, as_baskets
+from basketry.api.catalogue import CATALOGUE
+from basketry.api.results import Itemsets, Rules
+from basketry.common import checks
+from basketry.common.errors import BasketryError
+from basketry.common.options import (
+    ItemsetOptions,
+    Options,
+    Reading,
+    RuleOptions,
+    Running,
+    sort_into,
+)
+from basketry.data.store import write_store
+from basketry.output.atomic import replacing
+from basketry.output.result import FileName
+from basketry.output.saved import read_saved
+from basketry.runtime.run import start
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def takes(*groups: type[Options]) -> Callable[[Function], Function]:
+    """Show the groups' options, in place of `**options`, to `help` and to editors."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        fields = [field for group in groups for field in dataclasses.fields(group)]
+        keywords = [
+            inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default)
+            for f in fields
+        ]
+        own = list(signature.parameters.values())[:-1]
+        function.__signature__ = signature.replace(parameters=own + keywords)  # type: ignore[attr-defined]
+        about = "".join(f"\n{field.name}: {field.metadata['about']}" for field in fields)
+        function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n{about}"
+        return function
+
+    return decorate
+
+
+def _name(output: FileName | None) -> str | None:
+    return None if output is None else os.fspath(output)
+
+
+@takes(Reading)
+def read(data: Any, **options: Any) -> Baskets:
+    """Baskets from files, a folder, a pattern or a URI; a table or matrix; or a list of lists."""
+    return as_baskets(data, *sort_into(options, Reading))
+
+
+@takes(ItemsetOptions, Reading, Running)
+def count_itemsets(data: Any, **options: Any) -> dict[int, int]:
+    """How many frequent itemsets there are of each length, exactly, without storing any."""
+    return mining.count(data, *sort_into(options, Reading, ItemsetOptions, Running))[0]
+
+
+@takes(ItemsetOptions, Reading, Running)
+def mine_itemsets(data: Any, *, output: FileName | None = None, **options: Any) -> Itemsets:
+    """The frequent itemsets of `Baskets`, or of anything `read` takes; streamed to any `output`."""
+    groups = sort_into(options, Reading, ItemsetOptions, Running)
+    result: Itemsets = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
+    return result
+
+
+@takes(RuleOptions, Reading, Running)
+def mine_rules(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
+    """The association rules of `Baskets`, or of anything `read` takes; streamed to any `output`."""
+    groups = sort_into(options, Reading, RuleOptions, Running)
+    result: Rules = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
+    return result
+
+
+def load(path: FileName) -> Any:
+    """A saved result. Parquet and Arrow files also keep how it was made."""
+    kind, table = read_saved(os.fspath(path), [entry.result.kind for entry in CATALOGUE.values()])
+    return CATALOGUE[kind.name].result(table)
+
+
+@takes(Reading, Running)
+def encode(data: Any, output: FileName, **options: Any) -> Baskets:
+    """Write baskets to a store, which is read without parsing, and return them as read from it."""
+    reading, running = sort_into(options, Reading, Running)
+    with replacing(os.fspath(output)) as file, start(running) as run:
+        baskets = as_baskets(data, reading, run)
+        baskets.refuse_overwriting(os.fspath(output))
+        write_store(run, baskets.dataset(run), file)
+    return Baskets(output, Reading())
+
+
+def generate(name: str, *, seed: int = 0, output: FileName | None = None) -> Baskets:
+    """Baskets like those of IBM's Quest generator, the same for the same name and seed.
+
+    The name gives the mean basket size T, the mean pattern size I and the number of baskets D,
+    and may give the number of items N (1000) and of patterns L (2000). With `output`, they are
+    streamed to that file, one basket a line, gzipped if it ends in .gz.
+    """
+    from basketry.data.generator import parse_name, write_baskets
+
+    parameters, lines = parse_name(name), Reading(layout="lines", separator=" ", header=False)
+    try:
+        seed = checks.whole(0)(seed)
+    except checks.Unsuitable as wanted:
+        raise BasketryError(f"The seed must be {wanted}, not {seed!r}.") from None
+    if output is None:
+        write_baskets(text := io.BytesIO(), parameters, seed)
+        text.seek(0)
+        text.name = name
+        return Baskets(text, lines)
+    with replacing(os.fspath(output)) as file, contextlib.ExitStack() as stack:
+        target: Any = file
+        if os.fspath(output).endswith(".gz"):
+            target = stack.enter_context(gzip.GzipFile("", "wb", 1, file, 0))
+        write_baskets(target, parameters, seed)
+    return Baskets(output, lines)

@@ -1,0 +1,82 @@
+"""Reading other baskets as the baskets behind some rules were read."""
+
+import os
+from typing import Any
+
+from basketry.api.baskets import Baskets, as_baskets
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
+from basketry.common.wording import listed, named, note, typed
+from basketry.data.dataset import Dataset
+from basketry.reading.detect.objects import located
+from basketry.reading.files import Files
+from basketry.reading.tables import NoColumn
+from basketry.runtime.run import Run
+
+OF_ITEMS = {"missing", "ignore_case", "names"}
+OF_COLUMNS = {
+    "layout",
+    "basket",
+    "item",
+    "label",
+    "split",
+    "drop",
+    "fill",
+    "header",
+    "separator",
+    "as_is",
+}
+FILTERS = {"where", "having", "min_basket_size", "max_basket_size"}
+
+
+def other_baskets(
+    data: Any, options: Reading, run: Run, origin: dict[str, Any], is_filtered: bool
+) -> Dataset:
+    """With a table's columns cut into the bins that the rules speak of."""
+    bins = origin.get("bins", {})
+    if isinstance(data, Baskets) or options.layout or options.item:
+        dataset = as_baskets(data, options, run, bins).dataset(run)
+    else:
+        dataset = _as_saved(located(data), options, run, origin, is_filtered)
+    if other := [name for name, edges in bins.items() if dataset.bins.get(name, edges) != edges]:
+        raise BasketryError(
+            f"These baskets cut {listed(other)} into other bins than the rules speak of. "
+            f"Give the table itself, with {typed(layout='table')} and without {named('bins')}."
+        )
+    return dataset
+
+
+def _as_saved(
+    data: Any, options: Reading, run: Run, origin: dict[str, Any], is_filtered: bool
+) -> Dataset:
+    """The saved options stand in for those not given. Data without their columns takes fewer."""
+    saved = dict(origin.get("reading", {}))
+    if "bins" in saved:
+        saved["layout"] = "table"
+    if not os.path.isfile(saved.get("names", "")):
+        saved.pop("names", None)
+
+    def read(kinds: set[str]) -> Dataset:
+        taken = {n: v for n, v in saved.items() if n in kinds and n not in options.given()}
+        try:
+            dataset = as_baskets(
+                data, Reading(**taken, **options.given()), run, origin.get("bins")
+            ).dataset(run)
+        except BasketryError as error:
+            hint = (
+                f"\nThe rules were mined with {typed(**taken)}, which hold unless you give others."
+            )
+            raise type(error)(error.args[0] + (hint if taken else "")) from None
+        if taken:
+            note(f"As when the rules were mined: {typed(**taken)}.")
+        return dataset
+
+    if not (isinstance(data, Files) or hasattr(data, "columns")):
+        return read(OF_ITEMS)
+    try:
+        return read(OF_ITEMS | OF_COLUMNS | (FILTERS if is_filtered else set()))
+    except NoColumn as mismatch:
+        try:
+            return read(OF_ITEMS)
+        except BasketryError:
+            raise mismatch from None

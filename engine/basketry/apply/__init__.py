@@ -1,0 +1,1 @@
+"""Rules on other baskets: recommending, recounting and evaluating."""

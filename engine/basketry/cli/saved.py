@@ -1,0 +1,126 @@
+"""The commands that start from a saved result."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from basketry.cli.flags import Command, files_argument, flags, output_flag
+from basketry.common.errors import BasketryError
+from basketry.common.options import Reading, Running, sort_into
+
+if TYPE_CHECKING:
+    from basketry.api.results import Rules
+
+rules_argument = click.argument("rules")
+top_flag = click.option(
+    "--top", type=click.IntRange(1), help="Items for each basket: 5, or 1 of a table's column."
+)
+
+
+def _load(path: str, output: str | None) -> Any:
+    from basketry.api.functions import load
+    from basketry.output.targets import refuse_overwriting
+    from basketry.reading.files import find_files
+
+    result = load(path)
+    refuse_overwriting(output, find_files(path))
+    return result
+
+
+def _load_rules(path: str, output: str | None = None) -> "Rules":
+    from basketry.api.results import Rules
+
+    rules = _load(path, output)
+    if not isinstance(rules, Rules):
+        raise BasketryError(
+            f"{path} holds {rules.kind.name}. Make rules with: basketry rules FILE -o rules.parquet"
+        )
+    return rules
+
+
+def _located(files: tuple[str, ...], output: str | None, options: dict[str, Any]) -> Any:
+    from basketry.api.baskets import Baskets
+
+    baskets = Baskets(files, sort_into(options, Reading, Running)[0])
+    baskets.refuse_overwriting(output)
+    return baskets.files
+
+
+@click.command(cls=Command)
+@click.argument("result")
+@output_flag
+@click.option(
+    "--filter", "condition", metavar="SQL", help="Keep the rows that meet this condition."
+)
+@click.option(
+    "--by", metavar="COLUMN", help="Sort by this; by default count, or leverage for rules."
+)
+@click.option("--top", type=click.IntRange(1), metavar="K", help="Keep only the best K rows.")
+def show(
+    result: str, output: str | None, condition: str | None, by: str | None, top: int | None
+) -> None:
+    """Filter, sort or convert a saved result, without mining again."""
+    from basketry.cli.printing import deliver
+
+    rows = _load(result, output)
+    rows = rows.filter(condition) if condition else rows
+    deliver((rows.top(top, by) if top else rows.sort(by)).to_arrow(), output)
+
+
+@flags(Reading, Running)
+@click.command(cls=Command)
+@rules_argument
+@click.argument("items", nargs=-1, metavar="[ITEM]...")
+@click.option(
+    "--baskets",
+    multiple=True,
+    metavar="FILE",
+    help="Recommend for each basket of this file instead.",
+)
+@top_flag
+@output_flag
+def recommend(
+    rules: str,
+    items: tuple[str, ...],
+    baskets: tuple[str, ...],
+    top: int | None,
+    output: str | None,
+    **options: Any,
+) -> None:
+    """Recommend what to add to a basket, from saved rules."""
+    if bool(items) == bool(baskets):
+        raise BasketryError("Give the items of one basket, or --baskets FILE.")
+    from basketry.cli.printing import deliver
+
+    loaded = _load_rules(rules, output)
+    if baskets:
+        deliver(loaded.recommend(_located(baskets, output, options), top, **options), output)
+    else:
+        deliver(loaded.recommend(items, top), output)
+
+
+@flags(Reading, Running)
+@click.command(cls=Command)
+@rules_argument
+@files_argument
+@output_flag
+def recount(rules: str, files: tuple[str, ...], output: str | None, **options: Any) -> None:
+    """Count saved rules again in other baskets."""
+    from basketry.cli.printing import deliver
+
+    recounted = _load_rules(rules, output).recount(_located(files, output, options), **options)
+    deliver(recounted.to_arrow(), output)
+
+
+@flags(Reading, Running)
+@click.command(cls=Command)
+@rules_argument
+@files_argument
+@top_flag
+@click.option("--seed", type=int, default=0, show_default=True, help="Chooses the hidden items.")
+def evaluate(
+    rules: str, files: tuple[str, ...], top: int | None, seed: int, **options: Any
+) -> None:
+    """Hide one item of each basket, and see how often saved rules recommend it."""
+    print(json.dumps(_load_rules(rules).evaluate(files, top, seed, **options), indent=2))

@@ -1,0 +1,1 @@
+"""What every layer shares: options, messages, Arrow helpers, SQL and file systems."""

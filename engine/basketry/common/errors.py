@@ -1,0 +1,14 @@
+"""The errors that users can act on."""
+
+from basketry.common.wording import for_python
+
+
+class BasketryError(Exception):
+    """Bad input or options, or a run that cannot finish. The message names the cause and a fix."""
+
+    def __str__(self) -> str:
+        return for_python(super().__str__())
+
+
+class TooManyResults(BasketryError):
+    """The answer passes `limit`, or would not fit in memory."""

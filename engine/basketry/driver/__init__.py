@@ -1,1 +1,0 @@
-"""Plans each question as tasks, and puts their outcomes together."""

@@ -1,0 +1,1 @@
+"""Apriori on the bit-encoded database, and the conventional one."""

@@ -1,0 +1,119 @@
+"""The form for few rows or many items: one bit column per candidate.
+
+The columns' words are interleaved, so that one vector step counts eight candidates.
+"""
+
+from basketry.itemsets.auto.kernels.node import Node, Search, pick, position_of, reach
+from basketry.itemsets.kernels.blocks import END, WORD_BITS
+from basketry.native.kernels.memory import clear, ints_in, longs_in, take_longs
+from basketry.native.language import (
+    LONG_LANES,
+    Longs,
+    drop_lowest,
+    extract_bits,
+    lanes_below,
+    load,
+    low_bits,
+    lowest_bit,
+    popcount,
+    popcounts,
+    shift_down,
+    store,
+    zeros,
+)
+
+
+def count_in_columns(search: Search, node: Node, chosen: int) -> int:
+    """Find the candidates that are frequent together with one."""
+    columns, stride, size = node.columns, node.stride, node.height * node.stride
+    wanted, sums, found = reach(search, node, chosen), search.picks, 0
+    for start in range(0, wanted, LONG_LANES):
+        total, layer = zeros(columns), 0
+        while layer < size:
+            total = total + popcounts(load(columns, layer + start) & columns[layer + chosen])
+            layer += stride
+        frequent = ~lanes_below(total, search.out.min_count)
+        frequent &= low_bits(min(LONG_LANES, wanted - start))
+        store(sums, 0, total)
+        while frequent:
+            lane = lowest_bit(frequent)
+            search.found[found] = pick(sums[lane], start + lane)
+            found += 1
+            frequent = drop_lowest(frequent)
+    return found
+
+
+def blank_columns(search: Search, child: Node, rows: int) -> Longs:
+    """Room for the child's columns, and for one layer more, which steps may spill into."""
+    child.stride = child.candidates + LONG_LANES - 1 & -LONG_LANES
+    child.height = (rows + WORD_BITS - 1) // WORD_BITS
+    child.columns = take_longs(search.arena, (child.height + 1) * child.stride)
+    clear(child.columns, child.height * child.stride)
+    return child.columns
+
+
+def columns_from_rows(search: Search, child: Node, rows: int) -> None:
+    columns, codes, row = blank_columns(search, child, rows), ints_in(search.gathered, 0), 0
+    for at in range(search.gathered_size):
+        code = codes[at]
+        place = (row >> 6) * child.stride + max(code - 1, 0)
+        columns[place] |= (code != END) << (row & 63)
+        row += code == END
+
+
+def rows_with(node: Node, chosen: int) -> int:
+    rows = 0
+    for layer in range(node.height):
+        rows += popcount(node.columns[layer * node.stride + chosen])
+    return rows
+
+
+def columns_from_columns(search: Search, node: Node, chosen: int, child: Node, rows: int) -> None:
+    """Pack the bits of the chosen candidate's rows together."""
+    columns, stride, filled = blank_columns(search, child, rows), child.stride, 0
+    for layer in range(node.height):
+        source = node.columns[layer * node.stride :]
+        mask, target, shift = source[chosen], columns[(filled >> 6) * stride :], filled & 63
+        filled += popcount(mask)
+        if shift + popcount(mask) > WORD_BITS:
+            for at in range(child.candidates):
+                packed = extract_bits(source[position_of(search.picks[at])], mask)
+                target[at] |= packed << shift
+                target[at + stride] = shift_down(packed, WORD_BITS - shift)
+        elif mask:
+            for at in range(child.candidates):
+                target[at] |= extract_bits(source[position_of(search.picks[at])], mask) << shift
+
+
+def gather_words_from_columns(
+    search: Search, node: Node, chosen: int, child: Node, rows: int
+) -> None:
+    """Turn the chosen candidate's rows into words, in which bit i is the child's candidate i."""
+    words, weights = longs_in(search.gathered, rows), ints_in(search.gathered_weights, rows)
+    for row in range(rows):
+        words[row], weights[row] = 0, 1
+    filled = 0
+    for layer in range(node.height):
+        source = node.columns[layer * node.stride :]
+        for at in range(child.candidates):
+            packed = extract_bits(source[position_of(search.picks[at])], source[chosen])
+            while packed:
+                words[filled + lowest_bit(packed)] |= 1 << at
+                packed = drop_lowest(packed)
+        filled += popcount(source[chosen])
+    search.gathered_size = rows
+
+
+def frequent_run_in_columns(search: Search, node: Node) -> int:
+    """How many candidates, from the first on, are frequent all together."""
+    common = longs_in(search.gathered, node.height)
+    for layer in range(node.height):
+        common[layer] = node.columns[layer * node.stride]
+    for run in range(1, node.open):
+        count = 0
+        for layer in range(node.height):
+            common[layer] &= node.columns[layer * node.stride + run]
+            count += popcount(common[layer])
+        if count < search.out.min_count:
+            return run
+    return node.open

@@ -1,0 +1,137 @@
+"""Choosing the form of each node's baskets, by their number, width and density."""
+
+from basketry.itemsets.auto.kernels.columns import (
+    columns_from_columns,
+    columns_from_rows,
+    count_in_columns,
+    frequent_run_in_columns,
+    gather_words_from_columns,
+    rows_with,
+)
+from basketry.itemsets.auto.kernels.node import COLUMNS, ROWS, TABLE, WORDS, Node, Search
+from basketry.itemsets.auto.kernels.rows import count_in_rows, keep_as_rows, recode_rows
+from basketry.itemsets.auto.kernels.table import (
+    build_table,
+    count_in_table,
+    count_whole_table,
+    frequent_run_in_table,
+    share_table,
+)
+from basketry.itemsets.auto.kernels.words import (
+    count_in_words,
+    frequent_run_in_words,
+    gather_words_from_rows,
+    inherit_bits,
+    keep_as_words,
+    number_bits,
+)
+from basketry.itemsets.kernels.blocks import WORD_BITS
+from basketry.itemsets.kernels.families import ALL, COUNT
+from basketry.native.kernels.memory import ints_in, longs_in
+from basketry.native.language import highest_bit
+
+# A larger table leaves the first-level cache.
+MOST_TABLED = 13
+# A table may have 2**this cells for each row: about what filtering and merging the row would cost.
+CELLS_PER_ROW_BITS = 5
+# Words repay their conversion when the search goes at least this much deeper...
+DEEP = 4
+# ...on more rows than this.
+FEW_ROWS = 128
+# One item of a gathered row costs as much as this many words of columns.
+ITEM_COST_IN_WORDS = 12
+
+
+def count_candidates(search: Search, node: Node, chosen: int) -> int:
+    """Fill `search.found` for the child of a candidate, and return its length."""
+    if chosen < node.tabled:
+        return count_in_table(search, node, chosen)
+    if node.form == COLUMNS:
+        return count_in_columns(search, node, chosen)
+    if node.form == WORDS:
+        return count_in_words(search, node, chosen)
+    return count_in_rows(search, node, chosen)
+
+
+def project(search: Search, node: Node, chosen: int, child: Node) -> None:
+    """Give the child its baskets, from what `count_candidates` gathered."""
+    if chosen < node.tabled:
+        child.form = TABLE
+        share_table(search, node, chosen, child)
+        return
+    if node.form == WORDS:
+        inherit_bits(search, node, child)
+    elif node.form == COLUMNS:
+        rows = rows_with(node, chosen)
+        if not suits_words(search, child, rows):
+            child.form = COLUMNS
+            columns_from_columns(search, node, chosen, child, rows)
+            return
+        gather_words_from_columns(search, node, chosen, child, rows)
+        number_bits(search, child)
+    else:
+        rows = recode_rows(search, child)
+        if not suits_words(search, child, rows):
+            keep_sparse(search, child, rows)
+            return
+        gather_words_from_rows(search, rows)
+        number_bits(search, child)
+    keep_dense(search, child)
+
+
+def suits_words(search: Search, child: Node, rows: int) -> bool:
+    if child.candidates > WORD_BITS or rows <= FEW_ROWS:
+        return False
+    if child.open < DEEP or child.fixed + DEEP > search.out.max_length:
+        return False
+    expected = float(child.count)  # if the commonest candidates were independent
+    for position in range(DEEP):
+        expected *= child.counts[position] / child.count
+    return expected >= search.out.min_count
+
+
+def keep_sparse(search: Search, child: Node, rows: int) -> None:
+    """Columns cost a word for each pair of candidates and 64 rows; rows cost each pair present."""
+    by_columns = float(child.candidates) * child.candidates * (rows // WORD_BITS + 1) / 2
+    by_rows = float(search.gathered_size) * search.gathered_size / max(rows, 1)
+    if by_columns < by_rows * ITEM_COST_IN_WORDS:
+        child.form = COLUMNS
+        columns_from_rows(search, child, rows)
+    else:
+        child.form = ROWS
+        keep_as_rows(search, child)
+
+
+def keep_dense(search: Search, child: Node) -> None:
+    """A table for the first candidates, and words if there are more."""
+    words = longs_in(search.gathered, 0)[: search.gathered_size]
+    weights = ints_in(search.gathered_weights, 0)
+    child.form = TABLE
+    if child.candidates > table_bits(len(words)):
+        child.form = WORDS
+        keep_as_words(search, child)
+        if search.whole:
+            return
+        words, weights = child.blocks[0].words[: child.blocks[0].size], child.blocks[0].weights
+    build_table(
+        search, child, min(child.candidates, table_bits(search.gathered_size)), words, weights
+    )
+    is_split = search.parts > 1 and child.fixed == search.nodes[0].fixed + 1
+    if search.out.mode == COUNT and search.kind == ALL and not is_split:
+        count_whole_table(search, child)
+        child.next = child.tabled
+
+
+def table_bits(rows: int) -> int:
+    return min(MOST_TABLED, highest_bit(rows) + 1 + CELLS_PER_ROW_BITS)
+
+
+def frequent_run(search: Search, node: Node) -> int:
+    """How many candidates, from the first on, are known to be frequent all together."""
+    if node.form == TABLE:
+        return frequent_run_in_table(search, node)
+    if node.form == WORDS:
+        return frequent_run_in_words(search, node)
+    if node.form == COLUMNS:
+        return frequent_run_in_columns(search, node)
+    return 1

@@ -1,0 +1,91 @@
+"""The state of the `auto` search.
+
+A node is an itemset with the items that may extend it, its *candidates*, and the baskets that
+hold it, in one of four forms. The first `open` candidates stand by falling count, ties in their
+parent's order, and the child of candidate j extends only by those before j. So the order of
+results does not depend on the form. Closed and maximal searches also carry the candidates that
+are no longer open, because these can disqualify a set.
+"""
+
+from basketry.itemsets.kernels.blocks import Block
+from basketry.itemsets.kernels.families import Collector
+from basketry.native.kernels.memory import Arena, Buffer, Stop
+from basketry.native.language import Ints, Longs
+from basketry.native.struct import Struct
+
+ROWS, COLUMNS, WORDS, TABLE = range(4)
+
+FIELD = (1 << 31) - 1
+
+
+class Node(Struct):
+    count: int
+    fixed: int  # how many items of `Search.path` are this node's
+    optional: int  # and how many of `Search.perfect`
+    items: Ints
+    counts: Ints
+    candidates: int
+    open: int
+    next: int  # the children still to visit are next..last
+    last: int
+    mark: int  # the arena's height without this node
+
+    form: int
+    blocks: list[Block]  # ROWS, WORDS
+    rows_sorted: bool
+    bits: Longs  # WORDS: each candidate's bit
+    columns: Longs  # COLUMNS: `height` layers, each with one word for each of `stride` candidates
+    height: int
+    stride: int
+    table: Ints  # WORDS, TABLE: the count of each subset of the first `tabled` candidates
+    tabled: int
+    cells: Longs  # each of those candidates' bit in the table's index
+    cell: int  # this node's own index
+
+
+class Search(Struct):
+    kind: int
+    whole: bool  # whether candidates that are not open are carried
+    most_optional: int
+    part: int  # of a leader that is split among `parts` tasks
+    parts: int
+    out: Collector
+    stop: Stop
+    arena: Arena
+    nodes: list[Node]
+    path: Ints
+    perfect: Ints
+    longest: int  # no row has more items
+    visited: int
+
+    # Scratch for one step from a node to its child. `tally` and `recode` are zero between steps.
+    tally: Ints
+    recode: Ints
+    found: Longs  # a pick for each candidate that is frequent in the child
+    picks: Longs  # those that become its candidates, in order
+    gathered: Buffer
+    gathered_weights: Buffer
+    gathered_size: int
+    spare: Buffer
+    sums: Buffer
+    merge_slots: Buffer
+    subset_lanes: Ints
+    cells_of_size: Longs
+
+
+def pick(count: int, position: int) -> int:
+    """A parent's candidate with its count in the child, as one word that sorts in child order."""
+    return (FIELD - count) << 31 | position
+
+
+def position_of(picked: int) -> int:
+    return picked & FIELD
+
+
+def count_of(picked: int) -> int:
+    return FIELD - (picked >> 31 & FIELD)
+
+
+def reach(search: Search, node: Node, chosen: int) -> int:
+    """How many of a node's candidates must be counted for the child of `chosen`."""
+    return node.candidates if search.whole else chosen

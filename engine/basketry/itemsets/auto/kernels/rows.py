@@ -1,0 +1,142 @@
+"""The form for sparse data: rows of codes, reached through occurrence lists.
+
+Rows lie end to end, each closed by END, so most passes are one loop with no branch.
+"""
+
+from basketry.itemsets.auto.kernels.node import Node, Search, pick, position_of, reach
+from basketry.itemsets.kernels.blocks import END, Block, count_occurrences, list_occurrences
+from basketry.native.kernels.filtering import append_lanes, lanes_left
+from basketry.native.kernels.memory import ints_in, take_ints
+from basketry.native.language import (
+    INT_LANES,
+    Ints,
+    drop_lowest,
+    gather,
+    lanes_below,
+    lanes_equal,
+    load,
+    low_bits,
+    lowest_bit,
+    popcount,
+    prefetch,
+    store,
+    zeros,
+)
+
+PREFETCH_AHEAD = 16  # rows: enough to cover a load from main memory
+
+
+def count_in_rows(search: Search, node: Node, chosen: int) -> int:
+    """Gather the rows that hold a candidate, and find the candidates frequent among them."""
+    # In a sorted row, the candidates before `chosen` are a prefix.
+    until = chosen + 1 if node.rows_sorted and not search.whole else END
+    size = 0
+    for index in range(len(node.blocks)):
+        size = gather_rows(search, node.blocks[index], chosen + 1, until, size)
+    search.gathered_size = size
+    rows, tally = ints_in(search.gathered, size), search.tally
+    for at in range(size):
+        tally[rows[at]] += 1
+    tally[END] = 0
+    codes = (node.candidates if until == END else chosen) + 1
+    if codes < 4 * size:
+        return pick_by_scanning(search, codes, reach(search, node, chosen))
+    return pick_by_rereading(search, rows[:size], reach(search, node, chosen))
+
+
+def gather_rows(search: Search, block: Block, code: int, until: int, size: int) -> int:
+    rows, occurrences = block.rows, block.occurrences
+    first, last = block.starts[code - block.first_code], block.starts[code - block.first_code + 1]
+    for occurrence in range(first, last):
+        ahead = occurrences[occurrence + PREFETCH_AHEAD]
+        prefetch(rows, ahead)
+        prefetch(rows, ahead + INT_LANES - 1)  # a vector spans two cache lines
+        size = copy_row(rows, occurrences[occurrence], until, room_for_row(search, size), size)
+    return size
+
+
+def room_for_row(search: Search, size: int) -> Ints:
+    return ints_in(search.gathered, size + search.longest + 1)
+
+
+def copy_row(rows: Ints, at: int, until: int, target: Ints, size: int) -> int:
+    """Append a row up to the code `until`, and return the new size."""
+    done = stops = 0
+    while not stops:
+        vector = load(rows, at + done)
+        store(target, size + done, vector)
+        stops = lanes_equal(vector, until)
+        done += INT_LANES
+    end = size + done - INT_LANES + lowest_bit(stops)
+    target[end] = END
+    return end + 1
+
+
+def pick_by_scanning(search: Search, codes: int, wanted: int) -> int:
+    """Pick the frequent among the first `wanted` candidates, and clear the tally."""
+    tally, found = search.tally, 0
+    for start in range(0, codes, INT_LANES):
+        frequent = ~lanes_below(load(tally, start), search.out.min_count) & low_bits(INT_LANES)
+        while frequent:
+            code = start + lowest_bit(frequent)
+            search.found[found] = pick(tally[code], code - 1)
+            found += code <= wanted
+            frequent = drop_lowest(frequent)
+        store(tally, start, zeros(tally))
+    return found
+
+
+def pick_by_rereading(search: Search, rows: Ints, wanted: int) -> int:
+    """The same, when the rows are much shorter than the tally."""
+    tally, found, min_count = search.tally, 0, search.out.min_count
+    for at in range(len(rows)):
+        code = rows[at]
+        if tally[code] >= min_count and code <= wanted:
+            search.found[found] = pick(tally[code], code - 1)
+            found += 1
+        tally[code] = 0
+    return found
+
+
+def recode_rows(search: Search, child: Node) -> int:
+    """Rewrite the gathered rows in the child's codes, and return how many hold a pair."""
+    rows, recode = ints_in(search.gathered, 0), search.recode
+    for position in range(child.candidates):
+        recode[position_of(search.picks[position]) + 1] = position + 1
+    size = 0
+    for at in range(0, search.gathered_size, INT_LANES):
+        old, lanes = load(rows, at), lanes_left(at, search.gathered_size)
+        new = gather(recode, old, lanes)
+        size = append_lanes(rows, size, new, lanes & (lanes_equal(old, END) | ~lanes_equal(new, 0)))
+    for position in range(child.candidates):
+        recode[position_of(search.picks[position]) + 1] = 0
+    return drop_short_rows(search, rows, size)
+
+
+def drop_short_rows(search: Search, rows: Ints, length: int) -> int:
+    """Single items are counted already. A code stays if it is, or ends, part of a longer row."""
+    size = kept = 0
+    history = 0  # a bit for each item of this vector, after those of the two places before it
+    for at in range(0, length, INT_LANES):
+        codes, lanes = load(rows, at), lanes_left(at, length)
+        items = lanes & ~lanes_equal(codes, END)
+        history = (history >> INT_LANES) | (items << 2)
+        item_before, item_two_before = history >> 1, history
+        item_after = ~lanes_equal(load(rows, at + 1), END)
+        ends_pair = (lanes & ~items) & item_before & item_two_before
+        in_pair = items & (item_before | item_after)
+        size = append_lanes(rows, size, codes, ends_pair | in_pair)
+        kept += popcount(ends_pair)
+    search.gathered_size = size
+    return kept
+
+
+def keep_as_rows(search: Search, child: Node) -> None:
+    size, block = search.gathered_size, child.blocks[0]
+    rows, gathered = take_ints(search.arena, size), ints_in(search.gathered, 0)
+    for at in range(size):
+        rows[at] = gathered[at]
+    block.rows, block.first_code = rows, 1
+    block.starts = take_ints(search.arena, child.open + 3)
+    block.occurrences = take_ints(search.arena, count_occurrences(block, size, child.open) + 1)
+    list_occurrences(block, size, child.open)

@@ -1,0 +1,150 @@
+"""The `auto` miner: one depth-first search for all, closed and maximal sets and generators."""
+
+from basketry.itemsets.auto.kernels.forms import count_candidates, frequent_run, project
+from basketry.itemsets.auto.kernels.node import Node, Search, count_of, position_of
+from basketry.itemsets.auto.kernels.rows import pick_by_scanning
+from basketry.itemsets.kernels.blocks import Block
+from basketry.itemsets.kernels.families import (
+    ALL,
+    COUNT,
+    GENERATORS,
+    MAXIMAL,
+    count_families,
+    report,
+)
+from basketry.native.kernel import kernel
+from basketry.native.kernels.memory import poll, take_ints
+from basketry.native.kernels.sorting import sort_distinct
+from basketry.native.language import LONG_LANES
+
+
+@kernel
+def search_leaders(search: Search, spare_blocks: list[Block]) -> None:
+    """Report every set below the children `next..last` of the first node."""
+    depth = 0
+    while depth >= 0:
+        node = search.nodes[depth]
+        chosen = node.next
+        if chosen >= node.last:
+            search.arena.used = node.mark
+            depth -= 1
+            continue
+        node.next = chosen + 1
+        poll(search.stop)
+        child = search.nodes[depth + 1]
+        child.blocks = spare_blocks[depth : depth + 1]
+        if visit(search, node, chosen, child, depth == 0 and search.parts > 1):
+            depth += 1
+        else:
+            search.arena.used = child.mark
+
+
+@kernel
+def open_node(search: Search) -> int:
+    """Visit the last open candidate of the first node, given its child's counts in `tally`.
+
+    Returns whether the search goes on below the child, whose candidates are then in `picks`.
+    """
+    node, child = search.nodes[0], search.nodes[1]
+    begin(search, node, node.open - 1, child)
+    found = pick_by_scanning(search, node.candidates + 1, node.candidates)
+    return settle(search, node, node.open - 1, child, found, True)
+
+
+def visit(search: Search, node: Node, chosen: int, child: Node, is_split: bool) -> bool:
+    """Report the child of a candidate. If it has children to visit, make it ready and say so."""
+    begin(search, node, chosen, child)
+    if child.count < search.out.min_count:
+        return False
+    is_leaf = not search.whole and (chosen == 0 or child.fixed == search.out.max_length)
+    found = 0 if is_leaf or node.candidates == 1 else count_candidates(search, node, chosen)
+    if not settle(search, node, chosen, child, found, not is_split or search.part == 0):
+        return False
+    only_leaves = not search.whole and child.fixed + 1 == search.out.max_length
+    if not only_leaves and child.candidates > 1:
+        project(search, node, chosen, child)
+        if search.kind == MAXIMAL:
+            # A set inside a frequent run, without the run's last item, is not maximal.
+            child.next = frequent_run(search, child) - 1
+    elif search.out.mode == COUNT and search.kind == ALL and not is_split:
+        count_families(search.out, child.fixed + 1, child.optional, child.open)
+        return False
+    if is_split:
+        child.next = max(child.next, first_child_of_part(search, child, search.part))
+        child.last = first_child_of_part(search, child, search.part + 1)
+    return True
+
+
+def begin(search: Search, node: Node, chosen: int, child: Node) -> None:
+    search.visited += 1
+    search.path[node.fixed] = node.items[chosen]
+    child.count, child.mark = node.counts[chosen], search.arena.used
+    child.fixed, child.optional = node.fixed + 1, node.optional
+    child.tabled = child.next = 0
+
+
+def settle(search: Search, node: Node, chosen: int, child: Node, found: int, tell: bool) -> bool:
+    """Sort out the frequent candidates and report the child; say whether to go below it."""
+    child.candidates = child.open = 0
+    if found:
+        sort_distinct(search.found, search.picks, found, LONG_LANES)
+        if not adopt_candidates(search, node, chosen, child, found):
+            return False
+    out = search.out
+    if tell and (search.kind != MAXIMAL or child.candidates == 0):
+        report(out, child.count, search.path, child.fixed, search.perfect, child.optional)
+    child.last = child.open
+    longest = child.fixed + child.optional + child.open
+    return child.open > 0 and child.fixed < out.max_length and longest >= out.min_length
+
+
+def adopt_candidates(search: Search, node: Node, chosen: int, child: Node, found: int) -> bool:
+    """Set perfect extensions aside and keep the other picks. False if no set below can qualify."""
+    picks, shut_picks = search.picks, search.found
+    kept = shut = 0
+    for at in range(found):
+        position, count = position_of(picks[at]), count_of(picks[at])
+        is_perfect = count == child.count
+        if position == chosen:
+            continue
+        if position > chosen:
+            if is_perfect:
+                return False  # the closure of every set below holds an item that is not open
+            shut_picks[shut] = picks[at]
+            shut += 1
+        elif search.kind == GENERATORS and (is_perfect or count == node.counts[position]):
+            continue  # one of the two items implies the other
+        elif is_perfect and search.whole:
+            search.path[child.fixed] = node.items[position]
+            child.fixed += 1
+        elif is_perfect and child.optional < search.most_optional:
+            search.perfect[child.optional] = node.items[position]
+            child.optional += 1
+        else:
+            picks[kept] = picks[at]
+            kept += 1
+    for at in range(shut):
+        picks[kept + at] = shut_picks[at]
+    child.open, child.candidates = kept, kept + shut
+    child.items = take_ints(search.arena, child.candidates)
+    child.counts = take_ints(search.arena, child.candidates)
+    for at in range(child.candidates):
+        child.items[at] = node.items[position_of(picks[at])]
+        child.counts[at] = count_of(picks[at])
+    return True
+
+
+def first_child_of_part(search: Search, node: Node, part: int) -> int:
+    """Cut a leader's children into ranges of about equal work."""
+    total = done = 0.0
+    for chosen in range(node.open):
+        total += work_below(search, node, chosen)
+    for chosen in range(node.open):
+        if done * search.parts >= total * part and part < search.parts:
+            return chosen
+        done += work_below(search, node, chosen)
+    return node.open
+
+
+def work_below(search: Search, node: Node, chosen: int) -> float:
+    return float(node.counts[chosen]) * (chosen + 1) ** 2

@@ -1,0 +1,82 @@
+"""Chunks of families on their way from a miner to the stage that needs them as sets."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from basketry.common import arrays
+from basketry.itemsets.kernels.expand import Expansion, expand_families
+from basketry.itemsets.kernels.families import Families
+from basketry.itemsets.kernels.index import Sets
+from basketry.itemsets.query import Chunk, Miner
+from basketry.native.kernels.memory import Buffer
+
+
+class PlainSets(NamedTuple):
+    offsets: np.ndarray
+    items: np.ndarray
+    counts: np.ndarray
+
+    def for_kernel(self) -> Sets:
+        return Sets(**self._asdict())
+
+    def only(self, kept: np.ndarray) -> "PlainSets":
+        if kept.all():
+            return self
+        lengths = np.diff(self.offsets)
+        offsets = arrays.offsets_of(lengths[kept])
+        return PlainSets(offsets, self.items[np.repeat(kept, lengths)], self.counts[kept])
+
+    def holding(self, marked: np.ndarray) -> np.ndarray:
+        """How many marked items each set holds."""
+        return np.diff(arrays.offsets_of(marked[self.items])[self.offsets])
+
+
+def expand(families: Families, values: np.ndarray) -> PlainSets:
+    """The sets of a chunk, with `values[id]` for each item."""
+    offsets = arrays.empty(families.rows + 1, np.int32)
+    counts = arrays.empty(families.rows, np.int64)
+    items = arrays.empty(families.entries + 1, np.int64)
+    out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
+    out.min_length, out.max_length = families.min_length, families.max_length
+    out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()
+    expand_families(families.records, families.size, out)
+    return PlainSets(offsets, items[:-1], counts)
+
+
+def chunks_of(miner: Miner) -> Iterator[Chunk]:
+    """A miner's chunks, refused as soon as they pass the query's limit."""
+    rows = 0
+    for outcome in miner.mine():
+        rows += sum(extent.rows for extent in outcome.value.extents)
+        if rows > miner.query.limit:
+            raise miner.query.refusal()
+        yield from map(Chunk, outcome.kept, outcome.value.extents)
+
+
+def read_ahead(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:
+    """Let the search run `size` bytes ahead, so that a refusal comes before the slow writing."""
+    waiting: deque[Chunk] = deque()
+    for chunk in chunks:
+        waiting.append(chunk)
+        size -= chunk.handle.nbytes
+        while size < 0:
+            size += waiting[0].handle.nbytes
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
+
+
+def bundles(chunks: Iterable[Chunk], rows: int) -> Iterator[list[Chunk]]:
+    """Runs of chunks with about enough rows for a task."""
+    bundle, held = [], 0
+    for chunk in chunks:
+        bundle.append(chunk)
+        held += chunk.extent.rows
+        if held >= rows // 2:
+            yield bundle
+            bundle, held = [], 0
+    if bundle:
+        yield bundle

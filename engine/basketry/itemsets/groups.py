@@ -1,0 +1,93 @@
+"""Leader groups: planning them by cost, and bringing each its rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from basketry.itemsets.rows import Rows
+from basketry.runtime.batching import evenly
+from basketry.runtime.run import Run
+from basketry_workers import Context, Handle
+
+# Costs are in gathered entries, of which a core does a few hundred million a second.
+LEAST_TASK_COST = 300_000  # a smaller task spends its time in Python
+TASKS_PER_WORKER = 12  # estimates are rough, so the pool needs spare tasks to balance with
+SHUFFLED_TASKS_PER_WORKER = 4  # each further group copies more baskets
+BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists
+MOST_ENTRIES = 2**30  # offsets into a group's rows are 32-bit
+FAN_OUT = 256  # the most pieces that one task cuts; beyond it, pieces are cut again
+
+
+class Group(NamedTuple):
+    """Consecutive leaders for one task, or one leader for several."""
+
+    leaders: range
+    parts: int
+    volume: int
+    is_too_big: bool
+
+
+def most_entries(run: Run) -> int:
+    return min(MOST_ENTRIES, run.task_bytes // BYTES_PER_ENTRY)
+
+
+def plan_groups(
+    run: Run, leaders: range, volumes: np.ndarray, search_costs: np.ndarray, is_shuffled: bool
+) -> list[Group]:
+    """`volumes` and `search_costs` are by leader: the entries gathered, and the work after that."""
+    costs = (volumes + search_costs)[leaders.start : leaders.stop]
+    volumes = volumes[leaders.start : leaders.stop]
+    workers, capacity = run.pool.workers, most_entries(run)
+    tasks = workers * (SHUFFLED_TASKS_PER_WORKER if is_shuffled else TASKS_PER_WORKER)
+    target = max(LEAST_TASK_COST, costs.sum() / tasks)
+    cost_before = np.concatenate([[0], np.cumsum(costs)])
+    volume_before = np.concatenate([[0], np.cumsum(volumes * (is_shuffled | (volumes > capacity)))])
+    groups, first = [], 0
+    while first < len(costs):
+        by_cost = np.searchsorted(cost_before, cost_before[first] + target, "right")
+        by_volume = np.searchsorted(volume_before, volume_before[first] + capacity, "right")
+        last = max(first + 1, int(min(by_cost, by_volume)) - 1)
+        # Each part gathers the leader again, so only a leader that would hold up the run is split.
+        parts = 1 if workers == 1 else math.ceil(costs[first] / (target * tasks / workers / 2))
+        own = range(leaders.start + first, leaders.start + last)
+        groups.append(
+            Group(
+                own, max(1, parts), int(volumes[first:last].sum()), bool(volumes[first] > capacity)
+            )
+        )
+        first = last
+    return groups
+
+
+def shuffle(
+    run: Run, pieces: list[Handle], groups: Sequence[Group], whole: bool
+) -> Iterator[tuple[Group, list[Handle]]]:
+    """Each group with its rows, in order. Consumes `pieces`, so that their room is freed."""
+    if len(groups) == 1:
+        yield groups[0], pieces
+        return
+    planned = SHUFFLED_TASKS_PER_WORKER * run.pool.workers  # the groups come to at most twice this
+    step = math.ceil(len(groups) / max(FAN_OUT, 2 * planned + 1))
+    bundles = [groups[start : start + step] for start in range(0, len(groups), step)]
+    edges = [bundle[0].leaders.start for bundle in bundles] + [groups[-1].leaders.stop]
+    size = sum(piece.nbytes for piece in pieces)
+    entries = min(sum(group.volume for group in groups), size * len(bundles))
+    worthwhile = min(run.pool.workers, size // LEAST_TASK_COST + 1)
+    tasks = max(worthwhile, (entries + size) // most_entries(run) + 1)
+    calls = [(some, edges, whole) for some in evenly(pieces, tasks)]
+    pieces.clear()
+    received: list[list[Handle]] = [[] for _ in bundles]
+    for outcome in run.map("shuffle", cut_pieces, calls):
+        for own, piece in zip(received, outcome.kept, strict=True):
+            own.append(piece)
+            run.figures["bytes_shuffled"] += piece.nbytes
+    del calls, outcome
+    for bundle in bundles:
+        yield from shuffle(run, received.pop(0), bundle, whole)
+
+
+def cut_pieces(context: Context, pieces: list[Handle], edges: list[int], whole: bool) -> None:
+    for piece in Rows.joined([piece.get() for piece in pieces]).cut(edges, whole):
+        context.keep(piece)

@@ -1,0 +1,87 @@
+"""Writing families out as sets, straight into Arrow's buffers."""
+
+from basketry.itemsets.kernels.families import HEADER, copy_items
+from basketry.native.kernel import kernel
+from basketry.native.kernels.memory import Buffer, ints_in, longs_in
+from basketry.native.kernels.sorting import sort_distinct
+from basketry.native.language import (
+    INT_LANES,
+    Ints,
+    Longs,
+    lanes_below,
+    lanes_equal,
+    load,
+    low_bits,
+    popcount,
+)
+from basketry.native.struct import Struct
+
+
+class Expansion(Struct):
+    """Set i is `items[offsets[i]:offsets[i + 1]]`: the `values` of its item ids, in id order."""
+
+    min_length: int
+    max_length: int
+    values: Longs
+    offsets: Ints
+    items: Longs
+    counts: Longs
+    rows: int
+    unsorted: Buffer
+    ordered: Buffer
+    needs: Buffer
+
+
+@kernel
+def expand_families(records: Ints, size: int, out: Expansion) -> None:
+    at = out.offsets[0] = 0
+    while at < size:
+        count, fixed, optional = records[at], records[at + 1], records[at + 2]
+        at += HEADER
+        if optional == 0 and fixed <= INT_LANES:
+            write_short_set(records[at:], fixed, count, out)
+        else:
+            write_family(records[at:], fixed, optional, count, out)
+        at += fixed + optional
+
+
+def write_short_set(ids: Ints, length: int, count: int, out: Expansion) -> None:
+    start, vector = out.offsets[out.rows], load(ids, 0)
+    for at in range(length):
+        place = popcount(lanes_below(vector, ids[at]) & low_bits(length))
+        out.items[start + place] = out.values[ids[at]]
+    close_set(out, start + length, count)
+
+
+def write_family(ids: Ints, fixed: int, optional: int, count: int, out: Expansion) -> None:
+    """Subsets of the optional items come in the order of their masks."""
+    length = fixed + optional
+    unsorted, ordered = ints_in(out.unsorted, length), ints_in(out.ordered, length)
+    copy_items(ids, length, unsorted, 0)
+    sort_distinct(unsorted, ordered, length, INT_LANES)
+    needs = longs_in(out.needs, 2 * length)  # the mask bit that each item needs, then its value
+    for at in range(length):
+        needs[at] = bit_among(ordered[at], ids[fixed:], optional)
+        needs[length + at] = out.values[ordered[at]]
+    mask = 0
+    while mask < 1 << optional:
+        if fixed + popcount(mask) > out.max_length:
+            mask += mask & -mask  # the masks in between only add items
+            continue
+        if fixed + popcount(mask) >= out.min_length:
+            end = out.offsets[out.rows]
+            for at in range(length):
+                out.items[end] = needs[length + at]
+                end += needs[at] & ~mask == 0
+            close_set(out, end, count)
+        mask += 1
+
+
+def bit_among(item: int, ids: Ints, length: int) -> int:
+    return lanes_equal(load(ids, 0), item) & low_bits(length)
+
+
+def close_set(out: Expansion, end: int, count: int) -> None:
+    out.counts[out.rows] = count
+    out.rows += 1
+    out.offsets[out.rows] = end

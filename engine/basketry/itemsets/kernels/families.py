@@ -1,0 +1,144 @@
+"""Families: the compact form in which every miner reports itemsets.
+
+A family is some fixed items, its leader first, with any subset of some optional items (perfect
+extensions). All its sets have one count. A record is `count, fixed, optional, items...`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from basketry.native.kernels.memory import Buffer, ints_in, longs_in
+from basketry.native.language import INT_LANES, Ints, Longs, ask_host, load, store
+from basketry.native.struct import Struct
+
+HEADER = 3
+# A listed family has at most 2**12 sets, so that chunks stay near their size.
+MOST_OPTIONAL = 12
+# Large enough to hide a task's overhead, and small enough to stay in a core's cache.
+CHUNK_ROWS = 1 << 16
+CHUNK_ENTRIES = 1 << 20
+
+ALL, CLOSED, MAXIMAL, GENERATORS = range(4)
+LIST, COUNT, BEST = range(3)
+
+
+class Families(NamedTuple):
+    """A chunk of records, with how many sets and items they expand to within the length limits."""
+
+    records: np.ndarray
+    size: int
+    min_length: int
+    max_length: int
+    rows: int
+    entries: int
+    first_leader: int
+    last_leader: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.records.nbytes
+
+
+class Collector(Struct):
+    """Where a miner reports: it lists families, counts them, or keeps the best counts."""
+
+    mode: int
+    min_count: int  # rises in BEST mode
+    min_length: int
+    max_length: int
+    # LIST
+    records: Buffer
+    chunk_rows: int
+    size: int
+    rows: int
+    entries: int
+    last_leader: int
+    # COUNT: how many families have each number of fixed and optional items
+    spectrum: Buffer
+    spectrum_width: int
+    # BEST: a heap of the highest counts, the lowest on top, and zero where not yet filled
+    best: Longs
+
+    def __init__(self, deliver: Callable[[Families], None], **fields: object) -> None:
+        super().__init__(**fields)
+        self.deliver = deliver
+
+    def serve(self, request: int) -> None:
+        """Hand over the records written so far."""
+        if self.size:
+            records = self.records.copy(np.int32, self.size + INT_LANES)
+            leaders = int(records[HEADER]), self.last_leader
+            limits = self.min_length, self.max_length
+            self.deliver(Families(records, self.size, *limits, self.rows, self.entries, *leaders))
+        self.size = self.rows = self.entries = 0
+
+
+def report(out: Collector, count: int, path: Ints, fixed: int, spare: Ints, optional: int) -> None:
+    """Take the family of the first `fixed` items of `path` and the first `optional` of `spare`."""
+    if fixed + optional < out.min_length or fixed > out.max_length:
+        return
+    if out.mode == COUNT:
+        count_families(out, fixed, optional, 1)
+        return
+    rows, entries = family_size(out, fixed, optional)
+    if out.mode == BEST:
+        keep_best(out, count, rows)
+        return
+    at = out.size
+    out.size = at + HEADER + fixed + optional
+    records = ints_in(out.records, out.size)
+    records[at], records[at + 1], records[at + 2] = count, fixed, optional
+    copy_items(path, fixed, records, at + HEADER)
+    copy_items(spare, optional, records, at + HEADER + fixed)
+    out.last_leader = path[0]
+    out.rows += rows
+    out.entries += entries
+    if out.rows >= out.chunk_rows or out.entries >= CHUNK_ENTRIES:
+        ask_host(out, 0)
+
+
+def copy_items(
+    source: np.ndarray, length: int, target: np.ndarray, at: int, lanes: int = INT_LANES
+) -> None:
+    """Copy whole vectors of `lanes` elements, so up to a vector past the end is overwritten."""
+    done = 0
+    while done < length:
+        store(target, at + done, load(source, done))
+        done += lanes
+
+
+def count_families(out: Collector, fixed: int, optional: int, families: int) -> None:
+    at = fixed * out.spectrum_width + optional
+    longs_in(out.spectrum, (fixed + 1) * out.spectrum_width)[at] += families
+
+
+def family_size(out: Collector, fixed: int, optional: int) -> tuple[int, int]:
+    """How many of a family's sets are within the length limits, and their items in all."""
+    if fixed >= out.min_length and fixed + optional <= out.max_length:
+        return 1 << optional, (2 * fixed + optional << optional) >> 1
+    rows = entries = 0
+    ways = 1
+    for chosen in range(min(optional, out.max_length - fixed) + 1):
+        if fixed + chosen >= out.min_length:
+            rows += ways
+            entries += ways * (fixed + chosen)
+        ways = ways * (optional - chosen) // (chosen + 1)
+    return rows, entries
+
+
+def keep_best(out: Collector, count: int, rows: int) -> None:
+    """Once the heap is full, only a count above its lowest can change it."""
+    heap = out.best
+    while rows and count > heap[0]:
+        at, child = 0, 1
+        while child < len(heap):
+            child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+            if heap[child] >= count:
+                break
+            heap[at] = heap[child]
+            at, child = child, 2 * child + 1
+        heap[at] = count
+        rows -= 1
+    out.min_count = max(out.min_count, heap[0] + 1)

@@ -1,0 +1,102 @@
+"""From a shard's baskets to the blocks that the search starts from."""
+
+from basketry.itemsets.kernels.blocks import (
+    END,
+    Block,
+    count_occurrences,
+    list_occurrences,
+    merge_words,
+    rows_to_words,
+)
+from basketry.itemsets.kernels.families import copy_items
+from basketry.native.kernel import kernel
+from basketry.native.kernels.filtering import translate
+from basketry.native.kernels.memory import Buffer, ints_in
+from basketry.native.kernels.sorting import sort_by_marking, sort_distinct
+from basketry.native.language import INT_LANES, Ints, Longs, lanes_equal, load, lowest_bit, prefetch
+
+
+@kernel
+def rank_baskets(
+    offsets: Ints,
+    items: Ints,
+    codes: Ints,
+    shortest: int,
+    whole: bool,
+    scratch: Buffer,
+    rows: Ints,
+    volumes: Longs,
+    marks: Longs,
+) -> int:
+    """Write each basket as a sorted row of its items' nonzero codes; return the size written."""
+    size = 0
+    for basket in range(len(offsets) - 1):
+        start, end = offsets[basket], offsets[basket + 1]
+        kept = ints_in(scratch, end - start)
+        length = translate(items, start, end, codes, 0, kept)
+        if length >= shortest:
+            if length > max(INT_LANES, 2 * len(marks)):
+                sort_by_marking(kept, rows[size:], length, marks)
+            else:
+                sort_distinct(kept, rows[size:], length, INT_LANES)
+            for at in range(length):
+                volumes[rows[size + at]] += 1 + (length if whole else at)
+            rows[size + length] = END
+            size += length + 1
+    return size
+
+
+@kernel
+def size_occurrences(block: Block, size: int, codes: int) -> int:
+    return count_occurrences(block, size, codes)
+
+
+@kernel
+def fill_occurrences(block: Block, size: int, codes: int) -> None:
+    list_occurrences(block, size, codes)
+
+
+@kernel
+def encode_words(rows: Ints, seen: Buffer, words: Longs, weights: Ints, block: Block) -> int:
+    """Fill the block with the rows as merged words; return how many."""
+    size = rows_to_words(rows, words, weights)
+    return merge_words(words[:size], weights, -1, -1, seen, block)
+
+
+@kernel
+def size_pieces(rows: Ints, size: int, group_of: Ints, whole: bool, sizes: Longs) -> None:
+    """How much `cut_rows` will write for each group."""
+    start = 0
+    while start < size:
+        end = end_of_row(rows, start)
+        for at in range(start if whole else start + 1, end):
+            group = group_of[rows[at]]
+            is_last = (group >= 0) & (group != group_of[rows[at + 1]])
+            sizes[max(0, group)] += is_last * ((end if whole else at + 1) - start + 1)
+        start = end + 1
+
+
+@kernel
+def cut_rows(rows: Ints, size: int, group_of: Ints, whole: bool, ends: Longs, pieces: Ints) -> None:
+    """Copy each row once to each group that it has a leader in, as far as that group needs it.
+
+    Group g is written from `ends[g]`, which advances. Codes of no group have the group -1.
+    """
+    start = 0
+    while start < size:
+        end = end_of_row(rows, start)
+        for at in range(start if whole else start + 1, end):
+            group = group_of[rows[at]]
+            if group >= 0 and group != group_of[rows[at + 1]]:
+                length = (end if whole else at + 1) - start
+                prefetch(pieces, ends[group] + 3 * INT_LANES)
+                copy_items(rows[start:], length, pieces, ends[group])
+                pieces[ends[group] + length] = END
+                ends[group] += length + 1
+        start = end + 1
+
+
+def end_of_row(rows: Ints, at: int) -> int:
+    while not lanes_equal(load(rows, at), END):
+        at += INT_LANES
+    return at + lowest_bit(lanes_equal(load(rows, at), END))

@@ -1,0 +1,150 @@
+"""What the driver asks of a miner, and what a mining task answers."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from basketry.common.errors import TooManyResults
+from basketry.data.alphabet import Alphabet
+from basketry.itemsets.kernels.families import (
+    ALL,
+    CHUNK_ROWS,
+    CLOSED,
+    COUNT,
+    LIST,
+    MAXIMAL,
+    MOST_OPTIONAL,
+    Collector,
+    Families,
+)
+from basketry.itemsets.schema import ITEMSETS
+from basketry.native.kernels.memory import Buffer
+from basketry.output.question import Kind
+from basketry_workers import Context, Handle, Outcome
+
+UNLIMITED = 2**62
+MOST_INDEXED = 100_000_000  # sets behind an answer, unless `limit` allows more
+
+
+def no_ids() -> np.ndarray:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Query:
+    min_count: int
+    kind: int = ALL
+    min_length: int = 1
+    max_length: int = UNLIMITED
+    mode: int = LIST
+    limit: int = UNLIMITED  # LIST: the most sets
+    asked: Kind = ITEMSETS  # for advice
+    chunk_rows: int = CHUNK_ROWS
+    best: int = 0  # BEST: how many counts
+    # Item ids. Only `auto` looks at these.
+    required: np.ndarray = field(default_factory=no_ids)  # each set holds all of them
+    focus: np.ndarray = field(default_factory=no_ids)  # if any, each set holds one of them
+    barred: np.ndarray = field(default_factory=no_ids)  # in no set, but closedness counts them
+
+    @property
+    def whole(self) -> bool:
+        """Whether tasks need whole baskets."""
+        return self.kind in (CLOSED, MAXIMAL)
+
+    @property
+    def most_optional(self) -> int:
+        return UNLIMITED if self.mode == COUNT else MOST_OPTIONAL
+
+    def refusal(self) -> TooManyResults:
+        return self.asked.too_many(self.limit, "itemsets")
+
+
+class Extent(NamedTuple):
+    """The size of a chunk of families, and the ids of its first and last leaders."""
+
+    rows: int
+    entries: int
+    first_leader: int
+    last_leader: int
+
+
+class Chunk(NamedTuple):
+    handle: Handle
+    extent: Extent
+
+
+class Found(NamedTuple):
+    """A mining task's value; it keeps one chunk for each extent."""
+
+    extents: list[Extent]
+    spectrum: dict[tuple[int, int], int]  # COUNT: families by their fixed and optional items
+    best: np.ndarray
+
+
+class Miner(Protocol):
+    """Made from a run, a dataset, an alphabet and a query."""
+
+    alphabet: Alphabet
+    query: Query
+    precedence: np.ndarray  # by id. A set's leader is its highest item; leaders come in this order
+
+    def mine(self) -> Iterator[Outcome]: ...
+
+
+class Report:
+    """The Python side of a task's `Collector`."""
+
+    def __init__(self, context: Context, query: Query, longest: int) -> None:
+        self.context, self.query = context, query
+        self.extents: list[Extent] = []
+        self.rows = 0
+        self.collector = Collector(
+            mode=query.mode,
+            min_count=query.min_count,
+            min_length=min(query.min_length, UNLIMITED),
+            max_length=min(query.max_length, UNLIMITED),
+            records=Buffer(1 << 19, for_output=True),
+            chunk_rows=query.chunk_rows,
+            spectrum=Buffer(),
+            spectrum_width=longest + 1,
+            best=np.zeros(query.best, np.int64),
+            deliver=self._deliver,
+        )
+
+    def _deliver(self, families: Families) -> None:
+        self.rows += families.rows
+        if self.rows > self.query.limit:
+            raise self.query.refusal()
+        self.extents.append(Extent(*(getattr(families, name) for name in Extent._fields)))
+        self.context.keep(families)
+
+    def finish(self) -> Found:
+        self.collector.serve(0)
+        del self.collector.deliver  # frees the buffers now, not at the next collection
+        best = self.collector.best
+        return Found(self.extents, self._spectrum(), best[best > 0])
+
+    def _spectrum(self) -> dict[tuple[int, int], int]:
+        spectrum, width = self.collector.spectrum, self.collector.spectrum_width
+        cells = spectrum.view(np.int64, len(spectrum.data) // 8)
+        used = np.flatnonzero(cells != 0)
+        pairs = zip(used.tolist(), cells[used].tolist(), strict=True)
+        return {divmod(cell, width): families for cell, families in pairs}
+
+
+def count_by_length(miner: Miner) -> Counter[int]:
+    """Multiply the families out, in Python's integers, which never overflow."""
+    query, spectrum, by_length = miner.query, Counter[tuple[int, int]](), Counter[int]()
+    for outcome in miner.mine():
+        spectrum.update(outcome.value.spectrum)
+    for (fixed, optional), families in spectrum.items():
+        first = max(0, query.min_length - fixed)
+        sets = families * math.comb(optional, first)
+        for chosen in range(first, min(optional, query.max_length - fixed) + 1):
+            by_length[fixed + chosen] += sets
+            sets = sets * (optional - chosen) // (chosen + 1)
+    return by_length

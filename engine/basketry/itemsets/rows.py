@@ -1,0 +1,127 @@
+"""Baskets as sorted rows of codes: what leader groups are made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from basketry.common import arrays
+from basketry.data.alphabet import Alphabet
+from basketry.data.dataset import Dataset
+from basketry.data.shard import Shard
+from basketry.itemsets.kernels import ranking as kernels
+from basketry.itemsets.kernels.blocks import WORD_BITS, Block
+from basketry.native.kernels.memory import SLACK, Buffer, padded
+from basketry.native.language import INT_LANES
+
+
+class Coding(NamedTuple):
+    """Which baskets become rows, and how. The item `keys[i]` gets the code i + 1."""
+
+    keys: pa.Array
+    required: pa.Array
+    whole: bool = False
+    shortest: int = 2
+
+    @classmethod
+    def of_everything(cls, data: Dataset) -> tuple["Coding", Alphabet]:
+        """Every item, in label order: the papers' one pass cannot know which are large."""
+        everything = Alphabet.of(data, data.counts > 0)
+        return cls(everything.keys, everything.keys[:0], shortest=1), everything
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows end to end, each closed by END. Spilled or sent, codes take as few bytes as they can."""
+
+    codes: np.ndarray
+    size: int
+    highest: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        narrow = self.codes[: self.size].astype(np.min_scalar_type(self.highest), copy=False)
+        return Rows, (narrow, self.size, self.highest)
+
+    @classmethod
+    def of(cls, shard: Shard, coding: Coding) -> tuple["Rows", np.ndarray]:
+        """A shard's rows, and by code how many entries the search will gather from them."""
+        shard = shard.holding(coding.required)
+        codes = shard.positions_among(coding.keys) + np.int32(1)
+        rows = padded(int(shard.counts[codes > 0].sum()) + len(shard), np.int32)
+        volumes = np.zeros(len(coding.keys) + 1, np.int64)
+        marks = np.zeros(len(coding.keys) // WORD_BITS + 1, np.int64)
+        rule = coding.shortest, coding.whole
+        size = kernels.rank_baskets(
+            shard.offsets, shard.items, codes, *rule, Buffer(), rows, volumes, marks
+        )
+        return cls(rows, size, len(coding.keys)), volumes[1:]
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Rows"]) -> "Rows":
+        """Rows that kernels can read."""
+        size = sum(piece.size for piece in pieces)
+        first = pieces[0]
+        if first.codes.dtype == np.int32 and first.size == size <= len(first.codes) - SLACK // 4:
+            return first
+        codes = padded(size, np.int32)
+        np.concatenate([piece.codes[: piece.size] for piece in pieces], out=codes[:size])
+        return cls(codes, size, first.highest)
+
+    def cut(self, edges: Sequence[int], whole: bool) -> list["Rows"]:
+        """A self-contained piece for the leaders between each two edges."""
+        group_of = np.full(self.highest + 1, -1, np.int32)
+        group_of[edges[0] + 1 : edges[-1] + 1] = np.repeat(
+            np.arange(len(edges) - 1), np.diff(edges)
+        )
+        sizes = np.zeros(len(edges) - 1, np.int64)
+        kernels.size_pieces(self.codes, self.size, group_of, whole, sizes)
+        starts = arrays.offsets_of(sizes + INT_LANES, np.int64)
+        pieces = arrays.empty(starts[-1], np.int32)
+        kernels.cut_rows(self.codes, self.size, group_of, whole, starts.copy(), pieces)
+        narrow = np.min_scalar_type(self.highest)
+        return [
+            Rows(pieces[start : start + size].astype(narrow), size, self.highest)
+            for start, size in zip(starts.tolist(), sizes.tolist(), strict=False)
+        ]
+
+    def with_occurrences(self, leaders: range) -> "Indexed":
+        starts = padded(len(leaders) + 3, np.int32)
+        block = Block(rows=self.codes, first_code=leaders.start + 1, starts=starts)
+        total = kernels.size_occurrences(block, self.size, len(leaders))
+        block.occurrences = padded(total + 1, np.int32)
+        kernels.fill_occurrences(block, self.size, len(leaders))
+        return Indexed({"first_code": block.first_code}, {n: getattr(block, n) for n in ROW_FIELDS})
+
+    def for_search(self, leaders: range) -> "Indexed":
+        """As merged words if the codes fit in one, else with occurrence lists."""
+        if self.highest > WORD_BITS:
+            return self.with_occurrences(leaders)
+        codes = self.codes[: self.size]
+        room = self.size - int(np.count_nonzero(codes)) + 1
+        words, weights = np.empty(room, np.int64), np.empty(room, np.int32)
+        block = Block(words=padded(room, np.int64), weights=padded(room, np.int32))
+        size = kernels.encode_words(codes, Buffer(), words, weights, block)
+        return Indexed({"size": size}, {"words": block.words, "weights": block.weights})
+
+
+ROW_FIELDS = "rows", "starts", "occurrences"
+
+
+class Indexed(NamedTuple):
+    """The fields of a `Block`."""
+
+    numbers: dict[str, int]
+    fields: dict[str, np.ndarray]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.fields.values())
+
+    def block(self) -> Block:
+        return Block(**self.numbers, **self.fields)

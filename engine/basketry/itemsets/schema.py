@@ -1,0 +1,21 @@
+"""The columns of itemsets."""
+
+import numpy as np
+import pyarrow as pa
+
+from basketry.common import arrays
+from basketry.common.wording import typed
+from basketry.output.question import Kind
+
+
+def itemset_schema(label_type: pa.DataType) -> pa.Schema:
+    return pa.schema({"items": pa.list_(label_type), "count": pa.int64(), "support": pa.float64()})
+
+
+def itemset_batch(items: pa.Array, counts: np.ndarray, baskets: int) -> pa.RecordBatch:
+    supports = np.divide(counts, max(1, baskets), out=arrays.empty(len(counts), float))
+    columns = [items, arrays.from_numpy(counts), arrays.from_numpy(supports)]
+    return pa.RecordBatch.from_arrays(columns, ["items", "count", "support"])
+
+
+ITEMSETS = Kind("itemsets", "itemset", itemset_schema(pa.string()), "count", typed(kind="closed"))

@@ -1,0 +1,98 @@
+"""Dividing the conditions on itemsets between a miner's search and a filter after it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from basketry.common.options import ItemsetOptions
+from basketry.data.alphabet import Alphabet
+from basketry.data.dataset import Dataset
+from basketry.data.lookup import find_items
+from basketry.itemsets.auto.plan import Auto
+from basketry.itemsets.count_index import CountIndex
+from basketry.itemsets.filters import Filter
+from basketry.itemsets.kernels.families import ALL, CLOSED, GENERATORS, MAXIMAL
+from basketry.itemsets.query import UNLIMITED, Query
+from basketry.runtime.run import Run
+
+KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL, "generators": GENERATORS}
+
+
+class Search(NamedTuple):
+    alphabet: Alphabet
+    query: Query
+    is_filtered: bool = False  # whether it finds sets that do not qualify
+    is_judged_by_index: bool = False  # whether only other sets' counts tell which are of the kind
+
+
+class Conditions(NamedTuple):
+    data: Dataset
+    kind: int
+    lengths: range
+    included: list[np.ndarray]  # masks of the dataset's items: a set holds one of each
+    excluded: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset, options: ItemsetOptions) -> "Conditions":
+        lengths = range(options.min_length, min(options.max_length or UNLIMITED, UNLIMITED) + 1)
+        excluded = find_items(data, "exclude", options.exclude)
+        included = [find_items(data, "include", [item]) & ~excluded for item in options.include]
+        return cls(data, KINDS[options.kind], lengths, included, excluded)
+
+    def search(self, min_count: int, algorithm: str) -> Search:
+        alphabet = self._alphabet(min_count)
+        query = Query(min_count, self.kind, self.lengths.start, self.lengths.stop - 1)
+        if algorithm != "auto":  # the papers' miners list all sets
+            is_condensed = self.kind != ALL
+            return Search(
+                alphabet,
+                replace(query, kind=ALL),
+                is_condensed or bool(self.included),
+                is_condensed,
+            )
+        if self.kind == GENERATORS:  # the search prunes by what it sees, which is not every subset
+            return Search(alphabet, query, is_filtered=True, is_judged_by_index=True)
+        required, choices = self._required_and_choices(alphabet)
+        if choices and not len(required):
+            query = replace(query, focus=choices.pop(0))
+        barred = np.flatnonzero(self.excluded[alphabet.places])
+        return Search(alphabet, replace(query, required=required, barred=barred), bool(choices))
+
+    def _alphabet(self, min_count: int) -> Alphabet:
+        usable = self.data.counts >= min_count
+        if self.kind not in (CLOSED, MAXIMAL):  # for these, an excluded item can disqualify a set
+            usable &= ~self.excluded
+        if self.kind == GENERATORS:
+            usable &= self.data.counts < self.data.baskets
+        is_possible = all((usable & marked).any() for marked in self.included)
+        return Alphabet.of(self.data, usable & is_possible)
+
+    def _required_and_choices(self, alphabet: Alphabet) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The ids that every set holds, and groups of which it holds one, the rarest first."""
+        groups = [np.flatnonzero(marked[alphabet.places]) for marked in self.included]
+        required = np.array(sorted({group[0] for group in groups if len(group) == 1}), np.int64)
+        choices = [group for group in groups if len(group) > 1]
+        return required, sorted(choices, key=lambda group: alphabet.counts[group].sum())
+
+    def widened(self, run: Run, search: Search) -> Search:
+        """With the sets that judge the wanted ones: the shorter ones, or those one item longer."""
+        alphabet, query = search.alphabet, replace(search.query, min_length=1)
+        if self.kind != GENERATORS:
+            return search._replace(query=replace(query, max_length=query.max_length + 1))
+        required, _ = self._required_and_choices(alphabet)
+        if query.kind == GENERATORS and len(required):  # only items that are frequent with those
+            counts = Auto(run, self.data, alphabet, query).counts_within(alphabet.ids, required)
+            usable = np.zeros(len(self.data.keys), bool)
+            usable[alphabet.places] = counts >= query.min_count
+            alphabet = Alphabet.of(self.data, usable)
+        return search._replace(alphabet=alphabet, query=query)
+
+    def filter(self, search: Search, index: CountIndex | None) -> Filter | None:
+        if not search.is_filtered:
+            return None
+        places = search.alphabet.places
+        included = [marked[places] for marked in self.included]
+        return Filter(
+            self.kind, index, self.data.baskets, self.lengths, included, self.excluded[places]
+        )

@@ -1,1 +1,0 @@
-"""The code that numba compiles, with the records it works on. See `basketry.native`."""

@@ -1,0 +1,1 @@
+"""What kernels of any subject use: memory, hashing, filtering and sorting."""

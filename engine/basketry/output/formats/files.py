@@ -1,0 +1,102 @@
+"""The sink for each kind of output file."""
+
+import contextlib
+from typing import IO, Any
+
+import pyarrow as pa
+
+from basketry.common.errors import BasketryError
+from basketry.output.formats.text import as_csv, as_json_lines
+from basketry.output.report.page import PAGE_ROWS, render_page
+from basketry.output.sinks import Best, Memory, Sink
+
+
+class FileSink(Sink):
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+
+    def accept(self, payload: Any) -> None:
+        self.file.write(payload)
+
+
+class Csv(FileSink):
+    encoder = staticmethod(as_csv)
+
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.header = f"{','.join(schema.names)}\n".encode()
+
+    def accept(self, payload: Any) -> None:
+        """The header waits for the first rows, so that a refusal leaves a pipe empty."""
+        self.file.write(self.header)
+        self.file.write(payload)
+        self.header = b""
+
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            self.accept(b"")
+
+
+class JsonLines(FileSink):
+    encoder = staticmethod(as_json_lines)
+
+
+class Parquet(FileSink):
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.writer = parquet_writer(self.file, schema)
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        self.writer.write_batch(payload)
+
+    def close(self, is_complete: bool) -> None:
+        if hasattr(self, "writer"):
+            with contextlib.suppress(*(() if is_complete else (OSError,))):
+                self.writer.close()
+
+
+class Arrow(Parquet):
+    def start(self, schema: pa.Schema, room: int) -> None:
+        Sink.start(self, schema, room)
+        self.writer = pa.ipc.new_file(self.file, schema)
+
+
+class Page(Best):
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(PAGE_ROWS)
+        self.file = file
+
+    def start(self, schema: pa.Schema, room: int) -> None:
+        if not schema.metadata:  # recommendations
+            raise BasketryError("A report shows mined results; write these as .csv or .xlsx.")
+        super().start(schema, room)
+
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            self.file.write(render_page(self.table(), self.rows).encode())
+
+
+class Workbook(Memory):
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__()
+        self.file = file
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        from basketry.output.formats.workbook import check_rows
+
+        check_rows(sum(map(len, self.batches)) + len(payload))
+        super().accept(payload)
+
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            from basketry.output.formats.workbook import write_workbook
+
+            write_workbook(self.table(), self.file)
+
+
+def parquet_writer(file: Any, schema: pa.Schema) -> Any:
+    import pyarrow.parquet
+
+    return pyarrow.parquet.ParquetWriter(
+        file, schema, write_statistics=["count"], write_batch_size=1 << 14
+    )

@@ -1,0 +1,54 @@
+"""The metadata that says what a result is, and how it was made."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from basketry.common.errors import BasketryError
+
+FORMAT = 1
+
+
+def set_columns(schema: pa.Schema) -> list[str]:
+    return [field.name for field in schema if pa.types.is_list(field.type)]
+
+
+def with_origin(schema: pa.Schema, baskets: int, origin: dict[str, Any]) -> pa.Schema:
+    described = json.dumps({**origin, "format": FORMAT}, default=str)
+    return schema.with_metadata({"baskets": str(baskets), "basketry": described})
+
+
+def origin_of(schema: pa.Schema) -> dict[str, Any]:
+    origin: dict[str, Any] = json.loads((schema.metadata or {}).get(b"basketry", "{}"))
+    if origin.get("format", FORMAT) > FORMAT:
+        raise BasketryError(
+            f"This result has format {origin['format']}, from basketry {origin.get('version')}; "
+            f"this version reads up to format {FORMAT}. Upgrade basketry."
+        )
+    return origin
+
+
+def shown_origin(schema: pa.Schema) -> dict[str, Any]:
+    """What is true of the rows' counts. After a recount, that leaves out how they were mined."""
+    origin = origin_of(schema)
+    if "recounted_on" not in origin:
+        return origin
+    mined = {
+        "mined_from": origin.get("source") or "other baskets",
+        "version": origin.get("version"),
+    }
+    return (
+        mined
+        | {name: origin[name] for name in ("kind", "noun")}
+        | dict(origin.get("recounted", {}))
+    )
+
+
+def ranking_of(schema: pa.Schema) -> str:
+    """The column by which the best rows are shown."""
+    return str(origin_of(schema)["ranked_by"])
+
+
+def baskets_of(schema: pa.Schema) -> int:
+    return int(schema.metadata[b"baskets"])

@@ -1,0 +1,93 @@
+"""What every question offers, and the one way in which its rows reach a sink."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import pyarrow as pa
+
+from basketry.common.errors import TooManyResults
+from basketry.common.options import Mining
+from basketry.common.wording import named, typed
+from basketry.data.dataset import Dataset
+from basketry.output.sinks import Sink
+from basketry.runtime.run import Run
+from basketry_workers import Outcome
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a kind of result is like. Sinks, jobs and pages go by this, and never by its name."""
+
+    name: str  # as commands, jobs and saved results call it
+    noun: str  # for one row
+    schema: pa.Schema  # the columns that it has at the least, with text for items
+    ranked_by: str  # by default
+    narrowing: str  # an option that makes the answer smaller
+    # Given rows from a text file and their number of baskets: with what that format lost.
+    restore: Callable[[pa.Table, int], pa.Table] | None = None
+
+    def about(self, ranked_by: str) -> dict[str, str]:
+        """What a result's origin says of its kind."""
+        return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by}
+
+    def too_many(self, limit: int, what: str | None = None) -> TooManyResults:
+        """`what` there are too many of, if not the rows themselves."""
+        return TooManyResults(
+            f"There are more than {limit:,} {what or self.name}. Raise {named('min_support')}, or "
+            f"ask for less with {typed(max_length=3)}, {self.narrowing} or {typed(top=1000)}. "
+            f"To go on all the same, raise {named('limit')}."
+        )
+
+
+class Question(Protocol):
+    """Made from a run, a dataset and its options. `api/catalogue.py` gives it its result class."""
+
+    kind: ClassVar[Kind]
+    kernels: ClassVar[tuple[str, ...]]  # modules worth compiling while the data is read
+    run: Run
+    data: Dataset
+    options: Any
+    floor: int  # the least count
+    schema: pa.Schema
+    ranked_by: str
+
+    def __init__(self, run: Run, data: Dataset, options: Any) -> None: ...
+
+    @staticmethod
+    def needing_threshold(options: Any) -> str | None:
+        """The option that cannot do with `top` alone, if one is given."""
+
+    def stream(self, sink: Sink, min_count: int, limit: int) -> int:
+        """Give the sink every row down to a count, and return how many there are."""
+
+    def best(self, top: int) -> pa.Table: ...
+
+    def why_empty(self) -> str: ...
+
+    def answer(self, sink: Sink) -> int:
+        """Give the sink the rows that were asked for, and return how many there are."""
+        options: Mining = self.options
+        if not options.top:
+            return self.stream(sink, self.floor, options.limit)
+        table = self.best(min(options.top, options.limit + 1))
+        _check_limit(self.kind, len(table), options.limit)
+        sink.pour(table)
+        return len(table)
+
+
+def deliver(run: Run, outcomes: Iterable[Outcome], sink: Sink, kind: Kind, limit: int) -> int:
+    """Each task returns its number of rows, and keeps what the sink's encoder made of them."""
+    rows = 0
+    for outcome in outcomes:
+        rows += outcome.value
+        _check_limit(kind, rows, limit)
+        with run.phase("write"):
+            for payload in outcome.kept:
+                sink.accept(payload.get())
+    return rows
+
+
+def _check_limit(kind: Kind, rows: int, limit: int) -> None:
+    if rows > limit:
+        raise kind.too_many(limit)

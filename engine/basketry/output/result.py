@@ -1,0 +1,141 @@
+"""What every result can do with its rows."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, Self
+
+import pyarrow as pa
+
+from basketry.common.errors import BasketryError
+from basketry.common.options import Mining
+from basketry.common.wording import counted, listed, suggestion, without_secrets
+from basketry.output import display, targets
+from basketry.output.ordering import best_rows
+from basketry.output.origin import baskets_of, origin_of, set_columns
+from basketry.output.question import Kind
+from basketry.output.saved import Streamed
+
+SHOWN_ROWS = 10
+FileName = str | os.PathLike[str]
+
+
+class Result:
+    """Rows in Arrow, in memory or in the file that they were streamed to."""
+
+    kind: Kind
+
+    def __init__(self, rows: pa.Table | Streamed, stats: dict[str, Any] | None = None) -> None:
+        self._rows = rows
+        self.stats = stats or {}
+
+    def __len__(self) -> int:
+        return self._rows.size if isinstance(self._rows, Streamed) else len(self._rows)
+
+    def to_arrow(self) -> pa.Table:
+        if isinstance(self._rows, Streamed):
+            self._rows = self._rows.read(self.kind)
+        return self._rows
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._rows.schema
+
+    @property
+    def baskets(self) -> int:
+        """The number of baskets that the rows were counted in."""
+        return baskets_of(self.schema)
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """How the result was made: basketry's version, the source and the options."""
+        return origin_of(self.schema)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each row as a dictionary."""
+        table = self.to_arrow()
+        integers = {str(number): number for number in self.origin.get("integer_labels", [])}
+        for batch in table.to_batches(1024):
+            for row in batch.to_pylist():
+                for name in set_columns(table.schema) if integers else []:
+                    row[name] = [integers.get(label, label) for label in row[name]]
+                yield row
+
+    def to_pandas(self) -> Any:
+        """Sets are Arrow-backed lists, or plain lists where integers and text are mixed."""
+        pandas, table = _optional("pandas"), self.to_arrow()
+        if self.origin.get("integer_labels"):
+            return pandas.DataFrame(list(self), columns=table.column_names)
+        return table.to_pandas(
+            types_mapper=lambda kind: pandas.ArrowDtype(kind) if pa.types.is_list(kind) else None
+        )
+
+    def to_polars(self) -> Any:
+        return _optional("polars").from_arrow(self.to_arrow())
+
+    def write(self, output: FileName) -> None:
+        """Save to a .parquet, .csv, .jsonl, .arrow, .xlsx or .html file, or to a folder/."""
+        table = self.to_arrow()
+        with targets.opened(os.fspath(output)) as sink:
+            sink.start(table.schema, sys.maxsize)
+            sink.pour(table)
+
+    def filter(self, where: str) -> Self:
+        """The rows that meet a SQL condition, such as `lift > 2 and 'tea' in antecedent`."""
+        from basketry.output.filtering import rows_meeting
+
+        return type(self)(rows_meeting(self.to_arrow(), where))
+
+    def sort(self, by: str | None = None, *, reverse: bool = False) -> Self:
+        """The best rows first; by default itemsets by count and rules by leverage."""
+        return type(self)(best_rows(self.to_arrow(), self._measure(by), None, reverse))
+
+    def top(self, rows: int = SHOWN_ROWS, by: str | None = None) -> Self:
+        """The first rows of `sort`."""
+        return type(self)(best_rows(self.to_arrow(), self._measure(by), Mining(top=rows).top))
+
+    def head(self, rows: int = SHOWN_ROWS) -> Self:
+        return type(self)(self.to_arrow()[:rows])
+
+    def _measure(self, by: str | None) -> str:
+        table = self.to_arrow()
+        names = [name for name in table.column_names if name not in set_columns(table.schema)]
+        if by is not None and by not in names:
+            raise BasketryError(
+                f"There is no column {by!r}.{suggestion(by, names)} Sort by one of {listed(names)}."
+            )
+        return by or self.kind.ranked_by
+
+    def plot(self) -> Any:
+        """The report's charts, for a notebook."""
+        from basketry.output.report.page import plot_result
+
+        return plot_result(self.to_arrow())
+
+    def _preview(self) -> tuple[str, pa.Table]:
+        """Rows that were put in an order keep it; else the best are shown."""
+        table = self.to_arrow()
+        is_mined = bool(self.stats) and not self.origin.get("options", {}).get("top")
+        summary = f"{counted(len(self), self.kind.noun)} in {counted(self.baskets, 'basket')}"
+        if len(self) > SHOWN_ROWS:
+            best = f"best {SHOWN_ROWS} by {self.kind.ranked_by}"
+            summary += f"; the {best if is_mined else f'first {SHOWN_ROWS}'}"
+        rows = best_rows(table, self.kind.ranked_by, SHOWN_ROWS) if is_mined else table[:SHOWN_ROWS]
+        return summary, rows
+
+    def __repr__(self) -> str:
+        if isinstance(self._rows, Streamed):
+            return f"<{counted(len(self), self.kind.noun)} in {without_secrets(self._rows.target)}>"
+        summary, table = self._preview()
+        return f"{summary}\n{display.plain_table(table)}"
+
+    def _repr_html_(self) -> str | None:
+        return None if isinstance(self._rows, Streamed) else display.html_table(*self._preview())
+
+
+def _optional(library: str) -> Any:
+    try:
+        return importlib.import_module(library)
+    except ImportError:
+        raise BasketryError(f"This needs {library}: pip install {library}") from None

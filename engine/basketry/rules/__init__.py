@@ -1,0 +1,1 @@
+"""Association rules: the question, the measures and significance."""

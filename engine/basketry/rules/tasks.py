@@ -1,0 +1,112 @@
+"""The tasks of the rule stage."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from basketry.common import arrays
+from basketry.common.options import RuleOptions
+from basketry.data.alphabet import Alphabet
+from basketry.itemsets.chunks import PlainSets, expand
+from basketry.itemsets.count_index import CountIndex
+from basketry.itemsets.kernels.index import Sets
+from basketry.itemsets.query import UNLIMITED
+from basketry.native.kernels.memory import Buffer, Stop
+from basketry.output.sinks import Encoder
+from basketry.rules.kernels.columns import OVERRUN, Side, write_columns
+from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT, RuleSearch, find_rules
+from basketry.rules.measures import Counts
+from basketry.rules.schema import RULES, rule_batch
+from basketry_workers import Context, Handle
+
+MOST_BATCH_ROWS = 1 << 17  # enough to hide Python's overhead
+
+
+class RulePlan(NamedTuple):
+    alphabet: Alphabet
+    count_index: CountIndex
+    options: RuleOptions
+    sides: np.ndarray
+    log_levels: np.ndarray
+    measures: list[str]
+    limit: int
+    encoder: Encoder
+    batch_rows: int = MOST_BATCH_ROWS
+
+
+def write_rules(
+    context: Context, shared: Handle, chunks: list[Handle], only_count: bool
+) -> tuple[int, np.ndarray]:
+    """Keep the rules of some chunks. Returns how many there are, and `RuleSearch.best`."""
+    plan: RulePlan = shared.get()
+    search, rows = _new_search(context, plan), []
+    search.only_count = only_count
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for chunk in chunks:
+            given = chunk.get()
+            sets = (
+                given if isinstance(given, PlainSets) else expand(given, plan.alphabet.ids)
+            ).for_kernel()
+            row = 0
+            while row < len(sets.counts):
+                row = find_rules(search, sets, row)
+                rows.append(search.rules)
+                if sum(rows) > plan.limit:
+                    raise RULES.too_many(plan.limit)
+                if search.rules and not only_count:
+                    yield _batch(search, sets, plan)
+
+    for payload in batches() if only_count else plan.encoder(batches()):
+        context.keep(payload)
+    return sum(rows), search.best
+
+
+def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
+    options, is_free = plan.options, (plan.sides == ANTECEDENT | CONSEQUENT).all()
+    return RuleSearch(
+        index=plan.count_index.opened,
+        stop=Stop(context),
+        baskets=plan.alphabet.baskets,
+        item_counts=plan.alphabet.counts,
+        sides=plan.sides[:0] if is_free else plan.sides,
+        min_confidence=options.min_confidence,
+        min_lift=options.min_lift or 0.0,
+        max_antecedent=min(options.max_antecedent or UNLIMITED, UNLIMITED),
+        max_consequent=min(options.max_consequent or UNLIMITED, UNLIMITED),
+        non_redundant=options.non_redundant,
+        log_levels=plan.log_levels,
+        has_tests=bool(options.min_lift or options.non_redundant or len(plan.log_levels)),
+        batch_rows=plan.batch_rows,
+        scratch=Buffer(8 * plan.batch_rows, for_output=True),
+        splits=Buffer(17 * plan.batch_rows, for_output=True),
+        best=np.zeros(2),
+    )
+
+
+def _batch(search: RuleSearch, sets: Sets, plan: RulePlan) -> pa.RecordBatch:
+    rows, alphabet = search.rules, plan.alphabet
+    counts, offsets = arrays.empty(3 * rows, np.int64), arrays.empty(2 * rows + 2, np.int32)
+    both, left, right = counts.reshape(3, rows)
+    sizes = search.items - search.consequent_items, search.consequent_items
+    sides = [
+        Side(offsets=ends, items=arrays.empty(size + OVERRUN, np.int64), counts=own)
+        for ends, size, own in zip(offsets.reshape(2, -1), sizes, (left, right), strict=True)
+    ]
+    write_columns(search, sets, alphabet.values, both, *sides)
+    lists = [alphabet.labelled(side.offsets, side.items[: side.offsets[-1]]) for side in sides]
+    return rule_batch(lists, Counts(both, left, right, search.baskets), plan.measures)
+
+
+def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> PlainSets:
+    """What is left of the sets with one item of the focus, without that item."""
+    lengths, items = [], []
+    for chunk in chunks:
+        sets = expand(chunk.get(), np.arange(len(focus)))
+        sets = sets.only((sets.holding(focus) == 1) & (np.diff(sets.offsets) > 1))
+        lengths.append(np.diff(sets.offsets) - 1)
+        items.append(sets.items[~focus[sets.items]])
+    offsets = arrays.offsets_of(np.concatenate(lengths), np.int64)
+    return PlainSets(offsets, np.concatenate(items), np.zeros(0, np.int64))
