@@ -203,3 +203,23 @@ def test_a_window_in_a_filter():
     sets = basketry.mine_itemsets([["a", "b"], ["a"], ["c"], ["a", "c"]], min_count=1)
     best = sets.filter("count = max(count) over (partition by len(items))")
     assert sorted(row["items"] for row in best) == [["a"], ["a", "b"], ["a", "c"]]
+
+
+@pytest.mark.parametrize(
+    ("left_out", "kept", "condition"),
+    [
+        ("1.20", "1.10", "3 * c <= 3.30"),
+        ("0.6", "0.7", "c + 0.1 >= 0.8"),
+        ("1e-9", "2e-9", "c > 1.5e-9"),
+        ("9:30AM", "1:15PM", "c >= '12:00'"),
+        ("1.1", "1.10", "c = '1.10'"),
+        ("", "None", "c = 'None'"),
+        ("00001.10", "00019.99", "c > 2"),
+        ("7", "007", "c = '007'"),
+        ("2024-05-02 10:00:00", "2024-06-12 10:00:00", "c >= '2024-06'"),
+        ("2024-06-02", "2024-06-12", "c like '2024-06%' and c >= '2024-06-10'"),
+    ],
+)
+def test_a_column_is_what_the_condition_means_by_it(write, left_out, kept, condition):
+    path = write(f"basket,item,c\n1,out,{left_out}\n2,in,{kept}\n")
+    assert basketry.read(path, where=condition).item_counts()["item"].to_pylist() == ["in"]

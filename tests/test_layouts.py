@@ -226,7 +226,7 @@ def test_where_reads_dates_in_the_text_of_typed_sources(kind):
 
 
 def test_where_does_not_compare_serial_numbers_with_a_date(write):
-    with pytest.raises(BasketryError, match="with a date, but it holds '45658'"):
+    with pytest.raises(BasketryError, match="with a date or time, but it holds '45658'"):
         found(write("basket,item,day\n1,a,45658\n"), where="day >= '2025-01-02'")
 
 

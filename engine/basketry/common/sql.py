@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -111,6 +112,12 @@ class Condition(NamedTuple):
 
     def uses(self, kind: str) -> bool:
         return any(node["class"] == kind for node in nodes_in(self.tree))
+
+    def texts_in(self, part: Any) -> list[str]:
+        """The constants in quotes, from the text, since DuckDB's versions keep them differently."""
+        places = (place_of(node) for node in nodes_in(part) if node["class"] == "CONSTANT")
+        found = (re.match(rb"'([^']*)'", self.text.encode()[at:]) for at in places)
+        return [match[1].decode() for match in found if match]
 
     def holds(self, rows: pa.Table, groups: np.ndarray | None = None, *keys: str) -> np.ndarray:
         """A mask by row, or by group, given each row's group and the columns that a group shares.

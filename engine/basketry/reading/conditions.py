@@ -1,7 +1,7 @@
 """`where` and `having`: conditions on rows and on baskets, and the types that they see."""
 
 import functools
-import json
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,15 +19,18 @@ from basketry.reading.detect.notations import (
     NOTATIONS,
     NOTHING,
     NUMBERS,
+    PADDED,
     TEXT,
+    TIMES_OF_DAY,
     Fit,
-    values_of,
 )
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
 from basketry.reading.regrouping import KEY
 from basketry.reading.tables import NoColumn, Tables
 
 BY_WHERE, BY_HAVING = "by the condition", f"by {named('having')}"
+ISO_START = re.compile(r"\d{4}(-\d\d){0,2}")
+MOST_ATTEMPTS = 256
 ORDERING = re.compile(r"COMPARE_(LESS|GREATER|BETWEEN|NOT_BETWEEN)")
 
 
@@ -37,7 +40,7 @@ class Filter:
     used: dict[str, str]  # the columns, by the names that the condition gives them
     key: list[str]
     missing: Sequence[str]
-    notations: dict[str, str]  # how each text column is read; the others have their own types
+    fits: dict[str, Fit]  # how each text column is read; the others have their own types
 
     @classmethod
     def of(
@@ -59,11 +62,22 @@ class Filter:
         kept = self.condition.holds(self._typed(table))
         ledger.skipped[BY_WHERE] += len(table) - int(kept.sum())
         for name in set(self.used.values()) if self.key else ():
-            lost = ~kept & ~columns.is_filled(table, name, self.missing)
-            if lost.any():
-                baskets = columns.keys_of(table, self.key, self.missing)[0]
-                ledger.lost_to_blanks[name] += int(np.isin(baskets[lost], baskets[kept]).sum())
+            self._note_blanks(table, name, kept, ledger)
         return columns.take_rows(table, kept)
+
+    def _note_blanks(self, table: pa.Table, name: str, kept: np.ndarray, ledger: Ledger) -> None:
+        """An export may give a value, and the key too, on a basket's first row only."""
+        is_filled = columns.is_filled(table, name, self.missing)
+        if not (lost := ~kept & ~is_filled).any():
+            return
+        baskets = columns.keys_of(table, self.key, self.missing)[0]
+        goes_on = (baskets[1:] == baskets[:-1]) & (baskets[1:] >= 0)
+        ledger.filled_late[name] += int((goes_on & is_filled[1:] & ~is_filled[:-1]).sum())
+        ledger.lost_to_blanks[name] += int(np.isin(baskets[lost], baskets[kept]).sum())
+        if name not in self.key and (lost := lost & (baskets < 0)).any():
+            filled = [columns.is_filled(table, n, self.missing) for n in table.column_names]
+            keyless = int((lost & np.logical_or.reduce(filled)).sum())
+            ledger.lost_to_blanks.update(dict.fromkeys([*self.key, name], keyless))
 
     def _baskets(self, table: pa.Table, ledger: Ledger) -> pa.Table:
         """The table holds whole baskets. A key's column needs no aggregate."""
@@ -85,22 +99,19 @@ class Filter:
         typed_columns = {sql.ROWS: pa.nulls(len(table))}  # a condition may use no column
         for name, column in self.used.items():
             typed_columns[name] = table[column]
-            if column in self.notations:
+            if column in self.fits:
                 codes, text = _text_of(table, column, self.missing)
-                typed_columns[name] = arrays.take(values_of(text, self.notations[column]), codes)
+                typed_columns[name] = arrays.take(self.fits[column].values(text), codes)
         return pa.table(typed_columns)
 
     def bound(self, source: Tables, fits: dict[str, Fit], is_final: bool) -> "Filter":
         """With the type that each column's text has, unless the condition needs that text."""
         fits = {name: fit for name, fit in fits.items() if name in self.used.values()}
-        found = {
-            n: f.notation for n, f in fits.items() if f.notation != TEXT or n in source.untyped
-        }
-        ordered = {name for name, node in self._comparisons() if ORDERING.match(node["type"])}
-        either = [name for name in found if found[name] != TEXT and name not in ordered]
+        open_ = [n for n, fit in fits.items() if fit.notation != TEXT or n in source.untyped]
+        choices = itertools.product(*(self._readings(name, fits[name]) for name in open_))
         errors = []
-        for as_written in ([], *([name] for name in either), either):
-            attempt = replace(self, notations=found | dict.fromkeys(as_written, TEXT))
+        for chosen in itertools.islice(choices, MOST_ATTEMPTS):
+            attempt = replace(self, fits=dict(zip(open_, chosen, strict=True)))
             try:
                 attempt(source.sample, Ledger())
             except sql.SqlError as error:
@@ -110,6 +121,18 @@ class Filter:
                 return attempt
         self._refuse_doubts(fits)
         raise self._explained(errors[0], source, fits)
+
+    def _readings(self, name: str, fit: Fit) -> list[Fit]:
+        """The ways in which the condition may mean a column, the likeliest first."""
+        comparisons = [node for column, node in self._comparisons() if column == name]
+        quoted, as_written = self.condition.texts_in(comparisons), Fit(())
+        if fit.notation in (TEXT, PADDED):
+            return [as_written, fit]
+        if any(ORDERING.match(node["type"]) for node in comparisons):
+            sorts_as_text = fit.is_iso and all(map(ISO_START.fullmatch, quoted))
+            return [fit, as_written] if sorts_as_text else [fit]
+        is_code = fit.notation in NUMBERS and any("." in text for text in quoted)  # as 1.10 is
+        return [as_written, fit] if is_code or fit.notation == NOTHING else [fit, as_written]
 
     def _comparisons(self) -> Iterator[tuple[str, sql.Node]]:
         """Each column that is compared as it is, or by its least or greatest value."""
@@ -123,21 +146,23 @@ class Filter:
     def _refuse_doubts(self, fits: dict[str, Fit]) -> None:
         """Comparing text with a date goes by spelling, which would select the wrong rows."""
         for name, fit in fits.items():
-            if self.notations.get(name, TEXT) != TEXT:
+            if name in self.fits and self.fits[name].notation != TEXT:
                 fit.refuse_doubt(name)
         for name, node in self._comparisons():
-            is_no_date = name in fits and fits[name].notation not in (NOTHING, *DATES)
-            if is_no_date and re.search(r'"\d{4}-\d\d', json.dumps(node)):
-                value = fits[name].misfit(DATES)
-                is_wrong = ORDERING.match(node["type"]) or re.match(
-                    r"\d+[-./]\d+[-./]|\d{5}$", value
+            if name not in fits or fits[name].notation in (NOTHING, TIMES_OF_DAY, *DATES):
+                continue
+            value, is_ordered = fits[name].misfit(DATES), ORDERING.match(node["type"])
+            is_date = re.match(r"\d+[-./]\w+[-./]\d\d|\d\d?:\d\d", value)
+            if any(re.match(r"\d{4}-\d\d", text) for text in self.condition.texts_in(node)):
+                is_wrong = is_ordered or is_date or re.fullmatch(r"\d{5}", value)
+            else:
+                is_wrong = is_ordered and is_date if fits[name].notation == TEXT else None
+            if is_wrong and not re.match(r"\d{4}-\d\d", value):
+                raise BasketryError(
+                    f"{named(self.condition.option)} compares {name!r} with a date or time, but "
+                    f"it holds {value!r}. Correct that, name it with {named('missing')}, or use "
+                    "strptime in the condition."
                 )
-                if is_wrong and not re.match(r"\d{4}-\d\d", value):
-                    raise BasketryError(
-                        f"{named(self.condition.option)} compares {name!r} with a date, but it "
-                        f"holds {value!r}. Correct that, name it with {named('missing')}, or use "
-                        "strptime in the condition."
-                    )
 
     def _explained(self, error: str, source: Tables, fits: dict[str, Fit]) -> BasketryError:
         if unknown := re.search(r'Referenced column "(.*?)"', error):

@@ -30,6 +30,8 @@ class Ledger:
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
     left_out: Counter[str] = field(default_factory=Counter)  # baskets, by reason
     lost_to_blanks: Counter[str] = field(default_factory=Counter)  # rows of baskets, by column
+    filled_late: Counter[str] = field(default_factory=Counter)  # below a basket's blank, by column
+    empty_keys: Counter[str] = field(default_factory=Counter)  # by word, such as NULL
     negatives: Counter[str] = field(default_factory=Counter)  # rows, by column
     sums: Counter[str] = field(default_factory=Counter)  # of the numbers, by column
     first_rows: dict[str, dict[str, str]] = field(default_factory=dict)  # by file

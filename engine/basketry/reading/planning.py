@@ -89,8 +89,8 @@ class Planner:
         split = self.options.split
         self.key, item = layouts.long_columns(self.sample, self.others, self.key, self.item, split)
         self.item = item
-        if self.label and (split or self.sample.lists([item])):
-            raise BasketryError(f"{named('label')} needs one item in each row.")
+        if self.label and (split or self.sample.lists([item, self.label])):
+            raise BasketryError(f"{named('label')} needs one item and one label in each row.")
         quantities = [
             n for n in self.others if QUANTITY_NAME.search(n) and self.others.count(n) == 1
         ]
@@ -141,6 +141,7 @@ class Planner:
             return
         elif layout in ("long", "lines"):
             blank = [name for name in self.key if "" in self.sample.cells(name)]
+            outcome.check_keys(ledger, list(map(self.sample.cells, self.key)))
             outcome.check_cut(data, ledger, blank or self.key)
             is_list = bool(self.sample.lists([self.item or ""]))
             outcome.check_cells(data, ledger, options, is_list)

@@ -72,7 +72,8 @@ class Selection:
             for name, tally in tallied(self.reader, self._read(flat), flat, self.missing)[
                 1
             ].items():
-                message += f" The commonest values of {name!r} are {listed(tally.commonest(5))}."
+                values = listed(tally.commonest(5)) or "blank"
+                message += f" The commonest values of {name!r} are {values}."
         raise BasketryError(message)
 
 

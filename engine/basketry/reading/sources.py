@@ -65,11 +65,17 @@ def _heads(files: list[File], encoding: str | None) -> list[Head]:
     return [head for file in files if (head := read_head(file, encoding)).lines.strip()]
 
 
-def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Plan:
+def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Lists | Plan:
     if not heads:
         raise BasketryError(f"{name} is empty.")
     options, openings = reader.options, [(head.text, head.lines) for head in heads]
     kind = formats.format_of_text(heads[0], options)
+    if (
+        len(heads) == 1
+        and formats.may_be_one_object(heads[0])
+        and (lists := json.read_named_lists(heads[0].text, reader))
+    ):
+        return objects.open_object(lists, reader)
     if kind in (formats.JSON_LINES, formats.JSON_ARRAY):
         has_fields = bool(options.item and options.item.isdigit() and options.basket)
         rows = json.read_json(name, openings, kind == formats.JSON_ARRAY, has_fields, reader)
@@ -92,8 +98,7 @@ def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Plan:
     if not separator:
         return _open_delimited(Delimited(name, heads, options), dialect, reader)
     _refuse_column_options(options, f"the lines of {dialect.name}")
-    for head in heads:
-        reader.spellings.add(lines.spmf_names(head.lines))
+    reader.spellings.add(lines.spmf_names({head.text.file.name: head.lines for head in heads}))
     texts = [replace(head.text, separator=options.separator or separator) for head in heads]
     return _lines(texts, dialect, reader)
 

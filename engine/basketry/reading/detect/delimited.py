@@ -17,6 +17,8 @@ from basketry.reading.formats.delimited import UNNAMED, Row
 from basketry.reading.formats.text import UNCLOSED, Block, Text
 from basketry.reading.tables import named_alike
 
+RULE = re.compile(r":?-{2,}:?")  # as SQL shells and Markdown draw below a header
+
 
 class Opening(NamedTuple):
     """One file's first rows."""
@@ -29,6 +31,8 @@ class Opening(NamedTuple):
         """The file from a row on, or from below that row if it is the header."""
         row = self.rows[first]
         start = row.end if has_header else row.start
+        for under in self.rows[first + 1 : first + 2] if has_header else ():
+            start = under.end if all(map(RULE.fullmatch, filter(None, under.cells))) else start
         for above in self.rows[: first + has_header]:  # a quote there would swallow rows of data
             if any("\n" in cell and cell.count(self.text.separator) > 1 for cell in above.cells):
                 block = Block.of(self.text, self.lines.encode())
@@ -58,6 +62,12 @@ class Delimited:
         if not self.files:
             raise BasketryError(f"{name} is empty.")
         self.rows = self.files[0].rows
+        corner, *top = self.rows[0].cells
+        if not (corner or options.as_is) and len(top) > 2 and len(set(top)) == 1 and top[0]:
+            raise BasketryError(
+                f"{name} seems to have several header rows, since the first only repeats "
+                f"{top[0]!r}. Save it with one row of column names."
+            )
         self.table_rows = self.rows[first_rows.first_row(self.rows, self.names) :]
 
     def is_lines(self) -> bool:
@@ -126,6 +136,13 @@ class Delimited:
             is_even = has_header or first_rows.usual_width(file.rows)
             first = first_rows.first_row(file.rows, self.names) if is_even else 0
             names = _column_names(file.rows[first:], has_header)
+            if has_header and _lacks_first_name(file.rows[first:]):
+                if not file.lines.startswith('"', file.rows[first].start):  # as R's do
+                    raise BasketryError(
+                        f"{file.text.file.name}: the header has one name fewer than the rows "
+                        "have fields. Add a name for the first or the last column."
+                    )
+                names = [f"{UNNAMED}1", *names[:-1]]
             if texts and has_header:
                 own = named_alike(
                     texts[0].file.name, _real(texts[0].columns), file.text.file.name, _real(names)
@@ -133,6 +150,13 @@ class Delimited:
                 names = [name if name.startswith(UNNAMED) else own.pop(0) for name in names]
             texts.append(replace(file.below(first, has_header), columns=names))
         return texts
+
+
+def _lacks_first_name(rows: Sequence[Row]) -> bool:
+    """Whether rows may start with names of their own, which R writes with no heading."""
+    header, *body = rows
+    is_wider = all(row.width == len(header.cells) + 1 for row in body)
+    return is_wider and len({row.cells[0] for row in body}) == len(body) > 1
 
 
 def _real(names: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from basketry.reading.formats.text import LONGEST_LINE, TOO_LONG, Text
 from basketry.reading.tables import SAMPLE_ROWS
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-WESTERN = "cp1252"
+WESTERN, TURKISH = "cp1252", "cp1254"  # which differ only in the letters of Icelandic
 LEGACY = (WESTERN, *(f"cp{n}" for n in (1250, 1251, 1253, 1254, 1255, 1256, 932, 949)))
 LEGACY += "gb18030", "big5"
 # chardet scores lists of products far lower than prose, and its Latin encodings nearly alike. So
@@ -49,6 +49,8 @@ def read_head(file: File, encoding: str | None) -> Head:
     if not encoding and (_is_wide(raw) or not raw.isascii()):
         encoding = encoding_of(file)
     lines = raw.decode(encoding or "ascii", "replace").removeprefix("\ufeff")
+    if b"\n" in raw and "\n" not in lines and raw.isascii():
+        raise BasketryError(f"{file.name} is not {encoding} text. Leave {named('encoding')} out.")
     if lines.count("\0") > len(lines) // 100 + 1:
         raise _not_text(file)
     text = Text(file, encoding or functools.partial(encoding_of, file))
@@ -96,10 +98,14 @@ def _detected(file: File, sample: bytes) -> str:
 
     found = chardet.detect_all(sample, True, include_encodings=UNICODE + LEGACY, compat_names=False)
     odds = {f["encoding"]: f["confidence"] for f in found if f["encoding"]}
-    odds = {name: p * (WESTERN_ODDS if name == WESTERN else 1) for name, p in odds.items()}
+    odds = {
+        name: p * (WESTERN_ODDS if name in (WESTERN, TURKISH) else 1) for name, p in odds.items()
+    }
     if not odds:
         raise _not_text(file)
     best, *others = sorted(odds, key=odds.__getitem__, reverse=True)
+    if best == TURKISH and sample.decode(best, "replace") == sample.decode(WESTERN, "replace"):
+        best = WESTERN
     is_little = best != WESTERN and sum(byte > 127 for byte in sample) < LITTLE_BYTES
     near = [n for n in others if odds[n] * (LEAD_ON_LITTLE if is_little else LEAD) > odds[best]]
     readings = {sample.decode(name, "replace"): name for name in reversed([best, *near])}

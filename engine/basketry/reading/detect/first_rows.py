@@ -112,16 +112,20 @@ def looks_like_baskets(rows: Sequence[Row]) -> bool:
     if 2 * sum(len(set(cells)) < len(cells) for cells in filled) > len(rows) >= ENOUGH_ROWS:
         return not usual_width(rows) and len(set(firsts + others)) > 2  # flags or categories
     is_rectangle = len({len(cells) for cells in filled[TITLE_ROWS:]}) == 1 and bool(others)
-    return not (is_rectangle and len(rows) >= ENOUGH_ROWS) and not looks_long(filled, FEW_ROWS)
+    return not (is_rectangle and len(rows) >= ENOUGH_ROWS) and not any(
+        looks_long(own, FEW_ROWS) for own in (filled, [row.cells for row in rows])
+    )
 
 
 def looks_long(rows: Cells, least_rows: int) -> bool:
-    """Whether short rows of one length start with an order's number, in runs of rows."""
+    """Whether short rows of one length start with an order's number, which comes again."""
     firsts = [row[0] for row in rows if row]
     keys = [key for key, _ in itertools.groupby(firsts)]
     is_even = len(set(map(len, rows))) == 1 and len(rows) > least_rows and 2 <= len(rows[0]) <= 5
     has_runs = max(2, least_rows // 4) <= len(set(keys)) == len(keys) <= 0.8 * len(rows)
-    return is_even and has_runs and all(map(NUMBER.search, keys))
+    is_scattered = max(ENOUGH_ROWS, len(rows) / ENOUGH_ROWS) <= len(set(keys)) <= 0.8 * len(rows)
+    is_scattered = is_scattered and set(keys).isdisjoint(row[1] for row in rows if row[1:])
+    return is_even and (has_runs or is_scattered) and all(map(NUMBER.search, keys))
 
 
 def leading_counters(rows: Cells) -> int:

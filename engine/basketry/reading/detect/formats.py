@@ -76,6 +76,12 @@ def format_of_text(head: Head, options: Reading) -> str:
     return PRINTED_LISTS if rows and is_printed else TEXT
 
 
+def may_be_one_object(head: Head) -> bool:
+    """As in `{"1": ["tea", "bun"], "2": ["tea"]}`, with no second object on a later line."""
+    is_lists = re.match(r'\s*\{\s*"[^"]*"\s*:\s*\[\s*["\d]', head.lines)
+    return bool(is_lists) and head.text.file.ending == ".json" and "{" not in head.lines.strip()[1:]
+
+
 def _data_lines(head: Head) -> list[str]:
     stripped = map(str.strip, head.lines.splitlines())
     return list(itertools.islice((line for line in stripped if line[:1] not in "#%@"), SOME_LINES))
@@ -88,6 +94,10 @@ def dialect_of(head: Head, options: Reading) -> tuple[lines.Dialect, str | None]
         return lines.SEQUENCES, " "
     if all(map(_has_utilities, rows)) and any(" " in row for row in rows):
         return lines.UTILITIES, " "
+    if all(re.fullmatch(r"[\d ]+\|\d+", row) for row in rows) and any(
+        " " in r.replace(" |", "|") for r in rows
+    ):
+        return lines.TIMED, " "
     if "@" in head.lines and re.search(r"(?m)^@(ITEM=|CONVERTED_FROM)", head.lines):
         return lines.SPMF, " "
     if not rows:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,14 +12,22 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
-from basketry.data.labels import blank_out
+from basketry.data.labels import KEY_JOINT, blank_out
 
 TEXT, NOTHING = "text", "nothing"  # the latter for a column without values
 NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates
+NO_VALUES = "|".join(map(re.escape, NO_VALUE))
+EMPTY_KEY = rf"(?i)(?:^|{KEY_JOINT})({NO_VALUES}|\\N)(?:$|{KEY_JOINT})"
 SHEET_ERRORS = (
     *("#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
     *("#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#¡DIV/0!", "#¡VALOR!", "#N/D"),
 )
+
+
+TIMES_OF_DAY, PADDED = "times of day", "numbers with leading zeros"
+HALF_DAYS = ["%I:%M %p", "%I:%M:%S %p", "%I:%M%p", "%I:%M:%S%p"]
+ISO = r"^\d{4}-\d\d-\d\d([ T][\d:.]+)?$"
+EXACT_DIGITS, MOST_PLACES = 15, 6  # of an amount; a float keeps that many digits
 
 
 def _if(pattern: str, value: str, *, unless: bool = False) -> str:
@@ -44,7 +53,7 @@ def _instant(order: str, fields: str) -> str:
     formats = [
         f"%Y-{month}-%d{time}"
         for month in ("%m", "%b", "%B")
-        for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+        for time in ("", " %H:%M", " %H:%M:%S", *(f" {clock}" for clock in HALF_DAYS))
     ]
     cast = _if("(?i)[ap]m$", f"TRY_CAST(trim({iso}) AS TIMESTAMPTZ)", unless=True)
     return _if(order, f"coalesce({cast}, try_strptime(trim({iso}), {formats})::TIMESTAMPTZ)")
@@ -74,10 +83,11 @@ DATES = {
         "times with zones": instant,
     }.items()
 }
-CLOCK = "coalesce(try_strptime(v, ['%I:%M %p', '%I:%M:%S %p'])::TIME, TRY_CAST(v AS TIME))"
+CLOCK = f"coalesce(try_strptime(v, {HALF_DAYS})::TIME, TRY_CAST(v AS TIME))"
 NOTATIONS = {NOTHING: "NULL"} | NUMBERS | DATES
-NOTATIONS["times of day"] = _if(r"(?i)^\d\d?:[\d:.]+( [ap]m)?$", CLOCK)
+NOTATIONS[TIMES_OF_DAY] = _if(r"(?i)^\d\d?:[\d:.]+( ?[ap]m)?$", CLOCK)
 NOTATIONS["booleans"] = _if("(?i)^(true|false)$", "TRY_CAST(v AS BOOLEAN)")
+NOTATIONS[PADDED] = _if(r"^[+-]?\d{1,15}(\.\d+)?$", "TRY_CAST(v AS DOUBLE)")
 # Where both of a pair fit a column and disagree, nothing tells which is meant.
 RIVALS = {"decimal commas": "thousands commas"}
 RIVALS |= {name: name.replace("day", "month") for name in DATES if name.startswith("day")}
@@ -111,22 +121,50 @@ def only_values(text: pa.Array) -> pa.Array:
     return blank_out(text, arrays.positions_in(pc.utf8_lower(text), arrays.texts(NO_VALUE)) >= 0)
 
 
+def words_for_no_key(keys: pa.Array) -> list[str]:
+    if pa.types.is_integer(keys.type):
+        return []
+    some = keys.filter(pc.match_substring_regex(keys, EMPTY_KEY))[:100].to_pylist()
+    return [re.findall(EMPTY_KEY, key)[0] for key in some]
+
+
+def _places(text: pa.Array) -> float:
+    lengths = arrays.to_numpy(pc.binary_length(text))
+    if (
+        lengths.max(initial=0) > EXACT_DIGITS
+        or pc.any(pc.match_substring_regex(text, r"\pL")).as_py()
+    ):
+        return np.inf
+    fractions = pc.replace_substring_regex(text, r"^[^.,]*$|^.*[.,]", "")
+    return int(arrays.to_numpy(pc.utf8_length(fractions)).max(initial=0))
+
+
 class Fit(NamedTuple):
     """What some of a column's texts allow it to be."""
 
     fitting: tuple[str, ...]
     misfits: tuple[tuple[str, str], ...] = ()  # a text that rules out a notation; near misses last
     doubts: tuple[tuple[str, str], ...] = ()  # a text that a notation and its rival read apart
+    places: float = 0  # after the decimal mark; infinite if some number is too long for an amount
+    is_iso: bool = True
 
     @property
     def notation(self) -> str:
         return next(iter(self.fitting), TEXT)
 
+    def values(self, text: pa.Array) -> pa.Array:
+        """Amounts are decimals, so that 0.70 + 0.10 is 0.80."""
+        values = values_of(text, self.notation)
+        is_amount = pa.types.is_floating(values.type) and self.places <= MOST_PLACES
+        return values.cast(pa.decimal128(38, int(self.places))) if is_amount else values
+
     def after(self, text: pa.Array) -> "Fit":
         text = only_values(text).drop_null()
         if len(text) and _plain_numbers(text, pa.int64()) is not None:
             others = (name for name in self.fitting if name not in NUMBERS)
-            return self.joined(Fit((), tuple((name, text[0].as_py()) for name in others)))
+            return self.joined(
+                Fit((), tuple((name, text[0].as_py()) for name in others), (), _places(text), False)
+            )
         values, misfits, doubts = read(text, self.fitting), {}, dict[str, str]()
         for name in sorted(values, key=lambda name: -values[name].null_count):
             if values[name].null_count:
@@ -134,13 +172,17 @@ class Fit(NamedTuple):
             elif (rival := values.get(RIVALS.get(name, ""))) is not None:
                 differing = text.filter(pc.not_equal(values[name], rival))
                 doubts |= {name: differing[0].as_py()} if len(differing) else {}
-        return self.joined(Fit((), tuple(misfits.items()), tuple(doubts.items())))
+        is_iso = pc.all(pc.match_substring_regex(text, ISO), min_count=0).as_py()
+        return self.joined(
+            Fit((), tuple(misfits.items()), tuple(doubts.items()), _places(text), is_iso)
+        )
 
     def joined(self, later: "Fit") -> "Fit":
         misfits = tuple(pair for pair in later.misfits if pair[0] in self.fitting)
         fitting = tuple(name for name in self.fitting if name not in dict(misfits))
         doubts = tuple((dict(later.doubts) | dict(self.doubts)).items())
-        return Fit(fitting, self.misfits + misfits, doubts)
+        places, is_iso = max(self.places, later.places), self.is_iso and later.is_iso
+        return Fit(fitting, self.misfits + misfits, doubts, places, is_iso)
 
     def misfit(self, among: Iterable[str]) -> str:
         return next((text for name, text in reversed(self.misfits) if name in among), "")

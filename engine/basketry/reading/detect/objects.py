@@ -122,6 +122,7 @@ def open_object(data: Any, reader: Reader) -> Tables | Lists:
         return frames.from_rows(data, names, reader)
     if options.layout != "lines" and not options.as_is:
         refuse_long_rows(first)
+        _refuse_flags(first)
     return read_lists(data)
 
 
@@ -139,6 +140,23 @@ def refuse_long_rows(rows: list[Any]) -> None:
             ways = {typed(basket=1, item=2): "so", typed(layout="lines"): "each row is a basket"}
             problem = "Each row seems to be an order's number and one of its items."
             raise BasketryError(problem + choices(ways.items()))
+
+
+def _refuse_flags(rows: list[Any]) -> None:
+    is_matrix = all(type(row) in (list, tuple) and 2 < len(row) == len(rows[0]) for row in rows)
+    cells = (cell for row in rows for cell in row)
+    if (
+        is_matrix
+        and len(rows) >= FEW_ROWS
+        and all(type(c) in (bool, int, float) and c in (0, 1) for c in cells)
+    ):
+        ways = {
+            typed(layout="onehot"): "each column is an item",
+            typed(layout="lines"): "they are the items",
+        }
+        raise BasketryError(
+            f"The lists hold only 0 and 1, or true and false.{choices(ways.items())}"
+        )
 
 
 def _looks_like_records(rows: list[Mapping[Any, Any]]) -> bool:

@@ -14,13 +14,13 @@ from basketry.data.dataset import Dataset
 from basketry.data.describe import case_twins
 from basketry.data.labels import as_text
 from basketry.reading.detect.first_rows import FEW_ROWS, Cells
-from basketry.reading.detect.notations import NO_VALUE
-from basketry.reading.detect.reports import refusal
-from basketry.reading.detect.separators import SEPARATORS, joint_in
+from basketry.reading.detect.notations import EMPTY_KEY, NO_VALUES
+from basketry.reading.detect.reports import TOTAL, refusal
+from basketry.reading.detect.separators import joint_in
 from basketry.reading.flow import NO_KEY, Ledger
 
-NO_VALUES = "|".join(map(re.escape, NO_VALUE))
 MARKER = rf"(?i)^(-[12]|[^\pL\pN\p{{So}}]+|#.*:|end|eo[lt]|{NO_VALUES})$"
+SUBTOTAL = f"^(?:{TOTAL.pattern})$"
 PRINTED_WHOLE = r"""^(\[['"].*['"]\]|\{['"].*\}|\(['"].*['"],\)|\(['"].*, ['"].*['"]\))$"""
 OPENED, CLOSED = r"[\[({][^\])}]*$", r"^[^\[({]*[\])}]"
 NEEDS_QUOTES = "An item that holds the separator needs quotes."
@@ -37,7 +37,8 @@ def same_numbers(keys: pa.Array) -> pa.Array:
     if pa.types.is_integer(label_rules.as_integers_if_all_are(bare).type):
         return bare
     is_changed = arrays.to_numpy(pc.not_equal(bare, keys))
-    if len(arrays.take(bare, is_changed).unique()) < is_changed.sum():
+    are_codes = pc.any(pc.match_substring_regex(keys, r"^[A-Z]\d+\.\d+$")).as_py()  # as V58.6
+    if are_codes or len(arrays.take(bare, is_changed).unique()) < is_changed.sum():
         return keys
     return pc.if_else(pc.is_in(bare, keys), bare, keys)
 
@@ -78,20 +79,29 @@ def _some_labels(data: Dataset, size: int = 2000) -> list[str]:
 
 def check_cut(data: Dataset, ledger: Ledger, key: list[str]) -> None:
     """An export may give an order's number or status on the order's first row only."""
-    blank = list(+ledger.lost_to_blanks)
+    blank = [name for name in +ledger.lost_to_blanks if not ledger.filled_late[name]]
     if ledger.skipped[NO_KEY] > 10 * max(0, data.entries - data.baskets):
-        blank = key + blank
+        blank = list(dict.fromkeys(key + blank))
     if blank and _is_one_item_each(data):
         problem = f"Blank cells in {listed(blank)} cut nearly every basket to one row."
         raise refusal(problem, {"fill": blank}, "a blank stands for the value above it")
+
+
+def check_keys(ledger: Ledger, samples: list[list[str]]) -> None:
+    """Among numbers, a word such as NULL would join unrelated rows into one basket."""
+    others = [[c for c in cells if c and not re.match(EMPTY_KEY, c)] for cells in samples]
+    if ledger.empty_keys and all(re.search(r"\d", cell) for own in others for cell in own):
+        words = sorted(ledger.empty_keys)
+        problem = f"Some rows have {listed(words)} where others have a basket's number."
+        raise refusal(problem, {"missing": words}, "that means no value")
 
 
 def check_cells(data: Dataset, ledger: Ledger, options: Reading, is_list: bool) -> None:
     """For items that came from a column."""
     _check_whole_baskets(data, None if options.split or is_list else "split")
     _check_encoding(data, ledger, options)
+    _check_markers(data, MARKER if options.split else SUBTOTAL)
     if options.split:
-        _check_markers(data)
         _check_brackets(data)
 
 
@@ -100,9 +110,9 @@ def check_lines(separator: str, ledger: Ledger, options: Reading, data: Dataset)
     if data.entries:
         _check_whole_baskets(data, None if options.separator else "separator")
         _check_encoding(data, ledger, options)
-        _check_markers(data)
+        _check_markers(data, MARKER)
         _check_brackets(data)
-        _check_other_separators(data, () if options.separator else (*SEPARATORS, " "), separator)
+        _check_other_separators(data, "" if options.separator else ",;\t| ", separator)
 
 
 def _check_whole_baskets(data: Dataset, option: str | None) -> None:
@@ -123,9 +133,9 @@ def _check_encoding(data: Dataset, ledger: Ledger, options: Reading) -> None:
         raise refusal(f"{problem} Save all rows in one encoding.")
 
 
-def _check_markers(data: Dataset) -> None:
+def _check_markers(data: Dataset, pattern: str) -> None:
     everywhere = as_text(arrays.take(data.keys, data.counts == data.baskets))
-    markers = everywhere.filter(pc.match_substring_regex(everywhere, MARKER)).to_pylist()
+    markers = everywhere.filter(pc.match_substring_regex(everywhere, pattern)).to_pylist()
     if markers and data.baskets >= FEW_ROWS:
         problem = f"Every basket holds {listed(markers)}."
         raise refusal(problem, {"missing": markers}, "that is a marker and no item")
@@ -140,7 +150,7 @@ def _check_brackets(data: Dataset) -> None:
         raise refusal(f"The items {halves} seem to be cut inside brackets. {NEEDS_QUOTES}")
 
 
-def _check_other_separators(data: Dataset, others: tuple[str, ...], used: str) -> None:
+def _check_other_separators(data: Dataset, others: str, used: str) -> None:
     """Commas stand inside names, and so do spaces, except between numbers."""
     some = set(_some_labels(data, 100))
     for other in (other for other in others if other != used and (other != "," or used == " ")):

@@ -54,6 +54,8 @@ def without_totals(
 
 def _totals_column(sample: Sample, numeric: list[str]) -> str | None:
     """One that is the sum of two or more of its neighbours in each row."""
+    if len(numeric) > 2 and numeric[-1] == "All" and "" not in sample.cells("All"):
+        return "All"  # pandas' margins, which may be means
     if len(numeric) < 3 or not any(map(sample.other_than_flags, numeric)):
         return None
     texts = [arrays.texts(sample.cells(name)[:MOST_ROWS]) for name in numeric]
@@ -71,7 +73,7 @@ def _totals_column(sample: Sample, numeric: list[str]) -> str | None:
 def check_columns(sample: Sample, columns: list[str], key: list[str], options: Reading) -> None:
     first = key[0] if key else next((name for name in columns if not sample.is_numeric(name)), None)
     if not options.as_is and (fix := without_totals(sample, columns, first, options.where)):
-        problem = f"The column {fix['drop']!r} is the sum of the others."
+        problem = f"The column {fix['drop']!r} sums up the others."
         raise refusal(problem, fix, "it holds totals")
 
 
@@ -84,7 +86,9 @@ def note_edges(columns: list[str], table: pa.Table, ledger: Ledger) -> pa.Table:
     rows = [[(cell or "").strip() for cell in row] for row in zip(*texts, strict=True)]
     if rows := list(filter(any, rows)):
         ledger.first_rows.setdefault(ledger.file, dict(zip(flat, rows[0], strict=True)))
-        ledger.last_rows[ledger.file] = dict(zip(flat, rows[-1], strict=True))
+        totals = (row for row in rows[-FEW_ROWS:] if TOTAL.fullmatch(row[0]))  # above any footer
+        last = rows[-1] if all(rows[-1]) else next(totals, rows[-1])
+        ledger.last_rows[ledger.file] = dict(zip(flat, last, strict=True))
     return table
 
 
@@ -167,7 +171,9 @@ def _summing(row: Mapping[str, str], sums: Mapping[str, float], is_whole: bool) 
 
 def _units(sample: Sample, row: Mapping[str, str]) -> str | None:
     """A column that shows the first row to hold only new words, and some above numbers."""
-    if any(NUMBER.fullmatch(cell) or cell != sample.cells(name)[0] for name, cell in row.items()):
+    if any(
+        NUMBER.fullmatch(cell) or [cell] != sample.cells(name)[:1] for name, cell in row.items()
+    ):
         return None
     below = {name: list(filter(None, sample.cells(name)[1:])) for name in row}
     if any(row[name] in cells for name, cells in below.items()):

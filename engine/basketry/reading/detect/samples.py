@@ -16,7 +16,7 @@ ID_NAME = re.compile(
     r"(?i:^(unnamed.*|index|tid|key|row labels)$|(^|[\W_])(id|no|nr|number)$)|[a-z](Id|ID|No)$"
 )
 BASKET_NAME = re.compile(
-    r"(?i)basket|order|invoice|transaction|receipt|bill|cart|session|visit|^tid$"
+    r"(?i)basket|order|invoice|transaction|receipt|bill(?!ing)|cart|session|visit|^tid$"
 )
 PERSON_NAME = re.compile(r"(?i)member|customer|user|client|household")
 ITEM_NAME = re.compile(r"(?i)descr|item|product|article|sku|stock|title")
@@ -108,6 +108,7 @@ class Sample:
                 names[0],
                 is_in_runs and is_fine,
                 names[1],
+                is_in_runs and len(cells) == len(self.rows),
                 distinct * is_in_runs,
                 bool(ID_NAME.search(name)),
             )
@@ -124,8 +125,10 @@ class Sample:
 
         def is_usable(name: str) -> bool:
             cells = self.cells(name)
-            is_varied = len(set(zip(baskets, cells, strict=True))) > 0.7 * len(cells)
-            is_recurring = len(set(cells)) < len(cells) or bool(ITEM_NAME.search(name))
+            pairs = {pair for pair in zip(baskets, cells, strict=True) if pair[1]}
+            is_varied = len(pairs) > 0.7 * len(cells)
+            is_named = ITEM_NAME.search(name) and len(cells) < ENOUGH_ROWS
+            is_recurring = len(set(cells)) < len(cells) or bool(is_named)
             return is_varied and is_recurring and not self.is_measure(name)
 
         usable = (

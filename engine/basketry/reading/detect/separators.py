@@ -54,6 +54,9 @@ def choose_separator(head: Head, options: Reading, default: str) -> str:
     for separator in filter(text.__contains__, SEPARATORS):
         rows = first_rows_of(head, separator)
         has_names = any(names & set(map(folded, row.cells)) for row in rows[:TITLE_ROWS])
+        is_table = has_names or (usual_width(rows) > 1 and len(rows) >= FEW_ROWS)
+        if separator == "::" and not is_table and _stands_inside_names(separator, lines):
+            continue
         if split := sum(len(row.cells) > 1 for row in rows):
             width = usual_width(rows)
             scores[separator] = has_names, width > 1, split, width
@@ -69,6 +72,17 @@ def choose_separator(head: Head, options: Reading, default: str) -> str:
             ways = ((typed(separator=s), f"{s!r} parts the fields") for s in ranked)
             raise BasketryError(f"{head.text.file.name}: the separator is in doubt.{choices(ways)}")
     return ranked[0]
+
+
+def _stands_inside_names(mark: str, lines: list[str]) -> bool:
+    """As in `Tea::Green,bun`: another separator gives fields that come again as often."""
+
+    def variety(separator: str) -> float:
+        fields = [field for line in lines for field in line.split(separator)]
+        return len(set(fields)) / len(fields)
+
+    others = [s for s in (*SEPARATORS, " ") if s != mark and any(s in line for line in lines)]
+    return any(variety(other) <= variety(mark) for other in others)
 
 
 def _after_key(lines: list[str]) -> str | None:

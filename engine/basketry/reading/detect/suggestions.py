@@ -12,10 +12,12 @@ from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.detect.samples import BASKET_NAME, Sample
 from basketry.reading.detect.separators import joint_in
 from basketry.reading.layouts.onehot import NO, YES
+from basketry.reading.layouts.splitting import PRINTED
 
 MOST_COLUMNS = 50  # to choose keys and items among
 # What speaks for a way, from the strongest sign to none.
-PADDED, SPARSE, NAMED_KEY, JOINED, RAGGED, SOME_KEY, RECORDS, POSSIBLE, AS_IT_IS = range(9)
+LISTED, PADDED, SPARSE, NAMED_KEY, JOINED, RAGGED, SMALL, SOME_KEY, RECORDS, POSSIBLE = range(10)
+AS_IT_IS = POSSIBLE + 1
 Way = tuple[int, dict[str, Any], str]  # that sign, the options, and when they are right
 
 
@@ -44,6 +46,8 @@ def _as_cells(sample: Sample, columns: list[str]) -> Iterator[Way]:
             is_main = len(sample.source.columns) < 4 or 2 * len(set(cells)) > len(cells)
             options = {"item": name, "split": joint, **header}
             sign = JOINED if is_main and joint != " " else RECORDS
+            if len(columns) < 4 and all(re.fullmatch(PRINTED, cell) for cell in cells):
+                sign = LISTED
             yield sign, options, f"each cell of {name!r} is a basket"
 
 
@@ -85,7 +89,12 @@ def _as_onehot(sample: Sample, columns: list[str]) -> Iterator[Way]:
         options: dict[str, Any] = {"layout": "onehot"} | reports.without_totals(sample, items, key)
         if words:
             options["drop"] = [*words, *filter(None, [options.get("drop")])]
-        yield SPARSE if is_sparse else POSSIBLE, options, "each column is an item"
+        is_small = not words and "0" in cells and all(len(cell) < 2 for cell in cells)
+        yield (
+            SPARSE if is_sparse else SMALL if is_small else POSSIBLE,
+            options,
+            "each column is an item",
+        )
 
 
 def _as_lines(sample: Sample, columns: list[str]) -> Iterator[Way]:

@@ -3,6 +3,7 @@
 Values come as the text that they were written as, so no digit is lost and no text becomes a date.
 """
 
+import contextlib
 import functools
 import json
 from dataclasses import replace
@@ -59,10 +60,23 @@ def lines_of(block: Block, _ledger: Ledger | None = None) -> pa.Array:
     return lines if is_filled.all() else arrays.take(lines, is_filled)
 
 
-def _elements(text: Text, reader: Reader) -> pa.Array:
-    """A file that is one array has to be read whole."""
+def _whole(text: Text, reader: Reader) -> bytes:
+    """A file that is one value has to be read whole."""
     blocks = (b for p in blocks_of([text], reader).pieces for b in p.read(reader.ledger))
-    whole = b"".join(block.data[: block.size] for block in blocks)
+    return b"".join(block.data[: block.size] for block in blocks)
+
+
+def read_named_lists(text: Text, reader: Reader) -> dict[str, list[Any]] | None:
+    """Of a file that is one object of lists: baskets by their keys, or columns by their names."""
+    with contextlib.suppress(ValueError, RecursionError):
+        found = json.loads(_whole(text, reader))
+        if all(isinstance(value, list) for value in found.values()):
+            return dict(found)
+    return None
+
+
+def _elements(text: Text, reader: Reader) -> pa.Array:
+    whole = _whole(text, reader)
     document = arrays.text_array(np.array([0, len(whole)]), whole, pa.large_string())
     try:
         return arrays.whole(parse(document, "unnest(json_extract(v, '$[*]'))::VARCHAR")[0])

@@ -89,11 +89,21 @@ def blank_comments(lines: str) -> str:
     return re.sub(comment, lambda found: " " * len(found[0].encode()), lines)
 
 
-def spmf_names(lines: str) -> Tally:
-    """The labels that `@ITEM=code=name` lines give."""
-    named = re.findall(r"(?m)^@ITEM=(\d+)=(.*)", lines)
-    codes, names = (arrays.texts([pair[side] for pair in named]) for side in (0, 1))
-    return Tally(codes, np.ones(len(named), np.int64), label_rules.clean(names))
+def spmf_names(files: dict[str, str]) -> Tally:
+    """The labels that `@ITEM=code=name` lines give, in the first lines of some files."""
+    names, codes = dict[str, str](), dict[str, str]()
+    for file, lines in files.items():
+        own = dict(re.findall(r"(?m)^@ITEM=(\d+)=(.*?)\s*$", lines))
+        for code, name in own.items():
+            if names.get(code, name) != name or (name in codes and code not in names):
+                raise BasketryError(
+                    f"{file} gives {name!r} the code {code}, and an earlier file numbers its "
+                    "items otherwise. Convert the files together, or read them apart."
+                )
+        names |= own
+        codes |= {name: code for code, name in own.items()}
+    labels = label_rules.clean(arrays.texts(list(names.values())))
+    return Tally(arrays.texts(list(names)), np.ones(len(names), np.int64), labels)
 
 
 AS_THEY_ARE = Dialect()
@@ -101,6 +111,7 @@ WORDS = Dialect(comment=rb"#(?=\s)")
 NUMBERS = Dialect(comment=rb"[#%@]", tail=b" # ")
 SPMF = replace(NUMBERS, name="SPMF")
 UTILITIES = replace(SPMF, name="SPMF utilities", remarks=("only the items are read",), tail=b":")
+TIMED = replace(UTILITIES, name="SPMF with times", tail=b"|")
 SEQUENCES = replace(
     SPMF,
     name="SPMF sequences",

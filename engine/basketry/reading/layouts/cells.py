@@ -12,6 +12,7 @@ from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
 from basketry.reading.columns import keys_of, labelled
+from basketry.reading.detect.notations import words_for_no_key
 from basketry.reading.flow import BLANK_ROWS, NO_KEY, Ledger
 
 
@@ -58,6 +59,7 @@ class Layout:
         numbers, keys = np.arange(len(table), dtype=np.int32), None
         if self.key:
             numbers, keys = keys_of(table, self.key, self.missing)
+            ledger.empty_keys.update(words_for_no_key(keys))
         kept = (numbers >= 0) & (filled | (self.if_empty is None))
         if not kept.all():
             ledger.skipped[BLANK_ROWS] += int((~filled & (numbers < 0)).sum())

@@ -17,8 +17,22 @@ from basketry.reading.detect.notations import NO_VALUE, numbers_in
 from basketry.reading.flow import Ledger
 from basketry.reading.layouts.cells import Cells
 
-YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "x")
-NO = ("0", "0.0", "0,0", "false", "f", "no", "n", *NO_VALUE)
+YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "x", "✓", "✔", "checked", "wahr", "vrai")
+NO = (
+    "0",
+    "0.0",
+    "0,0",
+    "false",
+    "f",
+    "no",
+    "n",
+    "✗",
+    "✘",
+    "unchecked",
+    "falsch",
+    "faux",
+    *NO_VALUE,
+)
 
 
 @dataclass(frozen=True)
@@ -77,4 +91,4 @@ def _not_a_flag(column: str, cell: str) -> BasketryError:
         typed(drop=column): "it is no item",
     }
     problem = f"The one-hot column {column!r} holds {cell!r}, not a number, true or false."
-    return BasketryError(problem + choices(ways.items()))
+    return BasketryError(f"{problem} Write 1 if it means present." + choices(ways.items()))

@@ -1,6 +1,6 @@
 """The items in a cell's text: parted by a mark, or printed by Python, NumPy, R or SQL."""
 
-import ast
+import codecs
 import functools
 import re
 
@@ -24,6 +24,7 @@ PRINTED = (
     rf"(?s:{_between('[', ']')}|{_between('{', '}')}|c?{_between('(', ')')}"
     rf"|(?:frozenset|set)\((?:{_between('{', '}')})?\))"
 )
+ESCAPE = re.compile(r"\\(?:[nrt]|x\w{0,2}|u\w{0,4}|U\w{0,8}|(.))", re.S)
 NOTHING = ("None", "nan", "NaN", "null", "NULL", "NA", "<NA>")  # printed without quotes
 
 
@@ -61,9 +62,8 @@ def _item_of(token: str) -> str:
     token = re.sub(rf"^{NUMPY_SCALAR}(.*)\)$", r"\1", token.strip())
     if not re.fullmatch(QUOTED, token, re.S):
         return "" if token in NOTHING else token
-    known_escapes = re.sub(r"\\([\\'\"nrtxuU])|\\(.)", lambda found: found[2] or found[0], token)
     try:
-        text = str(ast.literal_eval(known_escapes))
+        text = ESCAPE.sub(lambda e: e[1] or codecs.decode(e[0], "unicode_escape"), token[1:-1])
         return text.encode("utf-16", "surrogatepass").decode("utf-16")  # as JSON writes an emoji
-    except (SyntaxError, ValueError):
+    except ValueError:
         return token[1:-1]
