@@ -99,6 +99,8 @@ def labelled(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.nda
 
 
 def without(labels: pa.Array, missing: Sequence[str]) -> pa.Array:
+    if pa.types.is_integer(labels.type):
+        missing = [text for text in missing if text.strip().lstrip("-").isdigit()]
     if not missing:
         return labels
     absent = arrays.texts(list(map(label_rules.clean_text, missing)))
@@ -108,7 +110,12 @@ def without(labels: pa.Array, missing: Sequence[str]) -> pa.Array:
 def is_filled(table: pa.Table, name: str, missing: Sequence[str]) -> np.ndarray:
     if pa.types.is_nested(table[name].type):
         return arrays.to_numpy(table[name].is_valid())
-    codes, labels = labelled(table, name, missing)
+    return are_valid(*labelled(table, name, missing))
+
+
+def are_valid(codes: np.ndarray, labels: pa.Array) -> np.ndarray:
+    if labels.null_count == 1 and not labels[-1].is_valid:  # as `distinct` mostly leaves them
+        return codes != len(labels) - 1
     return arrays.to_numpy(labels.is_valid()).take(codes)
 
 

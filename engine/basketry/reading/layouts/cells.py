@@ -11,7 +11,7 @@ from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
-from basketry.reading.columns import keys_of, labelled
+from basketry.reading.columns import are_valid, keys_of, labelled
 from basketry.reading.detect.notations import words_for_no_key
 from basketry.reading.flow import BLANK_ROWS, NO_KEY, Ledger
 
@@ -28,7 +28,7 @@ class Cells(NamedTuple):
     def of(cls, codes: np.ndarray, labels: pa.Array) -> "Cells":
         """With one cell a row."""
         rows = np.arange(len(codes), dtype=np.int32)
-        return cls(rows, codes, labels, arrays.to_numpy(labels.is_valid()).take(codes))
+        return cls(rows, codes, labels, are_valid(codes, labels))
 
     @classmethod
     def joined(cls, parts: list["Cells"]) -> "Cells":

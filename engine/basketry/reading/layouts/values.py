@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.data.labels import as_text
-from basketry.reading.columns import is_list, labelled
+from basketry.reading.columns import are_valid, is_list, labelled
 from basketry.reading.flow import Ledger
 from basketry.reading.layouts.cells import Cells
 from basketry.reading.layouts.splitting import split_cells
@@ -29,7 +29,7 @@ class Values:
         if is_list(table[name].type):
             lists, filled = table[name], arrays.to_numpy(table[name].is_valid())
         elif self.split:
-            filled = arrays.to_numpy(labels.is_valid())[codes]
+            filled = are_valid(codes, labels)
             lists = arrays.take(split_cells(as_text(labels), self.split), codes)
             codes, labels = labelled(pa.table({name: lists}), name, self.missing)
         else:
