@@ -5,29 +5,40 @@ import functools
 import hashlib
 import logging
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 import zlib
 from pathlib import Path
 
+import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
 from basketry.common.errors import BasketryError
+from basketry.native import sources
 
-PACKAGE_ROOT = Path(__file__).parents[2]
-KERNEL_IMPORT = re.compile(rb"^from (basketry\.[\w.]*kernels\.[\w.]+) import", re.MULTILINE)
+# What the generic processors have. x86-64-v3 gets no `pext`, which is slow on some of its kind.
+LEVELS = {"x86-64-v3": ("avx2",), "x86-64-v4": ("avx2", "bmi2", "avx512f")}
 CHECKSUM_BYTES = 4
+# Entries of one module that stay: enough for several processors and versions in one home folder.
+KEPT_ENTRIES, KEPT_SECONDS = 8, 30 * 24 * 3600
 
 log = logging.getLogger("basketry")
 
 
+def _is_set(switch: str) -> bool:
+    return os.environ.get(switch, "0") not in ("", "0")
+
+
+PLAIN_PYTHON = _is_set("NUMBA_DISABLE_JIT")
+
+
 def bounds_checked() -> bool:
     """Whether kernels check every index, which numba's own switch decides."""
-    return os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+    return _is_set("NUMBA_BOUNDSCHECK")
 
 
 @functools.cache
@@ -36,6 +47,12 @@ def processor() -> tuple[str, str]:
     if name := os.environ.get("NUMBA_CPU_NAME"):
         return name, os.environ.get("NUMBA_CPU_FEATURES", "")
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def has_feature(feature: str) -> bool:
+    name, features = processor()
+    implied = f"-{feature}" not in features.split(",") and feature in LEVELS.get(name, ())
+    return implied or f"+{feature}" in features.split(",")
 
 
 def target_machine() -> llvm.TargetMachine:
@@ -60,11 +77,12 @@ def machine_code(module: str) -> bytes:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with filelock.FileLock(folder / f"{module}.lock"):
             if not (code := _read(path)):
-                _say_once("Compiling for this machine; later runs start at once.")
+                say_once("Compiling for this machine; later runs start at once.")
                 code = _compile(module)
                 path.write_bytes(code + _checksum(code))
+                _prune(folder, module)
     except OSError as error:
-        _say_once(f"Each run must compile ({error}); set BASKETRY_CACHE to a writable folder.")
+        say_once(f"Each run must compile ({error}); set BASKETRY_CACHE to a writable folder.")
     return code or _compile(module)
 
 
@@ -77,13 +95,24 @@ def compile_ahead(*modules: str) -> None:
             for module in missing:
                 machine_code(module)
 
-    if missing := [module for module in modules if not os.path.exists(_path(module))]:
+    missing = [module for module in modules if not os.path.exists(_path(module))]
+    if missing and not PLAIN_PYTHON:
         threading.Thread(target=compile_all, daemon=True).start()
 
 
 def _path(module: str) -> Path:
     folder = os.environ.get("BASKETRY_CACHE") or platformdirs.user_cache_dir("basketry")
     return Path(folder, f"{module}-{_fingerprint(module)}.o")
+
+
+def _prune(folder: Path, module: str) -> None:
+    """Remove a module's oldest entries, and any that has not been used for long."""
+    with contextlib.suppress(OSError):  # another process may be pruning too
+        used = {p: max(p.stat().st_atime, p.stat().st_mtime) for p in folder.glob("basketry.*.o")}
+        own = sorted((p for p in used if p.name.startswith(f"{module}-")), key=used.__getitem__)
+        idle = [path for path in used if used[path] < time.time() - KEPT_SECONDS]
+        for path in {*own[:-KEPT_ENTRIES], *idle}:
+            path.unlink()
 
 
 def _read(path: Path) -> bytes | None:
@@ -101,31 +130,24 @@ def _checksum(code: bytes) -> bytes:
 
 
 def _fingerprint(module: str) -> str:
-    """A hash of all that shapes the code: the module, the kernels it imports, and the target."""
-    digest = hashlib.sha256(repr((sys.platform, processor(), bounds_checked())).encode())
-    digest.update(_compiler_source())
-    modules = [module]
-    for name in modules:
-        source = PACKAGE_ROOT.joinpath(*name.split(".")).with_suffix(".py").read_bytes()
+    """A hash of all that shapes the code: the sources, the compiler, and the target."""
+    target = llvm.get_process_triple(), processor(), bounds_checked()
+    digest = hashlib.sha256(repr((target, sys.version_info[:2], llvmlite.__version__)).encode())
+    digest.update(sources.numba_version())
+    for source in sources.reached_from(module, "basketry.native.compiler"):
         digest.update(source)
-        modules += [m for m in map(bytes.decode, KERNEL_IMPORT.findall(source)) if m not in modules]
     return digest.hexdigest()[:20]
 
 
 @functools.cache
-def _compiler_source() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-
-
-@functools.cache
-def _say_once(message: str) -> None:
+def say_once(message: str) -> None:
     log.warning(message)
 
 
 def _compile(module: str) -> bytes:
     name, features = processor()
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")} | {
-        "PYTHONPATH": os.pathsep.join([str(PACKAGE_ROOT), *filter(None, sys.path)]),
+        "PYTHONPATH": os.pathsep.join([str(sources.root_of("basketry")), *filter(None, sys.path)]),
         "NUMBA_BOUNDSCHECK": str(int(bounds_checked())),
         "NUMBA_CPU_NAME": name,
         "NUMBA_CPU_FEATURES": features,
@@ -134,15 +156,10 @@ def _compile(module: str) -> bytes:
     with tempfile.TemporaryDirectory(prefix="basketry-") as folder:
         # The code comes back in a file, since anything that Python imports may print.
         code, printed = Path(folder, "code"), Path(folder, "printed")
-        command = [sys.executable, "-P", "-m", "basketry.native.compiler", module, str(code)]
-        # The compiler ends when its standard input closes, so it never outlives this process.
-        with (
-            printed.open("wb") as out,
-            subprocess.Popen(
-                command, env=environment, stdin=subprocess.PIPE, stdout=out, stderr=out
-            ) as compiler,
-        ):
-            if compiler.wait():
+        arguments = ["basketry.native.compiler", module, str(code), str(os.getpid())]
+        with printed.open("wb") as out:
+            command, no_input = [sys.executable, "-P", "-m", *arguments], subprocess.DEVNULL
+            if subprocess.call(command, env=environment, stdin=no_input, stdout=out, stderr=out):
                 details = printed.read_text(errors="replace")
-                raise BasketryError(f"numba could not compile {module}:\n{details}")
+                raise BasketryError(f"{module} does not compile:\n{details}")
         return code.read_bytes()

@@ -1,18 +1,20 @@
 """Compile one kernel module with numba into an object file."""
 
+import contextlib
 import importlib
-import inspect
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+import psutil
 from numba.extending import register_jitable
 
-from basketry.native import intrinsics  # noqa: F401  (registers the instructions)
+from basketry.native import dialect, intrinsics, vectors  # noqa: F401  (these register instructions)
 from basketry.native.cache import target_machine
 from basketry.native.kernel import Kernel
 from basketry.native.numba_types import numba_type
@@ -25,6 +27,7 @@ OPTIONS: dict[str, Any] = {
 }
 # High enough to inline the named steps of an inner loop, which numba's calling convention inflates.
 INLINING_THRESHOLD = 1200
+PARENT_POLL_SECONDS = 0.1
 
 
 def optimised_module(name: str) -> llvm.ModuleRef:
@@ -34,7 +37,8 @@ def optimised_module(name: str) -> llvm.ModuleRef:
         for value in vars(importlib.import_module(name)).values()
         if isinstance(value, Kernel) and value.function.__module__ == name
     ]
-    _register_plain_functions()
+    for function in dialect.checked_functions(*(kernel.function for kernel in kernels)):
+        register_jitable(**OPTIONS)(function)
     module = llvm.parse_assembly("")
     for kernel in kernels:
         module.link_in(_lowered(kernel))
@@ -45,14 +49,6 @@ def optimised_module(name: str) -> llvm.ModuleRef:
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     return module
-
-
-def _register_plain_functions() -> None:
-    for name, module in list(sys.modules.items()):
-        if name.startswith("basketry.") and "kernels" in name.split("."):
-            for value in vars(module).values():
-                if inspect.isfunction(value) and value.__module__ == name:
-                    register_jitable(**OPTIONS)(value)
 
 
 def _lowered(kernel: Kernel) -> llvm.ModuleRef:
@@ -67,12 +63,19 @@ def _lowered(kernel: Kernel) -> llvm.ModuleRef:
     return module
 
 
-def _exit_with_parent() -> None:
-    os.read(0, 1)
+def _exit_with(parent: psutil.Process) -> None:
+    """By polling: on Windows, a thread that waits on standard input blocks the loading of DLLs."""
+    with contextlib.suppress(psutil.Error):
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(PARENT_POLL_SECONDS)
     os._exit(1)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    Path(sys.argv[2]).write_bytes(target_machine().emit_object(optimised_module(sys.argv[1])))
+    name, target, parent = sys.argv[1:]
+    threading.Thread(target=_exit_with, args=[psutil.Process(int(parent))], daemon=True).start()
+    try:
+        Path(target).write_bytes(target_machine().emit_object(optimised_module(name)))
+    except dialect.Unsupported as refusal:
+        sys.exit(str(refusal))
     os._exit(0)

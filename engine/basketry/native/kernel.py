@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import pickle
 import threading
 import typing
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import llvmlite.binding as llvm
 from basketry.native import cache
 from basketry.native.struct import SERVERS, converter, element_of
 
-HOST_SYMBOL = "basketry_ask_host"
+HOST_SYMBOL, BOUNDS_SYMBOL = "basketry_ask_host", "basketry_out_of_bounds"
 
 _failure = threading.local()
 _engines: dict[str, llvm.ExecutionEngine] = {}
@@ -26,7 +27,7 @@ class Kernel:
     """A function that numba compiles and Python calls, without the GIL unless it asks to keep it.
 
     Its annotations are its one signature, and it returns an integer or nothing. It may call any
-    plain function of `basketry.kernels`.
+    plain function of a kernel module.
     """
 
     def __init__(self, function: Callable[..., int | None], *, keeps_gil: bool = False) -> None:
@@ -42,15 +43,23 @@ class Kernel:
         return [kind for name, kind in hints.items() if name != "return"]
 
     def __call__(self, *arguments: Any) -> int:
-        entry = self.__dict__.get("_entry") or self._link()
         pairs = zip(arguments, self._converters, strict=True)
         words = [word for value, to_words in pairs for word in to_words(value)]
+        if cache.PLAIN_PYTHON:
+            from basketry.native import plain
+
+            cache.say_once("Kernels run as plain Python, slowly, since NUMBA_DISABLE_JIT is set.")
+            return plain.call(self.function, self.parameters, words)
         # numba's convention: a place for the result and one for an exception come first.
         result, exception = ctypes.c_int64(), ctypes.c_int64()
+        entry = self.__dict__.get("_entry") or self._link()
         if entry(ctypes.addressof(result), ctypes.addressof(exception), *words) > 0:
-            error = _failure.__dict__.pop("error", None)
-            raise error or IndexError(f"an index is out of bounds in {self.symbol}")
+            raise _failure.__dict__.pop("error", None) or _raised(exception.value)
         return result.value
+
+    @functools.cached_property
+    def _converters(self) -> list[Any]:
+        return list(map(converter, self.parameters))
 
     def _link(self) -> Any:
         words: list[Any] = [ctypes.c_int64, ctypes.c_int64]
@@ -59,9 +68,18 @@ class Kernel:
             words += [ctypes.c_int64] if element_of(kind) else []
         prototype = ctypes.PYFUNCTYPE if self.keeps_gil else ctypes.CFUNCTYPE
         address = load_module(self.function.__module__).get_function_address(self.symbol)
-        self._converters = list(map(converter, self.parameters))
         self._entry = prototype(ctypes.c_int32, *words)(address)
         return self._entry
+
+
+def _raised(address: int) -> Exception:
+    """For `raise` and `assert`, numba leaves the address and size of a pickle."""
+    data, size = ctypes.c_int64.from_address(address), ctypes.c_int32.from_address(address + 8)
+    kind, arguments, place = pickle.loads(ctypes.string_at(data.value, size.value))
+    error: Exception = kind(*arguments or ())
+    if place:
+        error.add_note("In the kernel step {}: {}, line {}".format(*place))
+    return error
 
 
 def kernel(function: Callable[..., int | None]) -> Kernel:
@@ -97,4 +115,12 @@ def _ask_host(address: int, request: int) -> int:
     return 1
 
 
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64)
+def _out_of_bounds(step: bytes, index: int, length: int) -> None:
+    _failure.error = IndexError(
+        f"In the kernel step {step.decode()}, an access at {index} leaves an array of {length}."
+    )
+
+
+llvm.add_symbol(BOUNDS_SYMBOL, ctypes.cast(_out_of_bounds, ctypes.c_void_p).value)
 llvm.add_symbol(HOST_SYMBOL, ctypes.cast(_ask_host, ctypes.c_void_p).value)

@@ -16,6 +16,7 @@ from numba.core.typing import templates
 from numba.extending import models, register_model
 
 from basketry.native.cache import bounds_checked
+from basketry.native.kernel import BOUNDS_SYMBOL
 from basketry.native.language import reinterpret
 from basketry.native.struct import Struct, element_of, layout, word_count
 
@@ -66,6 +67,11 @@ def numba_type(kind: Any) -> Any:
     return types.float64 if kind is float else types.int64
 
 
+def call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+    prototype = ir.FunctionType(returns, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), values)
+
+
 def tagged(builder: Any, access: Any, memory: str) -> Any:
     """Tell LLVM that fields and array elements never overlap, so fields can stay in registers."""
     module = builder.module
@@ -86,10 +92,16 @@ def element_address(
             ">", builder.add(offset, WORD(size)), builder.mul(length, WORD(kind.item_size))
         )
         with cgutils.if_unlikely(builder, builder.or_(past, cgutils.is_neg_int(builder, index))):
-            place = context.fndesc.qualname
-            cgutils.printf(builder, f"{place}: index %lld, length %lld\n", index, length)
+            step = context.insert_const_string(builder.module, context.fndesc.qualname)
+            call(builder, BOUNDS_SYMBOL, ir.VoidType(), step, index, length)
             context.call_conv.return_user_exc(builder, IndexError)
     return builder.gep(builder.extract_value(span, 0), [offset], inbounds=size is not None)
+
+
+def pointer_to(context: Any, builder: Any, signature: Any, values: Any, to: Any, size: int) -> Any:
+    """For a function whose first arguments are a span and an index."""
+    address = element_address(context, builder, signature.args[0], values[0], values[1], size)
+    return builder.bitcast(address, to.as_pointer())
 
 
 def define(function: Any, *parameters: Any, returns: Any) -> Callable[[Any], Any]:

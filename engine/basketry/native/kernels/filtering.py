@@ -9,13 +9,12 @@ from basketry.native.language import (
     INT_LANES,
     Ints,
     Vector,
-    compress,
     gather,
     lanes_equal,
     load,
     low_bits,
     popcount,
-    store,
+    store_lanes,
 )
 
 
@@ -26,7 +25,7 @@ def lanes_left(at: int, end: int) -> int:
 
 def append_lanes(target: np.ndarray, size: int, vector: Vector, lanes: int) -> int:
     """Returns the new size. A whole vector from the old one on is overwritten."""
-    store(target, size, compress(vector, lanes))
+    store_lanes(target, size, vector, lanes)
     return size + popcount(lanes)
 
 
