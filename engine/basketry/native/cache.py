@@ -19,9 +19,8 @@ import platformdirs
 
 from basketry.common.errors import BasketryError
 from basketry.native import sources
+from basketry.native.processor import processor
 
-# What the generic processors have. x86-64-v3 gets no `pext`, which is slow on some of its kind.
-LEVELS = {"x86-64-v3": ("avx2",), "x86-64-v4": ("avx2", "bmi2", "avx512f")}
 CHECKSUM_BYTES = 4
 # Entries of one module that stay: enough for several processors and versions in one home folder.
 KEPT_ENTRIES, KEPT_SECONDS = 8, 30 * 24 * 3600
@@ -39,30 +38,6 @@ PLAIN_PYTHON = _is_set("NUMBA_DISABLE_JIT")
 def bounds_checked() -> bool:
     """Whether kernels check every index, which numba's own switch decides."""
     return _is_set("NUMBA_BOUNDSCHECK")
-
-
-@functools.cache
-def processor() -> tuple[str, str]:
-    """The name and features of the processor to compile for; numba's overrides apply."""
-    if name := os.environ.get("NUMBA_CPU_NAME"):
-        return name, os.environ.get("NUMBA_CPU_FEATURES", "")
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-
-
-def has_feature(feature: str) -> bool:
-    name, features = processor()
-    implied = f"-{feature}" not in features.split(",") and feature in LEVELS.get(name, ())
-    return implied or f"+{feature}" in features.split(",")
-
-
-def target_machine() -> llvm.TargetMachine:
-    """A code generator whose output can be linked anywhere in a process's memory."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    name, features = processor()
-    relocation = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(name, features, opt=3, reloc=relocation, jit=True)
 
 
 def machine_code(module: str) -> bytes:

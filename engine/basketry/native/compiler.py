@@ -3,7 +3,9 @@
 import contextlib
 import importlib
 import os
+import re
 import sys
+import textwrap
 import threading
 import time
 from pathlib import Path
@@ -15,9 +17,9 @@ import psutil
 from numba.extending import register_jitable
 
 from basketry.native import dialect, intrinsics, vectors  # noqa: F401  (these register instructions)
-from basketry.native.cache import target_machine
 from basketry.native.kernel import Kernel
 from basketry.native.numba_types import numba_type
+from basketry.native.processor import target_machine
 
 OPTIONS: dict[str, Any] = {
     "_nrt": False,  # no allocation, so no reference counting
@@ -78,4 +80,7 @@ if __name__ == "__main__":
         Path(target).write_bytes(target_machine().emit_object(optimised_module(name)))
     except dialect.Unsupported as refusal:
         sys.exit(str(refusal))
+    except numba.TypingError as error:  # which wraps its cause once for each caller
+        cause = re.search(r'(?s).*Failed in nopython mode.*?\n(.*?File ".*?\^)', str(error))
+        sys.exit(textwrap.dedent(cause[1]) if cause else str(error))
     os._exit(0)

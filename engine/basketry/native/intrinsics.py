@@ -7,7 +7,6 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from basketry.native import language
-from basketry.native.cache import has_feature, processor
 from basketry.native.kernel import HOST_SYMBOL
 from basketry.native.numba_types import (
     WHOLE,
@@ -20,12 +19,11 @@ from basketry.native.numba_types import (
     pointer_to,
     tagged,
 )
+from basketry.native.processor import FAST_PEXT
 
 FALSE = ir.IntType(1)(0)
 INT32 = ir.IntType(32)
 POWERS = (1, 2, 4, 8, 16, 32)
-# AMD processors before Zen 3 run `pext` in microcode, slower than the shifts that replace it.
-FAST_PEXT = has_feature("bmi2") and processor()[0] not in ("bdver4", "znver1", "znver2")
 
 
 @define(language.popcount, WHOLE, returns=types.int64)
@@ -63,10 +61,15 @@ def _shift_down(_context: Any, builder: Any, _signature: Any, values: Any) -> An
 def _extract_bits(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     if FAST_PEXT:
         return call(builder, "llvm.x86.bmi.pext.64", WORD, *values)
-    word = builder.and_(*values)
-    for places, movers in _movers(builder, values[1]):
-        word = _moved(builder, word, movers, places)
-    return word
+    return shifted_together(builder, *values)
+
+
+def shifted_together(builder: Any, words: Any, mask: Any, spread: Any = lambda word: word) -> Any:
+    """What `pext` gives. For a vector of words, `spread` puts a word in every lane."""
+    words = builder.and_(words, spread(mask))
+    for places, movers in _movers(builder, mask):
+        words = _moved(builder, words, spread(movers), places)
+    return words
 
 
 def _movers(builder: Any, mask: Any) -> Iterator[tuple[int, Any]]:
@@ -86,7 +89,7 @@ def _movers(builder: Any, mask: Any) -> Iterator[tuple[int, Any]]:
 
 def _moved(builder: Any, word: Any, movers: Any, places: int) -> Any:
     moving = builder.and_(word, movers)
-    return builder.or_(builder.xor(word, moving), builder.lshr(moving, WORD(places)))
+    return builder.or_(builder.xor(word, moving), builder.lshr(moving, word.type(places)))
 
 
 @define(language.prefetch, SpanType, WHOLE, returns=types.none)

@@ -12,6 +12,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from basketry.native import cache
+from basketry.native.processor import target_machine
 from basketry.native.struct import SERVERS, converter, element_of
 
 HOST_SYMBOL, BOUNDS_SYMBOL = "basketry_ask_host", "basketry_out_of_bounds"
@@ -97,7 +98,7 @@ def load_module(module: str) -> llvm.ExecutionEngine:
     with _loading.setdefault(module, threading.Lock()):
         if module not in _engines:
             code = cache.machine_code(module)
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), cache.target_machine())
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             _engines[module] = engine

@@ -9,7 +9,7 @@ The body of each function here is its specification, and runs when kernels run a
 """
 
 import ctypes
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
@@ -19,8 +19,9 @@ Bytes = Annotated[np.ndarray, np.uint8]
 Ints = Annotated[np.ndarray, np.int32]
 Longs = Annotated[np.ndarray, np.int64]
 Floats = Annotated[np.ndarray, np.float64]
-# 64 bytes of an array, in as many registers as the processor needs. Vectors offer +, ^ and &.
+# 64 bytes of an array, in as many registers as the processor needs. Vectors offer +, ^, & and <<.
 Vector = np.ndarray
+Word = TypeVar("Word", int, Vector)  # one word, or each lane of a vector of `Longs`
 
 VECTOR_BYTES = 64
 INT_LANES = VECTOR_BYTES // 4
@@ -66,16 +67,20 @@ def low_bits(count: int) -> int:
     return (1 << count) - 1 if 0 <= count < 64 else -1
 
 
-def shift_down(word: int, places: int) -> int:
+def shift_down(word: Word, places: int) -> Word:
     """A right shift by 0 to 63 places that fills with zeros."""
+    if isinstance(word, Vector):
+        return np.array([shift_down(lane, places) for lane in word.tolist()])
     return wrapped(_unsigned(word) >> places)
 
 
-def extract_bits(word: int, mask: int) -> int:
+def extract_bits(word: Word, mask: int) -> Word:
     """The bits of `word` under `mask`, packed together at the low end.
 
     Without a fast `pext`, this is cheap only in a loop that keeps its mask.
     """
+    if isinstance(word, Vector):
+        return np.array([extract_bits(lane, mask) for lane in word.tolist()])
     places = [at for at in range(64) if (mask >> at) & 1]
     return wrapped(sum(((word >> at) & 1) << to for to, at in enumerate(places)))
 
@@ -139,13 +144,13 @@ def add_where(vector: Vector, lanes: int, value: int) -> Vector:
     return np.where(_flags(vector, lanes), vector + _lane(vector, value), vector)
 
 
-def gather(array: Ints, indexes: Vector, lanes: int) -> Vector:
+def gather(array: np.ndarray, indexes: Vector, lanes: int) -> Vector:
     """The elements at the indexes in the lanes that `lanes` marks; zero in the others.
 
-    The array must have an element.
+    The array must have an element, of the type that the indexes have.
     """
     marked = zip(indexes.tolist(), _flags(indexes, lanes), strict=True)
-    return np.array([array[at] if is_marked else 0 for at, is_marked in marked], np.int32)
+    return np.array([array[at] if is_marked else 0 for at, is_marked in marked], array.dtype)
 
 
 def _flags(vector: Vector, lanes: int) -> np.ndarray:

@@ -4,8 +4,8 @@ LLVM splits a vector into the processor's registers. What it would do a lane at 
 out here.
 """
 
+import functools
 import operator
-import platform
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +13,8 @@ from numba.core import cgutils, types
 from numba.extending import models, register_model
 
 from basketry.native import language
-from basketry.native.cache import bounds_checked, has_feature
+from basketry.native.cache import bounds_checked
+from basketry.native.intrinsics import shifted_together
 from basketry.native.language import VECTOR_BYTES
 from basketry.native.numba_types import (
     WHOLE,
@@ -25,10 +26,9 @@ from basketry.native.numba_types import (
     pointer_to,
     tagged,
 )
+from basketry.native.processor import HAS_MASKS, IS_NEON, has_feature
 
 FLAG, BYTE, INT32 = ir.IntType(1), ir.IntType(8), ir.IntType(32)
-HAS_MASKS = has_feature("avx512f")
-IS_NEON = platform.machine().lower() in ("aarch64", "arm64")
 SHUFFLE_BYTES = 16 if IS_NEON else 32
 
 
@@ -45,6 +45,10 @@ class VectorType(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, kind.llvm)
+
+
+def _name(kind: Any) -> str:
+    return f"v{kind.count}{kind.element}"
 
 
 def _first_type(first: Any, *_others: Any) -> Any:
@@ -119,14 +123,14 @@ def _and_lanes(_context: Any, builder: Any, _signature: Any, values: Any) -> Any
 @define(language.lane_sum, VectorType, returns=types.int64)
 def _lane_sum(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     vector = values[0].type
-    name = f"llvm.vector.reduce.add.v{vector.count}{vector.element}"
+    name = f"llvm.vector.reduce.add.{_name(vector)}"
     return builder.sext(call(builder, name, vector.element, values[0]), WORD)
 
 
 @define(language.popcounts, VectorType, returns=_first_type)
 def _popcounts(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     vector = values[0].type
-    return call(builder, f"llvm.ctpop.v{vector.count}{vector.element}", vector, values[0])
+    return call(builder, f"llvm.ctpop.{_name(vector)}", vector, values[0])
 
 
 @define(language.lanes_below, VectorType, WHOLE, returns=types.int64)
@@ -150,19 +154,36 @@ def _add_where(_context: Any, builder: Any, _signature: Any, values: Any) -> Any
 def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     span, indexes, lanes = values
     kind, flags = indexes.type, _flags(builder, indexes, lanes)
+    used, size = builder.select(flags, indexes, kind(None)), kind.element.width // 8
     if bounds_checked():
-        used = builder.select(flags, indexes, kind(None))
-        highest = call(builder, f"llvm.vector.reduce.umax.v{kind.count}i32", INT32, used)
-        element_address(context, builder, signature.args[0], span, builder.zext(highest, WORD), 4)
-    addresses = _VectorOfAddresses(builder, builder.extract_value(span, 0), indexes)
-    name = f"llvm.masked.gather.v{kind.count}i32.v{kind.count}p0"
+        highest = call(builder, f"llvm.vector.reduce.umax.{_name(kind)}", kind.element, used)
+        element_address(
+            context, builder, signature.args[0], span, builder.zext(highest, WORD), size
+        )
+    base, name = builder.extract_value(span, 0), f"llvm.masked.gather.{_name(kind)}.v{kind.count}p0"
     if HAS_MASKS:
-        return call(builder, name, kind, addresses, INT32(4), flags, kind(None))
+        addresses = _VectorOfAddresses(builder, base, indexes)
+        return call(builder, name, kind, addresses, INT32(size), flags, kind(None))
     # A masked load would branch for each lane. So the other lanes load the first element.
-    base, used = builder.extract_value(span, 0), builder.select(flags, indexes, kind(None))
     addresses = _VectorOfAddresses(builder, base, used)
-    loaded = call(builder, name, kind, addresses, INT32(4), flags.type(1), kind(None))
+    loaded = call(builder, name, kind, addresses, INT32(size), flags.type(1), kind(None))
     return builder.select(flags, loaded, kind(None))
+
+
+@define(operator.lshift, VectorType, WHOLE, returns=_first_type)
+def _shift_up(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    return builder.shl(values[0], _splat(builder, *values))
+
+
+@define(language.shift_down, VectorType, WHOLE, returns=_first_type)
+def _shift_down(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    return builder.lshr(values[0], _splat(builder, *values))
+
+
+@define(language.extract_bits, VectorType, WHOLE, returns=_first_type)
+def _extract_bits(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    vector, mask = values
+    return shifted_together(builder, vector, mask, functools.partial(_splat, builder, vector))
 
 
 class _VectorOfAddresses(ir.Instruction):
@@ -170,7 +191,9 @@ class _VectorOfAddresses(ir.Instruction):
 
     def __init__(self, builder: Any, base: Any, indexes: Any) -> None:
         kind = ir.VectorType(base.type, indexes.type.count)
-        super().__init__(builder.block, kind, "getelementptr i32,", [base, indexes])
+        super().__init__(
+            builder.block, kind, f"getelementptr {indexes.type.element},", [base, indexes]
+        )
         builder._insert(self)
 
     def descr(self, buf: list[str]) -> None:
@@ -195,7 +218,7 @@ def _packed(builder: Any, vector: Any, lanes: Any) -> Any:
     """The marked lanes at the front: by one instruction, or by a shuffle from a table."""
     kind = vector.type
     if HAS_MASKS or not (IS_NEON or has_feature("avx2")):
-        name = f"llvm.experimental.vector.compress.v{kind.count}{kind.element}"
+        name = f"llvm.experimental.vector.compress.{_name(kind)}"
         return call(builder, name, kind, vector, _flags(builder, vector, lanes), kind(ir.Undefined))
     moved = ir.VectorType(BYTE, 16) if IS_NEON else ir.VectorType(INT32, 8)
     order = _order(builder, lanes, kind.count, moved.count)

@@ -3,14 +3,16 @@
 The columns' words are interleaved, so that one vector step counts eight candidates.
 """
 
-from basketry.itemsets.auto.kernels.node import Node, Search, pick, position_of, reach
+from basketry.itemsets.auto.kernels.node import FIELD, Node, Search, pick, position_of, reach
 from basketry.itemsets.kernels.blocks import END, WORD_BITS
 from basketry.native.kernels.memory import clear, ints_in, longs_in, take_longs
 from basketry.native.language import (
     LONG_LANES,
     Longs,
+    Word,
     drop_lowest,
     extract_bits,
+    gather,
     lanes_below,
     load,
     low_bits,
@@ -21,6 +23,7 @@ from basketry.native.language import (
     store,
     zeros,
 )
+from basketry.native.processor import FAST_PEXT
 
 
 def count_in_columns(search: Search, node: Node, chosen: int) -> int:
@@ -68,21 +71,47 @@ def rows_with(node: Node, chosen: int) -> int:
     return rows
 
 
-def columns_from_columns(search: Search, node: Node, chosen: int, child: Node, rows: int) -> None:
+def mask_columns(search: Search, node: Node, chosen: int, child: Node) -> None:
+    """Leave the chosen candidate's rows at their bits. Layers join while no two rows share one."""
+    columns, stride = blank_columns(search, child, node.height * WORD_BITS), child.stride
+    height, taken = 0, -1
+    for layer in range(node.height):
+        source = node.columns[layer * node.stride :]
+        mask = source[chosen]
+        if mask:
+            is_clash = (mask & taken) != 0
+            height, taken = height + is_clash, mask if is_clash else taken | mask
+            target = columns[(height - 1) * stride :]
+            for at in range(child.candidates):
+                target[at] |= source[position_of(search.picks[at])] & mask
+    child.height = height
+
+
+def pack_columns(search: Search, node: Node, chosen: int, child: Node, rows: int) -> None:
     """Pack the bits of the chosen candidate's rows together."""
     columns, stride, filled = blank_columns(search, child, rows), child.stride, 0
+    picks = search.picks
     for layer in range(node.height):
         source = node.columns[layer * node.stride :]
         mask, target, shift = source[chosen], columns[(filled >> 6) * stride :], filled & 63
         filled += popcount(mask)
-        if shift + popcount(mask) > WORD_BITS:
-            for at in range(child.candidates):
-                packed = extract_bits(source[position_of(search.picks[at])], mask)
-                target[at] |= packed << shift
-                target[at + stride] = shift_down(packed, WORD_BITS - shift)
-        elif mask:
-            for at in range(child.candidates):
-                target[at] |= extract_bits(source[position_of(search.picks[at])], mask) << shift
+        candidates = child.candidates if mask else 0
+        if FAST_PEXT:  # which takes one word at a time
+            for at in range(candidates):
+                low, high = packed_at(source[position_of(picks[at])], mask, shift)
+                target[at], target[at + stride] = target[at] ^ low, high
+        else:
+            for at in range(0, candidates, LONG_LANES):
+                lanes = low_bits(min(LONG_LANES, candidates - at))
+                lows, highs = packed_at(gather(source, load(picks, at) & FIELD, lanes), mask, shift)
+                store(target, at, load(target, at) ^ lows)
+                store(target, at + stride, highs)
+
+
+def packed_at(words: Word, mask: int, shift: int) -> tuple[Word, Word]:
+    """The bits under a mask, from the bit `shift` on; and those that spill into the next word."""
+    packed = extract_bits(words, mask)
+    return packed << shift, shift_down(shift_down(packed, 1), WORD_BITS - 1 - shift)
 
 
 def gather_words_from_columns(

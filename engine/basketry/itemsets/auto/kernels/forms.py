@@ -1,11 +1,12 @@
 """Choosing the form of each node's baskets, by their number, width and density."""
 
 from basketry.itemsets.auto.kernels.columns import (
-    columns_from_columns,
     columns_from_rows,
     count_in_columns,
     frequent_run_in_columns,
     gather_words_from_columns,
+    mask_columns,
+    pack_columns,
     rows_with,
 )
 from basketry.itemsets.auto.kernels.node import COLUMNS, ROWS, TABLE, WORDS, Node, Search
@@ -29,6 +30,7 @@ from basketry.itemsets.kernels.blocks import WORD_BITS
 from basketry.itemsets.kernels.families import ALL, COUNT
 from basketry.native.kernels.memory import ints_in, longs_in
 from basketry.native.language import highest_bit
+from basketry.native.processor import FAST_PEXT, HAS_MASKS
 
 # A larger table leaves the first-level cache.
 MOST_TABLED = 13
@@ -40,6 +42,10 @@ DEEP = 4
 FEW_ROWS = 128
 # One item of a gathered row costs as much as this many words of columns.
 ITEM_COST_IN_WORDS = 12
+# Narrow vectors count bits slowly, which tells where columns are this tall.
+TALL_ROWS, TALL_ITEM_COST = 400, ITEM_COST_IN_WORDS if HAS_MASKS else 4
+# Without `pext`, packing costs more than it saves for few candidates, or few rows in each layer.
+FEW_CANDIDATES, THIN_LAYER, LOOSE_ROWS = 6, 3, 12
 
 
 def count_candidates(search: Search, node: Node, chosen: int) -> int:
@@ -65,7 +71,10 @@ def project(search: Search, node: Node, chosen: int, child: Node) -> None:
         rows = rows_with(node, chosen)
         if not suits_words(search, child, rows):
             child.form = COLUMNS
-            columns_from_columns(search, node, chosen, child, rows)
+            if repays_packing(node, child, rows):
+                pack_columns(search, node, chosen, child, rows)
+            else:
+                mask_columns(search, node, chosen, child)
             return
         gather_words_from_columns(search, node, chosen, child, rows)
         number_bits(search, child)
@@ -77,6 +86,11 @@ def project(search: Search, node: Node, chosen: int, child: Node) -> None:
         gather_words_from_rows(search, rows)
         number_bits(search, child)
     keep_dense(search, child)
+
+
+def repays_packing(node: Node, child: Node, rows: int) -> bool:
+    is_small = child.open <= FEW_CANDIDATES or rows <= LOOSE_ROWS + THIN_LAYER * node.height
+    return FAST_PEXT or (node.height > 1 and not is_small)
 
 
 def suits_words(search: Search, child: Node, rows: int) -> bool:
@@ -94,7 +108,7 @@ def keep_sparse(search: Search, child: Node, rows: int) -> None:
     """Columns cost a word for each pair of candidates and 64 rows; rows cost each pair present."""
     by_columns = float(child.candidates) * child.candidates * (rows // WORD_BITS + 1) / 2
     by_rows = float(search.gathered_size) * search.gathered_size / max(rows, 1)
-    if by_columns < by_rows * ITEM_COST_IN_WORDS:
+    if by_columns < by_rows * (TALL_ITEM_COST if rows > TALL_ROWS else ITEM_COST_IN_WORDS):
         child.form = COLUMNS
         columns_from_rows(search, child, rows)
     else:
