@@ -23,7 +23,8 @@ from support import CAFE, COMMAND, ORDERS, ROOT, command, sparse
 import basketry
 from basketry import BasketryError
 from basketry.itemsets.auto import plan as auto
-from basketry_workers.ray_session import environment, private_settings, shipped_code
+from basketry.native import cache
+from basketry_workers.ray.session import environment, private_settings, shipped_code
 
 RULES = {**ORDERS, "min_count": 5, "min_confidence": 0.2}
 
@@ -62,7 +63,7 @@ def test_a_private_ray_stays_on_loopback_and_leaves_nothing(tmp_path):
 def test_only_rows_reach_standard_output_when_a_worker_is_lost(tmp_path):
     program = f"""
 import os, time, ray
-from basketry_workers.ray_session import connected
+from basketry_workers.ray.session import connected
 
 def die_once(mark={str(tmp_path / "mark")!r}):
     if not os.path.exists(mark):
@@ -75,6 +76,30 @@ with connected("local", 1, []):
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, "worker died" in done.stderr) == (0, "", True)
+
+
+def test_a_private_ray_has_the_users_home_and_no_api_server(tmp_path):
+    program = """
+import os, psutil, ray
+from basketry_workers.ray.session import connected
+
+with connected("local", 1, []):
+    print(ray.get(ray.remote(lambda: os.path.expanduser("~")).remote()))
+    print(any("dashboard.py" in str(p.cmdline()) for p in psutil.Process().children(True)))
+"""
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # harmless even if this fails
+    settings = os.environ | {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, env=settings
+    )
+    assert done.stdout.split() == [str(tmp_path), "False"], done.stderr
+
+
+def test_a_private_ray_of_an_unchecked_version_is_refused(monkeypatch):
+    monkeypatch.setattr("ray.__version__", "2.99.0")
+    monkeypatch.setattr("ray.init", None)
+    with pytest.raises(BasketryError, match="contact nothing"):
+        basketry.mine_rules(CAFE, **RULES, cluster="local")
 
 
 def test_an_unreachable_cluster():
@@ -102,13 +127,17 @@ def test_the_cluster_file():
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def cluster(tmp_path_factory):
     from ray.cluster_utils import Cluster
 
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # Jobs need Ray's API server, which asks cloud metadata addresses unless its home has this.
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    own = {"HOME": str(home), "BASKETRY_CACHE": str(cache.folder()), "PATH": path}
     with (
         private_settings() as settings,
-        environment(settings | {"PATH": path, "AWS_EC2_METADATA_DISABLED": "true"}),
+        environment(settings | own | {"AWS_EC2_METADATA_DISABLED": "true"}),
     ):
         node = {"num_cpus": 1, "object_store_memory": 200_000_000}
         nodes = Cluster(

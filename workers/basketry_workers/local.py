@@ -1,5 +1,6 @@
 """Pools inside this process."""
 
+import contextlib
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,8 @@ from typing import Any
 
 from basketry_workers.pool import Context, Handle, Outcome, Pool, Task, run_timed
 from basketry_workers.store import Held, Store
+
+WAIT_SECONDS = 0.1
 
 
 class InlinePool(Pool):
@@ -47,7 +50,15 @@ class ThreadPool(InlinePool):
         self._executor = ThreadPoolExecutor(workers, "basketry")
 
     def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
-        return self._executor.submit(self._run, task, arguments, self._stop_flag).result
+        future = self._executor.submit(self._run, task, arguments, self._stop_flag)
+
+        def result() -> Outcome:
+            while not future.done():  # on Windows, a wait without an end ignores Ctrl-C
+                with contextlib.suppress(TimeoutError):
+                    future.exception(WAIT_SECONDS)
+            return future.result()
+
+        return result
 
     def close(self) -> None:
         self.cancel()

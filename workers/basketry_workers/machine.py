@@ -4,26 +4,24 @@ import functools
 import math
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
-CGROUP = Path("/sys/fs/cgroup")
+CGROUP, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quotas = _limits("cpu.max") + [
-        quota + period
-        for quota in _limits("cpu/cpu.cfs_quota_us")
-        for period in _limits("cpu/cpu.cfs_period_us")
-    ]
+    quotas = _limits("cpu", "cpu.max") + _limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
     return min([cores or 1] + [math.ceil(quota / period) for quota, period in quotas])
 
 
 def usable_memory() -> int:
     """What this process holds, plus what it could still get."""
-    limits = _limits("memory.max") + _limits("memory/memory.limit_in_bytes")
+    names = "memory.max", "memory.high", "memory.limit_in_bytes"
+    limits = [limit for name in names for limit in _limits("memory", name)]
     return min([psutil.virtual_memory().available + resident_memory(), *(n for (n,) in limits)])
 
 
@@ -43,20 +41,21 @@ def peak_memory() -> int:
 
 
 @functools.cache
-def _limits(name: str) -> list[list[int]]:
-    """The numbers in a control file of this process's control group and of those above it."""
+def _limits(controller: str, *names: str) -> list[list[int]]:
+    """The numbers in some control files, for each group that limits this process with them."""
     limits = []
-    for group in _control_groups():
-        path = CGROUP / group / name
-        words = path.read_text().split() if os.access(path, os.R_OK) else []
-        if words and all(map(str.isdigit, words)):
-            limits.append(list(map(int, words)))
+    for group in _control_groups(controller):
+        if all(os.access(group / name, os.R_OK) for name in names):
+            words = [word for name in names for word in (group / name).read_text().split()]
+            limits += [list(map(int, words))] if words and all(map(str.isdigit, words)) else []
     return limits
 
 
-def _control_groups() -> list[Path]:
-    membership = Path("/proc/self/cgroup")
-    if not membership.exists():
-        return []
-    own = Path(membership.read_text().rpartition("0::/")[2].partition("\n")[0])
-    return [own, *own.parents]
+def _control_groups(controller: str) -> Iterator[Path]:
+    """This process's own and those above it. In version 1 each controller has a tree."""
+    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            own = Path(path.lstrip("/"))
+            top = CGROUP / controller if controllers else CGROUP
+            yield from (top / group for group in (own, *own.parents))

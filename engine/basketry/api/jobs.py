@@ -38,7 +38,7 @@ class Job:
     """A submitted run. `Job(id, cluster)` finds it again from another process."""
 
     def __init__(self, id: str, cluster: str | None = None) -> None:
-        from basketry_workers.ray_jobs import Jobs, address_of
+        from basketry_workers.ray.jobs import Jobs, address_of
 
         self.id, self.cluster = id, address_of(cluster)
         with _cluster_errors():

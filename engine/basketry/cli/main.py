@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import io
 import logging
 import os
 import signal
@@ -95,6 +96,9 @@ def _open_closed_streams() -> None:
 
 def main() -> None:
     _open_closed_streams()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # files and pipes get UTF-8, as the rows do
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and slow to start
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, _interrupt)

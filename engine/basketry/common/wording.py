@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import os
 import re
 import shlex
 from collections.abc import Iterable
@@ -47,9 +48,20 @@ def typed(**options: Any) -> str:
 
 def _argument(text: str) -> str:
     """SQL reads better in double quotes, where a shell leaves it alone there."""
+    if os.name == "nt":
+        return _windows_argument(text)
     if "'" in text and not set(text) & set("$`\\!"):
         return '"' + text.replace('"', '\\"') + '"'
     return shlex.quote(text)
+
+
+def _windows_argument(text: str) -> str:
+    """Double quotes suit both shells, but PowerShell runs what follows a $ inside them."""
+    if re.fullmatch(r"[\w=:./-]+", text):
+        return text
+    if set(text) & set("$`\u201c\u201d\u201e"):
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", text).replace('"', '""') + '"'
 
 
 def for_python(message: str) -> str:

@@ -21,7 +21,8 @@ from basketry.common.errors import BasketryError
 from basketry.native import sources
 from basketry.native.processor import processor
 
-CHECKSUM_BYTES = 4
+CHECKSUM_BYTES, KEY_DIGITS = 4, 20
+ENTRY = f"*kernels*-{'[0-9a-f]' * KEY_DIGITS}.o"  # the folder may hold the user's own files too
 # Entries of one module that stay: enough for several processors and versions in one home folder.
 KEPT_ENTRIES, KEPT_SECONDS = 8, 30 * 24 * 3600
 
@@ -43,19 +44,18 @@ def bounds_checked() -> bool:
 def machine_code(module: str) -> bytes:
     """The object file of a kernel module, compiled now if no run has done so."""
     path = _path(module)
-    folder = path.parent
     if code := _read(path):
         return code
     import filelock
 
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with filelock.FileLock(folder / f"{module}.lock"):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with filelock.FileLock(folder() / f"{module}.lock"):
             if not (code := _read(path)):
                 say_once("Compiling for this machine; later runs start at once.")
                 code = _compile(module)
                 path.write_bytes(code + _checksum(code))
-                _prune(folder, module)
+                _prune(module)
     except OSError as error:
         say_once(f"Each run must compile ({error}); set BASKETRY_CACHE to a writable folder.")
     return code or _compile(module)
@@ -75,15 +75,18 @@ def compile_ahead(*modules: str) -> None:
         threading.Thread(target=compile_all, daemon=True).start()
 
 
+def folder() -> Path:
+    return Path(os.environ.get("BASKETRY_CACHE") or platformdirs.user_cache_dir("basketry"))
+
+
 def _path(module: str) -> Path:
-    folder = os.environ.get("BASKETRY_CACHE") or platformdirs.user_cache_dir("basketry")
-    return Path(folder, f"{module}-{_fingerprint(module)}.o")
+    return folder() / f"{module}-{_fingerprint(module)}.o"
 
 
-def _prune(folder: Path, module: str) -> None:
+def _prune(module: str) -> None:
     """Remove a module's oldest entries, and any that has not been used for long."""
     with contextlib.suppress(OSError):  # another process may be pruning too
-        used = {p: max(p.stat().st_atime, p.stat().st_mtime) for p in folder.glob("basketry.*.o")}
+        used = {p: max(p.stat().st_atime, p.stat().st_mtime) for p in folder().glob(ENTRY)}
         own = sorted((p for p in used if p.name.startswith(f"{module}-")), key=used.__getitem__)
         idle = [path for path in used if used[path] < time.time() - KEPT_SECONDS]
         for path in {*own[:-KEPT_ENTRIES], *idle}:
@@ -111,7 +114,7 @@ def _fingerprint(module: str) -> str:
     digest.update(sources.numba_version())
     for source in sources.reached_from(module, "basketry.native.compiler"):
         digest.update(source)
-    return digest.hexdigest()[:20]
+    return digest.hexdigest()[:KEY_DIGITS]
 
 
 @functools.cache
@@ -128,9 +131,9 @@ def _compile(module: str) -> bytes:
         "NUMBA_CPU_FEATURES": features,
         "NUMBA_OPT": "0",  # the compiler optimises the whole module once, not each function anew
     }
-    with tempfile.TemporaryDirectory(prefix="basketry-") as folder:
+    with tempfile.TemporaryDirectory(prefix="basketry-") as own:
         # The code comes back in a file, since anything that Python imports may print.
-        code, printed = Path(folder, "code"), Path(folder, "printed")
+        code, printed = Path(own, "code"), Path(own, "printed")
         arguments = ["basketry.native.compiler", module, str(code), str(os.getpid())]
         with printed.open("wb") as out:
             command, no_input = [sys.executable, "-P", "-m", *arguments], subprocess.DEVNULL

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 ARRAY_DATA = object.__basicsize__  # where NumPy's C struct keeps an array's address
+_PROBE = np.zeros(1)
+IS_DATA_THERE = ctypes.c_int64.from_address(id(_PROBE) + ARRAY_DATA).value == _PROBE.ctypes.data
 
 
 class Field(NamedTuple):
@@ -45,6 +47,8 @@ def converter(kind: Any) -> Callable[[Any], tuple[Any, ...]]:
             or not value.flags.c_contiguous
         ):
             raise TypeError(f"expected a contiguous {dtype} array, got {value!r:.200}")
+        if not IS_DATA_THERE:
+            return value.ctypes.data, len(value)
         return address_at(id(value) + ARRAY_DATA).value, len(value)  # `ctypes.data` is slow
 
     return array_words

@@ -105,7 +105,7 @@ def room_within(memory: int | None) -> int:
 def open_pool(options: Running, store: Store) -> Pool:
     if options.cluster is None:
         return ThreadPool(store, options.workers or machine.usable_cores())
-    from basketry_workers.ray_pool import RayPool
+    from basketry_workers.ray.pool import RayPool
 
     return RayPool(options.cluster, options.workers, options.memory, ("basketry",))
 

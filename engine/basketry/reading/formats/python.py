@@ -5,6 +5,7 @@ import ctypes
 import functools
 import itertools
 import struct
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -56,8 +57,28 @@ def _encoded(items: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return distinct(items)
 
 
+def _has_known_layout() -> bool:
+    """Whether lists and tuples lie in memory as the kernel reads them, and hold still meanwhile."""
+    header, items = object.__basicsize__, ["one", "two", "three"]
+    is_cpython = sys.implementation.name == "cpython" and struct.calcsize("P") == 8
+    if not is_cpython or "free-threading" in sys.version or list.__basicsize__ != header + 24:
+        return False
+
+    def words(address: int, count: int) -> list[int]:
+        return list((ctypes.c_int64 * count).from_address(address))
+
+    fixed, addresses = tuple(items), list(map(id, items))
+    return (
+        all(words(id(own) + header - 8, 2) == [id(type(own)), 3] for own in (items, fixed))
+        and words(id(fixed) + tuple.__basicsize__, 3) == addresses
+        and words(words(id(items) + header + 8, 1)[0], 3) == addresses
+    )
+
+
 @functools.cache
-def _interpreter() -> Interpreter:
+def _interpreter() -> Interpreter | None:
+    if not _has_known_layout():
+        return None
     functions = {
         "as_long": "PyLong_AsLongLongAndOverflow",
         "as_utf8": "PyUnicode_AsUTF8AndSize",
@@ -75,11 +96,13 @@ def _interpreter() -> Interpreter:
 
 def _flattened(baskets: list[Any]) -> Lists | None:
     """Lists or tuples of only integers or only text, without a step in Python for each."""
+    if not (python := _interpreter()):
+        return None
     sample = [b for b in baskets[:: len(baskets) // 100 + 1] if isinstance(b, list | tuple)]
     expected = int(1.3 * len(baskets) * sum(map(len, sample)) / max(1, len(sample)))
     is_text = any(isinstance(item, str) for basket in sample for item in basket[:1])
     out = Flattened(len(baskets), expected, is_text)
-    while (status := flatten_baskets(_interpreter(), id(baskets), out)) == FULL:
+    while (status := flatten_baskets(python, id(baskets), out)) == FULL:
         out.grow()
     return Lists(out.offsets[: out.rows + 1], out.items()) if status else None
 

@@ -14,7 +14,7 @@ import requests
 from ray.job_submission import JobSubmissionClient
 
 from basketry_workers.pool import WorkerError
-from basketry_workers.ray_session import CONNECT_SECONDS, NO_UV, environment, shipped_code
+from basketry_workers.ray.session import CONNECT_SECONDS, NO_UV, environment, shipped_code
 
 ADDRESS_VARIABLES = ("RAY_API_SERVER_ADDRESS", "RAY_ADDRESS")
 USUAL_ADDRESS = "http://127.0.0.1:8265"  # where `ray dashboard` forwards a cluster's API to

@@ -8,11 +8,11 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from basketry_workers.pool import WorkerError
 
+CHECKED_RAY = "2.61"
 CONNECT_SECONDS = 4
 LONGEST_TEMPORARY_PATH = 20  # Ray puts sockets below it, and their paths are limited
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -49,19 +49,16 @@ def environment(settings: Mapping[str, str | None]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def private_settings() -> Iterator[dict[str, str]]:
-    """Variables under which Ray listens on loopback only, and contacts nothing."""
+    """Variables under which Ray listens on loopback only, with a token and folder of its own."""
     from ray._raylet import AuthenticationTokenLoader
 
-    parent = None if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_PATH else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as home:
-        # Without this file in its home, a head node asks cloud metadata addresses where it is.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    is_too_long = os.name == "posix" and len(tempfile.gettempdir()) > LONGEST_TEMPORARY_PATH
+    parent = "/tmp" if is_too_long else None
+    with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as own:
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             yield NO_UV | {
-                "HOME": home,
-                "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache")),
-                "RAY_TMPDIR": home,
+                "RAY_TMPDIR": own,
                 "RAY_AUTH_TOKEN": secrets.token_hex(32),
                 "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
                 "RAY_USAGE_STATS_ENABLED": "0",
@@ -72,23 +69,44 @@ def private_settings() -> Iterator[dict[str, str]]:
 
 
 @contextlib.contextmanager
-def _remarks_on_standard_error() -> Iterator[None]:
-    """Ray tells of a lost worker on standard output, where a result may be going."""
-    from ray._private import worker
-
-    usual = worker.print_to_stdstream
-    worker.print_to_stdstream = lambda data, *more, **named: usual(
-        data | {"is_err": True}, *more, **named
-    )
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    usual = getattr(owner, name)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        worker.print_to_stdstream = usual
+        setattr(owner, name, usual)
+
+
+def _start_privately(cores: int) -> None:
+    """Ray asks cloud metadata addresses from its API server, and where it finds a TPU."""
+    import ray
+    from ray._private import services
+
+    if ray.__version__.split(".")[:2] != CHECKED_RAY.split("."):
+        raise WorkerError(
+            f"A private Ray is known to contact nothing only in version {CHECKED_RAY}, and this "
+            f"is {ray.__version__}. Install that version, or start Ray yourself."
+        )
+    with _replaced(services, "start_api_server", lambda *_, **__: ("", None)):
+        ray.init("local", num_cpus=cores, resources={"TPU": 0}, include_dashboard=False, **QUIET)
+
+
+def _remarks_on_standard_error() -> contextlib.AbstractContextManager[None]:
+    """Ray tells of a lost worker on standard output, where a result may be going."""
+    from ray._private import worker
+
+    def remark(data: dict[str, Any], *more: Any, **named: Any) -> None:
+        usual(data | {"is_err": True}, *more, **named)
+
+    usual = worker.print_to_stdstream
+    return _replaced(worker, "print_to_stdstream", remark)
 
 
 def shipped_code(packages: Sequence[str]) -> dict[str, Any]:
     """A runtime environment with this process's own version of some packages."""
-    folders = [importlib.import_module(name).__path__[0] for name in (*packages, __package__)]
+    names = *packages, "basketry_workers"
+    folders = [importlib.import_module(name).__path__[0] for name in names]
     return {"py_modules": folders, "excludes": ["__pycache__"]}
 
 
@@ -103,11 +121,9 @@ def connected(cluster: str, cores: int, packages: Sequence[str]) -> Iterator[Non
     with contextlib.ExitStack() as stack:
         stack.enter_context(_remarks_on_standard_error())
         if cluster == "local":
-            settings = stack.enter_context(private_settings())
-            stack.enter_context(environment({n: v for n, v in settings.items() if n != "HOME"}))
+            stack.enter_context(environment(stack.enter_context(private_settings())))
             stack.callback(ray.shutdown, wait_for_processes=True)
-            with environment({"HOME": settings["HOME"]}):
-                ray.init("local", num_cpus=cores, include_dashboard=False, **QUIET)
+            _start_privately(cores)
         else:
             stack.enter_context(environment(NO_UV))
             stack.callback(ray.shutdown)

@@ -27,7 +27,7 @@ from basketry_workers.pool import (
     WorkerError,
     run_timed,
 )
-from basketry_workers.ray_session import connected
+from basketry_workers.ray.session import connected
 from basketry_workers.store import Held, Spilled
 
 RETRIES = 4
