@@ -1,4 +1,5 @@
 import contextlib
+import os
 import pickle
 
 import pytest
@@ -10,10 +11,22 @@ from basketry.runtime import run
 from basketry_workers.local import InlinePool
 from basketry_workers.store import Held, Store
 
+EXAMPLES = int(os.environ.get("BASKETRY_EXAMPLES", 60))
+SEED = os.environ.get("BASKETRY_SEED")  # without it, every run draws the same cases
 settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
+    "quick",
+    derandomize=SEED is None,
+    database=None,
+    deadline=None,
+    max_examples=EXAMPLES,
+    suppress_health_check=HealthCheck,
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    config.option.hypothesis_seed = SEED or config.option.hypothesis_seed
 
 
 class Sent(Held):

@@ -83,6 +83,27 @@ def test_rules(engine, baskets, way, workers, data):
     assert rule_rows(rules) == oracle.rules(baskets, **options)
 
 
+@given(baskets=any_baskets, way=st.sampled_from(WAYS), data=st.data())
+def test_generators_with_an_included_item(baskets, way, data):
+    options = data.draw(options_for(baskets, top=st.integers(1, 9)))
+    options |= {"kind": "generators", "include": data.draw(some(baskets, 2))}
+    with running(way):
+        sets = basketry.mine_itemsets(baskets, **options)
+    assert itemset_rows(sets) == oracle.itemsets(baskets, **options)
+
+
+@given(baskets=any_baskets, kind=st.sampled_from(["all", "closed", "generators"]), data=st.data())
+def test_top_itemsets_when_the_first_attempt_falls_short(baskets, kind, data):
+    """Too few items are ranked, the filter takes ranked sets, or too many sets tie."""
+    options = {"kind": kind, "top": data.draw(st.integers(1, 9))}
+    options["include"] = data.draw(st.just([]) | some(baskets, 1))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("basketry.itemsets.top.FIRST_ITEMS", 1)
+        patch.setattr("basketry.itemsets.question.MOST_TIES", 0)
+        sets = basketry.mine_itemsets(baskets, **options)
+    assert itemset_rows(sets) == oracle.itemsets(baskets, **options)
+
+
 @pytest.mark.parametrize("algorithm", ["auto", "apriori", "seq"])
 @pytest.mark.parametrize("items", [63, 64, 65, 66, 128, 129])
 def test_item_counts_around_a_word(items, algorithm):

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import nbclient
@@ -73,6 +74,15 @@ def test_folders_import_one_way():
                 assert its <= own, f"{module} imports {other}"
 
 
+def test_every_import_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    wanted = [*project["dependencies"], *project["optional-dependencies"]["frames"]]
+    declared = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in wanted}
+    paths = [path for folder in ("engine", "workers") for path in (ROOT / folder).rglob("*.py")]
+    used = {name.partition(".")[0] for path in paths for name in imports(path)}
+    assert used - declared - sys.stdlib_module_names == {"basketry", "basketry_workers"}
+
+
 def test_the_workers_and_the_oracle_know_nothing_of_the_engine():
     for path in [
         *(ROOT / "workers").rglob("*.py"),
@@ -91,7 +101,7 @@ def test_the_docs_run(page, tmp_path):
     shell, python = (
         "\n".join(re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("sh", "python")
     )
-    shell = re.sub(r"(?m)^uv run (pytest.*)?", "", shell)
+    shell = re.sub(r"(?m)^uv run (--group dev .*)?", "", shell)
     for program in (["bash", "-ec", shell], [sys.executable, "-c", python]):
         done = subprocess.run(
             program, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True

@@ -124,8 +124,9 @@ def say_once(message: str) -> None:
 
 def _compile(module: str) -> bytes:
     name, features = processor()
+    roots = [str(sources.root_of(package)) for package in ("basketry", module.partition(".")[0])]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")} | {
-        "PYTHONPATH": os.pathsep.join([str(sources.root_of("basketry")), *filter(None, sys.path)]),
+        "PYTHONPATH": os.pathsep.join([*roots, *filter(None, sys.path)]),
         "NUMBA_BOUNDSCHECK": str(int(bounds_checked())),
         "NUMBA_CPU_NAME": name,
         "NUMBA_CPU_FEATURES": features,

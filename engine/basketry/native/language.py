@@ -13,6 +13,7 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
+from basketry.native.span import Span
 from basketry.native.struct import SERVERS
 
 Bytes = Annotated[np.ndarray, np.uint8]
@@ -172,7 +173,8 @@ def peek(address: int) -> int:
 
 def memory_at(address: int, size: int) -> Bytes:
     """The bytes at a memory address."""
-    return np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(address)), np.uint8)
+    memory = memoryview((ctypes.c_uint8 * size).from_address(address))
+    return np.frombuffer(memory, np.uint8).view(Span)
 
 
 def call_address(address: int, first: int, second: Any) -> int:

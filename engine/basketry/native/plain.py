@@ -16,6 +16,7 @@ import numpy as np
 
 from basketry.native import dialect
 from basketry.native.language import memory_at, wrapped
+from basketry.native.span import inside
 from basketry.native.struct import Struct, element_of, layout, word_count
 
 _rewritten: set[dialect.Function] = set()
@@ -38,37 +39,10 @@ def _value(kind: Any, words: Iterator[Any]) -> Any:
         address, length = next(words), next(words)
         if issubclass(element, Struct):
             return Records(element, address, length)
-        return memory_at(address, length * np.dtype(element).itemsize).view(element).view(Span)
+        return memory_at(address, length * np.dtype(element).itemsize).view(element)
     if issubclass(kind, Struct):
         return Record(kind, next(words))
     return float(next(words)) if kind is float else int(next(words))
-
-
-def _inside(place: int | slice, length: int) -> Any:
-    if isinstance(place, slice):
-        place = slice(place.start or 0, length if place.stop is None else place.stop)
-        is_inside = 0 <= place.start <= length and 0 <= place.stop <= length
-    else:
-        is_inside = 0 <= (place := int(place)) < length
-    if not is_inside:
-        raise IndexError(f"index {place} is outside an array of length {length}")
-    return place
-
-
-class Span(np.ndarray):
-    """An array whose elements are Python's numbers."""
-
-    def __getitem__(self, place: Any) -> Any:
-        place = _inside(place, len(self))
-        return super().__getitem__(place) if isinstance(place, slice) else self.item(place)
-
-    def __setitem__(self, place: Any, value: Any) -> None:
-        super().__setitem__(_inside(place, len(self)), np.array(value).astype(self.dtype))
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))
-
-    __str__ = __repr__
 
 
 class Record:
@@ -108,7 +82,7 @@ class Records:
         return self.length
 
     def __getitem__(self, place: Any) -> Any:
-        place, size = _inside(place, self.length), 8 * word_count(self.cls)
+        place, size = inside(place, self.length), 8 * word_count(self.cls)
         if isinstance(place, slice):
             return Records(self.cls, self.address + size * place.start, place.stop - place.start)
         return Record(self.cls, self.address + size * place)
