@@ -101,7 +101,7 @@ def test_the_docs_run(page, tmp_path):
     shell, python = (
         "\n".join(re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("sh", "python")
     )
-    shell = re.sub(r"(?m)^uv run (--group dev .*)?", "", shell)
+    shell = re.sub(r"(?m)^uv run (pytest.*|--no-dev )?", "", shell)
     for program in (["bash", "-ec", shell], [sys.executable, "-c", python]):
         done = subprocess.run(
             program, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True

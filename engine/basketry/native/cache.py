@@ -45,6 +45,8 @@ def machine_code(module: str) -> bytes:
     """The object file of a kernel module, compiled now if no run has done so."""
     path = _path(module)
     if code := _read(path):
+        with contextlib.suppress(OSError):
+            os.utime(path)  # which marks it as in use
         return code
     import filelock
 
@@ -86,7 +88,7 @@ def _path(module: str) -> Path:
 def _prune(module: str) -> None:
     """Remove a module's oldest entries, and any that has not been used for long."""
     with contextlib.suppress(OSError):  # another process may be pruning too
-        used = {p: max(p.stat().st_atime, p.stat().st_mtime) for p in folder().glob(ENTRY)}
+        used = {p: p.stat().st_mtime for p in folder().glob(ENTRY)}
         own = sorted((p for p in used if p.name.startswith(f"{module}-")), key=used.__getitem__)
         idle = [path for path in used if used[path] < time.time() - KEPT_SECONDS]
         for path in {*own[:-KEPT_ENTRIES], *idle}:

@@ -108,7 +108,8 @@ def without(labels: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 
 def is_filled(table: pa.Table, name: str, missing: Sequence[str]) -> np.ndarray:
-    if pa.types.is_nested(table[name].type):
+    kind = table[name].type
+    if pa.types.is_nested(kind) or (pa.types.is_timestamp(kind) and kind.tz):
         return arrays.to_numpy(table[name].is_valid())
     return are_valid(*labelled(table, name, missing))
 
