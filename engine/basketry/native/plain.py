@@ -89,7 +89,7 @@ class Records:
 
 
 def _machine(name: str, left: Any, right: Any) -> Any:
-    if name == "truediv" and not right:
+    if name == "truediv" and np.isscalar(right) and not right:
         return math.inf * left  # or NaN
     result = getattr(operator, name)(left, right)
     return wrapped(result) if type(result) is int else result
