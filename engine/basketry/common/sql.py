@@ -45,13 +45,22 @@ def _database(_process: int) -> Any:
     return database
 
 
+class _Streams:
+    """A table, as streams alone: for a real one, DuckDB imports Arrow's datasets and pandas."""
+
+    def __init__(self, rows: pa.Table) -> None:
+        self.rows = rows
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.rows.__arrow_c_stream__(requested_schema)
+
+
 def select(rows: pa.Table, columns: str, clauses: str = "") -> pa.Table:
     import duckdb
 
     try:
         with _database(os.getpid()).cursor() as cursor:
-            # Through bare streams, because for tables DuckDB imports Arrow's datasets and pandas.
-            cursor.register(ROWS, rows.__arrow_c_stream__())
+            cursor.register(ROWS, _Streams(rows))
             answer = cursor.sql(f"SELECT {columns} FROM {name(ROWS)} {clauses}")
             return pa.RecordBatchReader.from_stream(answer).read_all()
     except (duckdb.Error, OSError) as error:
