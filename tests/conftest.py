@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from basketry.itemsets import count_index, groups
+from basketry.itemsets.auto import merging
 from basketry.reading import flow
 from basketry.runtime import run
 from basketry_workers.local import InlinePool
@@ -48,6 +49,10 @@ class PicklingPool(InlinePool):
     shares_memory = False
     workers = 3
 
+    def __init__(self, store, crew):
+        super().__init__(store)
+        self.crew, self.nodes, self.workers = crew, 3, 3 * crew
+
     def submit(self, task, arguments):
         outcome = super().submit(*pickle.loads(pickle.dumps((task, arguments))))()
         return lambda: pickle.loads(pickle.dumps(outcome))
@@ -65,8 +70,16 @@ def running(way):
             patch.setattr(groups, "LEAST_TASK_COST", 1)
             patch.setattr(count_index, "PART_ROWS", 4)
             patch.setattr("basketry.reading.regrouping.LEAST_BUCKET_BYTES", 1)
-        if way == "pickled":
-            patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0)))
+            patch.setattr(groups, "LEAST_PIECE_ENTRIES", 1)
+            patch.setattr("basketry.runtime.exchange.FAN_OUT", 2)
+            patch.setattr(merging, "LEAST_SHARE", 0 if way in ("merged", "crews") else 10**9)
+            patch.setattr(merging, "GOOD_SHARE", 1)
+            patch.setattr(merging, "FAN_IN", 2)
+        if way in ("pickled", "merged", "crews"):
+            crew = 1 if way == "merged" else 2
+            patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0), crew))
+        if way == "crews":  # some searches give up merging
+            patch.setattr(merging, "FEW_SETS", 40)
         if way in ("spilled", "cramped"):
             patch.setattr(run, "STORE_SHARE", 0)
         if way == "cramped":  # leaders are too big for a task, and pieces are cut twice

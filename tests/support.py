@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 CAFE = ROOT / "examples" / "cafe.csv"
 ORDERS = {"basket": "order", "item": "product"}
 COMMAND = [sys.executable, "-m", "basketry"]
-WAYS = ["whole", "split", "pickled", "spilled", "cramped"]
+WAYS = ["whole", "split", "pickled", "merged", "crews", "spilled", "cramped"]
 
 
 def letters(text):

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from basketry.common.errors import BasketryError, TooManyResults
+from basketry.common.errors import BasketryError, TemporaryError, TooManyResults
 
 if TYPE_CHECKING:
     from basketry.api.baskets import Baskets
@@ -26,6 +26,7 @@ __all__ = [
     "Itemsets",
     "Job",
     "Rules",
+    "TemporaryError",
     "TooManyResults",
     "count_itemsets",
     "encode",

@@ -35,7 +35,11 @@ class InlinePool(Pool):
 
     def _run(self, task: Task, arguments: tuple[Any, ...], stop_flag: bytearray) -> Outcome:
         kept: list[Handle] = []
-        context = Context(lambda *payload: kept.append(self.store.put(*payload)), stop_flag)
+
+        def keep(payloads: tuple[Any, ...], on_disk: bool, _stays: bool) -> None:
+            kept.extend(self.store.put(payload, on_disk) for payload in payloads)
+
+        context = Context(keep, stop_flag, self.cores_for(arguments))
         context.raise_if_stopped()
         value, record = run_timed(task, context, arguments)
         return Outcome(value, kept, record)
@@ -64,3 +68,21 @@ class ThreadPool(InlinePool):
         self.cancel()
         is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
         self._executor.shutdown(wait=not is_interrupted, cancel_futures=True)
+
+
+class Crew(ThreadPool):
+    """A task's own cores. What runs on them stays in memory, and stops when the task does."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(Store(sys.maxsize), context.cores)
+        self._stop_flag = context.stop_flag
+
+    def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
+        pool = InlinePool if self.workers == 1 else ThreadPool
+        return pool.submit(self, task, arguments)
+
+    def window(self, depth: float) -> float:
+        return 1 if self.workers == 1 else super().window(depth)
+
+    def cancel(self) -> None:
+        """The flag is not this pool's to set."""

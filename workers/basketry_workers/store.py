@@ -24,6 +24,8 @@ FILES_PER_DOUBLING = 16
 class Held:
     """A payload in memory."""
 
+    node: str | None = None
+
     def __init__(self, payload: Any, nbytes: int) -> None:
         self.payload = payload
         self.nbytes = nbytes
@@ -72,6 +74,8 @@ class SpillFile:
 
 class Spilled:
     """A payload on disk. Only its arrays are there; the rest of its pickle stays in memory."""
+
+    node: str | None = None
 
     def __init__(self, payload: Any, file: SpillFile) -> None:
         buffers: list[pickle.PickleBuffer] = []

@@ -10,5 +10,9 @@ class BasketryError(Exception):
         return for_python(super().__str__())
 
 
+class TemporaryError(BasketryError):
+    """Storage, a database or the cluster failed, so the same call may work later."""
+
+
 class TooManyResults(BasketryError):
     """The answer passes `limit`, or would not fit in memory."""

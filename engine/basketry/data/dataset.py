@@ -35,6 +35,14 @@ class Summary(NamedTuple):
         lengths = {int(length): int(histogram[length]) for length in np.flatnonzero(histogram)}
         return cls(Tally(arrays.take(shard.labels, used), shard.counts[used]), lengths)
 
+    @staticmethod
+    def condensed(summaries: list["Summary"]) -> list["Summary"]:
+        """With the items of all in the first."""
+        if len(summaries) < 2:
+            return summaries
+        tallies = [Tally.merged([s.items for s in summaries])] + [Tally.merged([])] * len(summaries)
+        return [s._replace(items=own) for s, own in zip(summaries, tallies, strict=False)]
+
 
 def _check_limit(what: str, found: int, most: int) -> None:
     if found > most:

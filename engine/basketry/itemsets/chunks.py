@@ -19,6 +19,13 @@ class PlainSets(NamedTuple):
     items: np.ndarray
     counts: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: list["PlainSets"]) -> "PlainSets":
+        columns = ((np.diff(offsets), items, counts) for offsets, items, counts in parts)
+        nothing = [np.zeros(0, np.int64)] * 3
+        lengths, items, counts = map(np.concatenate, zip(nothing, *columns, strict=True))
+        return cls(arrays.offsets_of(lengths), items, counts)
+
     def for_kernel(self) -> Sets:
         return Sets(**self._asdict())
 

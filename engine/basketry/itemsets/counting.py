@@ -6,11 +6,13 @@ import numpy as np
 
 from basketry.common import arrays
 from basketry.data.dataset import Dataset
+from basketry.data.shard import Shard
 from basketry.itemsets.kernels.counting import Recount, recount_sets
 from basketry.itemsets.rows import Coding, Rows
 from basketry.native.kernels.memory import Buffer, Stop
 from basketry.runtime.run import Run
-from basketry_workers import Context, Handle
+from basketry.runtime.summing import summed
+from basketry_workers import Context
 
 
 class Wanted(NamedTuple):
@@ -49,15 +51,14 @@ def _count_in_shards(
     offsets, others = arrays.list_parts(by_leader)
     coding = Coding(arrays.take(data.keys, used), data.keys[:0])
     wanted = Wanted(coding, leaders[order], offsets.astype(np.int64), arrays.to_numpy(others))
-    shared, counts = run.pool.share(wanted), np.zeros(len(lengths), np.int64)
-    for outcome in run.map("recount", recount_shard, [(shard, shared) for shard in data.shards]):
-        counts[order] += outcome.value
+    counts = np.zeros(len(lengths), np.int64)
+    counts[order] = summed(run, "recount", recount_shard, data.shards, wanted)
     return counts
 
 
-def recount_shard(context: Context, shard: Handle, shared: Handle) -> np.ndarray:
-    coding, leaders, offsets, codes = shared.get()
-    block = Rows.of(shard.get(), coding)[0].with_occurrences(range(len(coding.keys))).block()
+def recount_shard(context: Context, shard: Shard, wanted: Wanted) -> np.ndarray:
+    coding, leaders, offsets, codes = wanted
+    block = Rows.of(shard, coding)[0].with_occurrences(range(len(coding.keys))).block()
     job = Recount(
         leaders=leaders, offsets=offsets, codes=codes, columns=Buffer(), stop=Stop(context)
     )

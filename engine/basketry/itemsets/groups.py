@@ -9,7 +9,7 @@ import numpy as np
 from basketry.itemsets.rows import Rows
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
-from basketry_workers import Context, Handle
+from basketry_workers import Context, Handle, Wide
 
 # Costs are in gathered entries, of which a core does a few hundred million a second.
 LEAST_TASK_COST = 300_000  # a smaller task spends its time in Python
@@ -17,6 +17,7 @@ TASKS_PER_WORKER = 8  # estimates are rough, so the pool needs spare tasks to ba
 SHUFFLED_TASKS_PER_WORKER = 4  # each further group copies more baskets
 BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists
 MOST_ENTRIES = 2**30  # offsets into a group's rows are 32-bit
+LEAST_PIECE_ENTRIES = 20_000  # a smaller piece costs the driver more than it costs to cut
 FAN_OUT = 256  # the most pieces that one task cuts; beyond it, pieces are cut again
 
 
@@ -29,25 +30,35 @@ class Group(NamedTuple):
     is_too_big: bool
 
 
-def most_entries(run: Run) -> int:
-    return min(MOST_ENTRIES, run.task_bytes // BYTES_PER_ENTRY)
+def most_entries(run: Run, cores: int = 1) -> int:
+    return min(MOST_ENTRIES, cores * run.task_bytes // BYTES_PER_ENTRY)
 
 
 def plan_groups(
-    run: Run, leaders: range, volumes: np.ndarray, search_costs: np.ndarray, is_shuffled: bool
+    run: Run,
+    leaders: range,
+    volumes: np.ndarray,
+    search_costs: np.ndarray,
+    is_shuffled: bool,
+    crew: int = 1,
 ) -> list[Group]:
-    """`volumes` and `search_costs` are by leader: the entries gathered, and the work after that."""
+    """`volumes` and `search_costs` are by leader: the entries gathered, and the work after that.
+
+    Each group is for a task of `crew` cores.
+    """
     costs = (volumes + search_costs)[leaders.start : leaders.stop]
     volumes = volumes[leaders.start : leaders.stop]
-    workers, capacity = run.pool.workers, most_entries(run)
+    workers, capacity = max(1, run.pool.workers // crew), most_entries(run)
     tasks = workers * (SHUFFLED_TASKS_PER_WORKER if is_shuffled else TASKS_PER_WORKER)
-    target = max(LEAST_TASK_COST, costs.sum() / tasks)
+    target = max(LEAST_TASK_COST * crew, costs.sum() / tasks)
     cost_before = np.concatenate([[0], np.cumsum(costs)])
-    volume_before = np.concatenate([[0], np.cumsum(volumes * (is_shuffled | (volumes > capacity)))])
+    room = most_entries(run, crew)  # a leader that is too big for one core fills it, to be alone
+    loads = np.where(volumes > capacity, room + 1, volumes * is_shuffled)
+    volume_before = np.concatenate([[0], np.cumsum(loads)])
     groups, first = [], 0
     while first < len(costs):
         by_cost = np.searchsorted(cost_before, cost_before[first] + target, "right")
-        by_volume = np.searchsorted(volume_before, volume_before[first] + capacity, "right")
+        by_volume = np.searchsorted(volume_before, volume_before[first] + room, "right")
         last = max(first + 1, int(min(by_cost, by_volume)) - 1)
         # Each part gathers the leader again, so only a leader that would hold up the run is split.
         parts = 1 if workers == 1 else math.ceil(costs[first] / (target * tasks / workers / 2))
@@ -68,15 +79,15 @@ def shuffle(
     if len(groups) == 1:
         yield groups[0], pieces
         return
-    planned = SHUFFLED_TASKS_PER_WORKER * run.pool.workers  # the groups come to at most twice this
+    planned = SHUFFLED_TASKS_PER_WORKER * run.pool.crews  # the groups come to at most twice this
     step = math.ceil(len(groups) / max(FAN_OUT, 2 * planned + 1))
     bundles = [groups[start : start + step] for start in range(0, len(groups), step)]
     edges = [bundle[0].leaders.start for bundle in bundles] + [groups[-1].leaders.stop]
     size = sum(piece.nbytes for piece in pieces)
     entries = min(sum(group.volume for group in groups), size * len(bundles))
-    worthwhile = min(run.pool.workers, size // LEAST_TASK_COST + 1)
-    tasks = max(worthwhile, (entries + size) // most_entries(run) + 1)
-    calls = [(some, edges, whole) for some in evenly(pieces, tasks)]
+    worthwhile = min(run.pool.crews, entries // (LEAST_PIECE_ENTRIES * len(bundles)) + 1)
+    tasks = max(worthwhile, (entries + size) // most_entries(run, run.pool.crew) + 1)
+    calls = [Wide((some, edges, whole)) for some in evenly(pieces, tasks)]
     pieces.clear()
     received: list[list[Handle]] = [[] for _ in bundles]
     for outcome in run.map("shuffle", cut_pieces, calls):
@@ -89,5 +100,8 @@ def shuffle(
 
 
 def cut_pieces(context: Context, pieces: list[Handle], edges: list[int], whole: bool) -> None:
-    for piece in Rows.joined([piece.get() for piece in pieces]).cut(edges, whole):
-        context.keep(piece)
+    def cut(own: list[Handle]) -> list[Rows]:
+        return Rows.joined([piece.get() for piece in own]).cut(edges, whole)
+
+    for same_group in zip(*context.map(cut, evenly(pieces, context.cores)), strict=True):
+        context.keep(Rows.packed(same_group))

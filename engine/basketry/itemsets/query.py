@@ -10,6 +10,7 @@ import numpy as np
 
 from basketry.common.errors import TooManyResults
 from basketry.data.alphabet import Alphabet
+from basketry.data.dataset import Dataset
 from basketry.itemsets.kernels.families import (
     ALL,
     CHUNK_ROWS,
@@ -24,6 +25,7 @@ from basketry.itemsets.kernels.families import (
 from basketry.itemsets.schema import ITEMSETS
 from basketry.native.kernels.memory import Buffer
 from basketry.output.question import Kind
+from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
 
 UNLIMITED = 2**62
@@ -84,10 +86,20 @@ class Found(NamedTuple):
     spectrum: dict[tuple[int, int], int]  # COUNT: families by their fixed and optional items
     best: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: list["Found"]) -> "Found":
+        spectrum = Counter[tuple[int, int]]()
+        for part in parts:
+            spectrum.update(part.spectrum)
+        extents = [extent for part in parts for extent in part.extents]
+        return cls(extents, spectrum, np.concatenate([part.best for part in parts]))
+
 
 class Miner(Protocol):
     """Made from a run, a dataset, an alphabet and a query."""
 
+    run: Run
+    data: Dataset
     alphabet: Alphabet
     query: Query
     precedence: np.ndarray  # by id. A set's leader is its highest item; leaders come in this order

@@ -73,6 +73,14 @@ class Rows:
         np.concatenate([piece.codes[: piece.size] for piece in pieces], out=codes[:size])
         return cls(codes, size, first.highest)
 
+    @classmethod
+    def packed(cls, pieces: Sequence["Rows"]) -> "Rows":
+        """Pieces as one, in their own narrow type."""
+        if len(pieces) == 1:
+            return pieces[0]
+        codes = np.concatenate([piece.codes[: piece.size] for piece in pieces])
+        return cls(codes, len(codes), pieces[0].highest)
+
     def cut(self, edges: Sequence[int], whole: bool) -> list["Rows"]:
         """A self-contained piece for the leaders between each two edges."""
         group_of = np.full(self.highest + 1, -1, np.int32)

@@ -4,6 +4,8 @@ A step that must know all of the data, such as a column's type, comes after `Rea
 keeps what the tasks have made so far. So the source is read once.
 """
 
+import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,12 +13,14 @@ from typing import Any, NamedTuple, Protocol
 
 from basketry.common.options import Reading
 from basketry.data.tally import Tally, Total
+from basketry.runtime.batching import batched
 from basketry.runtime.run import Run
-from basketry_workers import Context, Handle
+from basketry_workers import Context, Handle, Wide
 
 BLANK_ROWS, NO_KEY = "blank", "with no basket"
 PARSING_FACTOR = 12  # parsing a part takes about this many times its size
 LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 24
+MOST_PARTS_IN_A_ROW = 8  # for each core of a crew, which hands them over all at once
 UNSEEN_FILES, QUOTED_BREAKS = "unseen files", "quoted breaks"
 
 
@@ -47,12 +51,16 @@ class Ledger:
 
 
 class Piece(Protocol):
-    """What one task reads: blocks of text, tables or shards. It must pickle."""
+    """What one core reads: blocks of text, tables or shards. It must pickle.
+
+    One that may hold many parts says so by `is_long`.
+    """
 
     def read(self, ledger: Ledger) -> Iterator[Any]: ...
 
 
 Step = Callable[[Any, Ledger], Any]
+Look = Callable[[Any], Any]
 
 
 class Flow(NamedTuple):
@@ -113,15 +121,28 @@ class Reader:
     obstacles: frozenset[str] = frozenset()
     ledger: Ledger = field(default_factory=Ledger)
     spellings: Total = field(default_factory=Total)
+    _in_a_row: int = 1
 
     def part_bytes(self, total: int) -> int:
+        """The size at which every worker gets as many parts, two at the least."""
+        workers = self.run.pool.expect(total)
         most = min(MOST_PART_BYTES, self.run.task_bytes // PARSING_FACTOR)
-        return max(LEAST_PART_BYTES, min(most, -(-total // (2 * self.run.pool.workers))))
+        each = max(2, math.ceil(total / workers / most))
+        self._in_a_row = math.ceil(each / math.ceil(each / MOST_PARTS_IN_A_ROW))
+        return max(LEAST_PART_BYTES, math.ceil(total / workers / each))
 
-    def hold(self, flow: Flow, look: Callable[[Any], Any]) -> Iterator[tuple[Handle, Any]]:
-        """Run a flow. Yields, in order, each of its results and what `look` saw in it."""
-        calls = ((piece, flow.steps, look) for piece in flow.pieces)
-        for outcome in self.run.map("read", read_piece, calls, self.run.pool.workers + 1):
+    def hold(
+        self, flow: Flow, look: Look, condense: Callable[[list[Any]], list[Any]] = list
+    ) -> Iterator[tuple[Handle, Any]]:
+        """Run a flow. Yields, in order, each of its results and what `look` saw in it.
+
+        `condense` makes what one task saw smaller, before that travels to the driver.
+        """
+        calls = (
+            (Wide if len(pieces) > 1 else tuple)((pieces, flow.steps, look, condense))
+            for pieces in self._batches(flow.pieces)
+        )
+        for outcome in self.run.map("read", read_pieces, calls, 1):
             ledger, seen = outcome.value
             self.ledger.add(ledger)
             self.run.figures["bytes_read"] += ledger.bytes_read
@@ -129,15 +150,46 @@ class Reader:
                 self.spellings.add(spelling)
             yield from zip(outcome.kept, seen, strict=True)
 
+    def _batches(self, pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+        """For a crew, consecutive pieces of one node, but none that is long or read already."""
+        for (is_alone, _), alike in itertools.groupby(pieces, _whereabouts):
+            crew = 1 if is_alone else self.run.pool.crew
+            yield from batched(alike, 1 if crew == 1 else crew * self._in_a_row)
 
-def read_piece(
-    context: Context, piece: Piece, steps: tuple[Step, ...], look: Callable[[Any], Any]
+
+def _whereabouts(piece: Piece) -> tuple[bool, str | None]:
+    is_alone = isinstance(piece, Ready) or getattr(piece, "is_long", False)
+    return is_alone, piece.handle.node if isinstance(piece, Kept) else None
+
+
+def read_pieces(
+    context: Context,
+    pieces: list[Piece],
+    steps: tuple[Step, ...],
+    look: Look,
+    condense: Callable[[list[Any]], list[Any]],
 ) -> tuple[Ledger, list[Any]]:
-    ledger, seen = Ledger(), []
-    for payload in piece.read(ledger):
-        context.raise_if_stopped()
-        for step in steps:
-            payload = step(payload, ledger)
-        seen.append(look(payload))
-        context.keep(payload)
-    return ledger, seen
+    def read(piece: Piece, ledger: Ledger) -> Iterator[tuple[Any, Any]]:
+        for payload in piece.read(ledger):
+            context.raise_if_stopped()
+            for step in steps:
+                payload = step(payload, ledger)
+            yield payload, look(payload)
+
+    ledgers, seen = [Ledger() for _ in pieces], []
+    results = list(map(read, pieces, ledgers))
+    if context.cores == 1:  # a piece may be a whole file, so each of its parts leaves at once
+        lots: Iterable[list[Any]] = ([made] for own in results for made in own)
+    else:
+        lots = [[made for own in context.map(list, results) for made in own]]
+    for lot in filter(None, lots):
+        context.keep(*(payload for payload, _ in lot), stays=True)
+        seen += [sight for _, sight in lot]
+        del lot
+    whole = Ledger()
+    for ledger in ledgers:
+        whole.add(ledger)
+        whole.spellings += ledger.spellings
+    if len(whole.spellings) > 1:
+        whole.spellings = [Tally.merged(whole.spellings)]
+    return whole, condense(seen)

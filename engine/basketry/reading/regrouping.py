@@ -1,24 +1,37 @@
 """Bringing together the rows of a basket that lie in different parts, in their order."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketry.common import arrays
-from basketry.data.labels import hashes_of
+from basketry.data.labels import from_python, hashes_of
 from basketry.data.shard import Shard
 from basketry.reading import columns
-from basketry.reading.flow import BLANK_ROWS, NO_KEY, Flow, Kept, Ledger, Piece, Reader, consumed
-from basketry.runtime.batching import batched_by_size
+from basketry.reading.flow import (
+    BLANK_ROWS,
+    MOST_PARTS_IN_A_ROW,
+    NO_KEY,
+    Flow,
+    Kept,
+    Ledger,
+    Piece,
+    Reader,
+    consumed,
+)
+from basketry.runtime.batching import batched
+from basketry.runtime.exchange import exchange
 from basketry_workers import Context, Handle
 
 LEAST_BUCKET_BYTES = 1 << 22  # less is regrouped faster by one task
 KEY = "\x1fkey"
-Span = tuple[float, float]
+Span = tuple[Any, Any]  # of keys; None is no bound
 
 
 class Rows:
@@ -53,74 +66,73 @@ class Rows:
         return cls(columns.stacked([part.table for part in parts]))
 
 
-class Bucket(NamedTuple):
-    """All that the parts hold of some baskets."""
-
-    parts: list[Handle]
-
-    def read(self, ledger: Ledger) -> Iterator[Shard | Rows]:
-        yield _merged(self.parts)
-
-
-def regrouped(reader: Reader, flow: Flow) -> Flow:
+def regrouped(reader: Reader, flow: Flow, keeps_order: bool = False) -> Flow:
     """A flow of shards or `Rows` as one in which each basket is whole."""
-    return Flow(_whole_baskets(reader, list(reader.hold(flow, key_span))))
+    return Flow(_whole_baskets(reader, list(reader.hold(flow, key_span)), keeps_order))
 
 
-def key_span(part: Shard | Rows) -> Span:
-    """Bounds on a part's keys, if they are numbers."""
-    if part.keys is None or not pa.types.is_integer(part.keys.type) or not len(part.keys):
-        return -math.inf, math.inf
-    keys = arrays.to_numpy(part.keys)
-    return int(keys.min()), int(keys.max())
+def key_span(part: Shard | Rows) -> Span | None:
+    """Bounds on a part's keys."""
+    if not part.keys:
+        return None
+    bounds = pc.min_max(part.keys)
+    return bounds["min"].as_py(), bounds["max"].as_py()
 
 
-def _whole_baskets(reader: Reader, held: list[tuple[Handle, Span]]) -> Iterator[Piece]:
+def _whole_baskets(
+    reader: Reader, held: list[tuple[Handle, Span | None]], keeps_order: bool
+) -> Iterator[Piece]:
     """In an export sorted by key, only the baskets at the edges of its parts must move."""
-    gaps = _unshared_keys([span for _, span in held])
-    parts = [handle for handle, _ in consumed(held)]
-    if len(parts) > 1 and all(low < high for low, high in gaps):
-        calls = list(zip(consumed(parts), gaps, strict=True))
-        parts = [outcome.kept[0] for outcome in reader.run.map("regroup", keep_edges, calls)]
-        yield from (Kept(part, functools.partial(_within, gap)) for part, gap in consumed(calls))
+    run, spans = reader.run, [span for _, span in held if span]
+    yield from (Kept(part) for part, span in held if not span)
+    parts = [part for part, span in consumed(held) if span]
+    if len(parts) > 1 and (gaps := _unshared_keys(spans)):
+        within = list(zip(consumed(parts), gaps, strict=True))
+        size = run.pool.crew * MOST_PARTS_IN_A_ROW  # one part's edges would be a tiny object
+        calls = [
+            (some,)
+            for _, own in itertools.groupby(within, lambda pair: pair[0].node)
+            for some in batched(own, size)
+        ]
+        parts = [outcome.kept[0] for outcome in run.map("regroup", keep_edges, calls)]
+        del calls
+        yield from (Kept(part, functools.partial(_within, gap)) for part, gap in consumed(within))
     size = sum(part.nbytes for part in parts)
-    step = max(LEAST_BUCKET_BYTES, reader.part_bytes(size))
-    buckets = [parts] if parts else []
-    if size > step:
-        buckets = [[] for _ in range(-(-size // step))]
-        batches = ((batch, len(buckets)) for batch in consumed(batched_by_size(parts, step)))
-        parts.clear()
-        for outcome in reader.run.map("regroup", scatter_by_key, batches):
-            for bucket, piece in zip(buckets, outcome.kept, strict=True):
-                bucket.append(piece)
-    yield from map(Bucket, consumed(buckets))
+    buckets = math.ceil(size / max(LEAST_BUCKET_BYTES, reader.part_bytes(size)))
+    if len(parts) > 1:
+        place = functools.partial(_bucket_by_hash, buckets or 1)
+        parts = exchange(run, parts, buckets or 1, place, keeps_order)
+    yield from map(Kept, consumed(parts))
 
 
 def _unshared_keys(spans: list[Span]) -> list[Span]:
-    """For each part, the keys between which no other part has any."""
-    order, gaps, above = sorted(range(len(spans)), key=spans.__getitem__), list(spans), -math.inf
-    for at, below in zip(order, [*(spans[at][0] for at in order[1:]), math.inf], strict=False):
-        gaps[at], above = (above, below), max(above, spans[at][1])
+    """For each part, the keys between which no other part has any; nothing if one lacks those."""
+    if len({type(low) for low, _ in spans}) > 1:
+        return []
+    order, gaps, above = sorted(range(len(spans)), key=spans.__getitem__), list(spans), None
+    for at, below in zip(order, [*(spans[at][0] for at in order[1:]), None], strict=False):
+        if above is not None and below is not None and above >= below:
+            return []
+        gaps[at], above = (
+            (above, below),
+            spans[at][1] if above is None else max(above, spans[at][1]),
+        )
     return gaps
 
 
 def _within(gap: Span, part: Any, is_wanted: bool = True) -> Any:
-    keys = arrays.to_numpy(part.keys)
-    return part.take(np.flatnonzero(((keys > gap[0]) & (keys < gap[1])) == is_wanted))
+    is_inside = np.ones(len(keys := part.keys), bool)
+    for test, bound in zip((pc.greater, pc.less), gap, strict=True):
+        if bound is not None:
+            edge = arrays.texts([bound]) if isinstance(bound, str) else from_python([bound])
+            is_inside &= arrays.to_numpy(test(keys, edge[0]))
+    return part.take(np.flatnonzero(is_inside == is_wanted))
 
 
-def _merged(handles: list[Handle]) -> Any:
-    parts = [handle.get() for handle in handles]
-    return type(parts[0]).merged(parts)
+def keep_edges(context: Context, parts: list[tuple[Handle, Span]]) -> None:
+    edges = [_within(gap, handle.get(), is_wanted=False) for handle, gap in parts]
+    context.keep(type(edges[0]).merged(edges))
 
 
-def keep_edges(context: Context, handle: Handle, gap: Span) -> None:
-    context.keep(_within(gap, handle.get(), is_wanted=False))
-
-
-def scatter_by_key(context: Context, handles: list[Handle], buckets: int) -> None:
-    part = _merged(handles)
-    targets = (hashes_of(part.keys) % buckets).astype(np.min_scalar_type(buckets))
-    order = np.argsort(targets, kind="stable")
-    for chosen in np.split(order, np.cumsum(np.bincount(targets, minlength=buckets))[:-1]):
-        context.keep(part.take(chosen))
+def _bucket_by_hash(buckets: int, part: Shard | Rows) -> np.ndarray:
+    return hashes_of(part.keys) % buckets

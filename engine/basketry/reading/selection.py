@@ -56,7 +56,7 @@ class Selection:
             return flow
         self.are_whole = True
         keyed = flow.then(partial(Rows.of, self.key, self.missing))
-        return regrouped(self.reader, keyed).then(Rows.as_table)
+        return regrouped(self.reader, keyed, keeps_order=True).then(Rows.as_table)
 
     def refuse_if_emptied(self) -> None:
         """For when no basket is left. A condition mostly fails on a value's spelling."""

@@ -1,7 +1,8 @@
 """Dealing payloads out to tasks by their sizes."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,30 @@ from basketry_workers import Handle
 
 
 def evenly(handles: Sequence[Handle], parts: int) -> list[list[Handle]]:
-    """At most `parts` lists of about equal size."""
-    shares: list[list[Handle]] = [[] for _ in range(min(parts, len(handles)))]
+    """About `parts` lists of about equal size. A list mixes nodes only if they outnumber those."""
+    by_node: dict[str | None, list[Handle]] = {}
+    for handle in handles:
+        by_node.setdefault(handle.node, []).append(handle)
+    if len(by_node) > parts:
+        return _dealt(list(by_node.values()), parts)
+    size = _size_of(handles) / parts
+    return [
+        share
+        for own in by_node.values()
+        for share in _dealt([[handle] for handle in own], max(1, round(_size_of(own) / size)))
+    ]
+
+
+def _size_of(handles: Sequence[Handle]) -> int:
+    return sum(handle.nbytes + 1 for handle in handles)  # so that no share stays empty
+
+
+def _dealt(lots: list[list[Handle]], parts: int) -> list[list[Handle]]:
+    shares: list[list[Handle]] = [[] for _ in range(min(parts, len(lots)))]
     sizes = np.zeros(len(shares))
-    for handle in sorted(handles, key=lambda handle: -handle.nbytes):
-        shares[sizes.argmin()].append(handle)
-        sizes[sizes.argmin()] += handle.nbytes + 1  # so that no share stays empty
+    for lot in sorted(lots, key=_size_of, reverse=True):
+        shares[sizes.argmin()] += lot
+        sizes[sizes.argmin()] += _size_of(lot)
     return shares
 
 
@@ -24,3 +43,9 @@ def batched_by_size(handles: Sequence[Handle], size: int) -> list[list[Handle]]:
         zip(totals, handles, strict=True), lambda pair: pair[0] // max(1, size)
     )
     return [[handle for _, handle in run] for _, run in runs]
+
+
+def batched(things: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    remaining = iter(things)
+    while batch := list(itertools.islice(remaining, size)):
+        yield batch

@@ -8,12 +8,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.common.errors import BasketryError
+from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.options import Running
+from basketry.common.wording import note
 from basketry.runtime.progress import Progress
-from basketry_workers import Outcome, Pool, WorkerError, machine
-from basketry_workers.local import ThreadPool
-from basketry_workers.pool import Task
+from basketry_workers import Context, Outcome, Pool, WorkerError, machine
+from basketry_workers.local import Crew, ThreadPool
+from basketry_workers.pool import WINDOW_PER_WORKER, Outage, Task
 from basketry_workers.store import Store
 
 DEFAULT_SHARE = 0.8  # of the usable memory; the rest is for the page cache and other programs
@@ -21,6 +22,7 @@ LIBRARY_BYTES = 60_000_000  # what Arrow, LLVM and the allocators add once work 
 LEAST_ROOM = 32_000_000  # below this, pieces get too small to be worth their handles
 # How the room is divided; the remainder covers the driver and what the allocators keep.
 STORE_SHARE, TASKS_SHARE = 0.2, 0.36
+LEAST_TASK_BYTES = 24_000_000  # a thread with the smallest pieces, and the pages that it keeps
 TRIM_SHARE, TRIM_SECONDS = 0.85, 0.03
 
 
@@ -30,7 +32,6 @@ class Run:
         self.store = store
         self.room = room  # bytes that the run may add to this process
         self.options = options
-        self.task_bytes = pool.task_bytes or int(room * TASKS_SHARE) // pool.workers
         self.figures: Counter[str] = Counter()
         self.details: dict[str, Any] = {}
         self.progress = Progress()
@@ -38,6 +39,11 @@ class Run:
         self._seconds: dict[str, float] = {}
         self._phases = ["plan"]
         self._since = self._next_trim = time.perf_counter()
+
+    @property
+    def task_bytes(self) -> int:
+        """The memory for each core of a task."""
+        return self.pool.task_bytes or int(self.room * TASKS_SHARE) // self.pool.workers
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -51,13 +57,17 @@ class Run:
             self._phases.pop()
 
     def map(
-        self, phase: str, task: Task, calls: Iterable[tuple[Any, ...]], window: int | None = None
+        self,
+        phase: str,
+        task: Task,
+        calls: Iterable[tuple[Any, ...]],
+        depth: float = WINDOW_PER_WORKER,
+        total: int | None = None,
     ) -> Iterator[Outcome]:
-        """`Pool.map`, timed, and shown as progress if the number of calls is known."""
-        outcomes, done = self.pool.map(task, calls, window), 0
+        """`Pool.map`, timed, and shown as progress. `total` is the number of calls, if known."""
+        outcomes, done = self.pool.map(task, calls, depth), 0
         while True:
-            if isinstance(calls, Sized):
-                self.progress.update(phase, done, len(calls))
+            self.progress.update(phase, done, len(calls) if isinstance(calls, Sized) else total)
             with self.phase(phase):
                 outcome = next(outcomes, None)
             if outcome is None:
@@ -102,12 +112,13 @@ def room_within(memory: int | None) -> int:
     return max(LEAST_ROOM, budget - machine.resident_memory() - LIBRARY_BYTES)
 
 
-def open_pool(options: Running, store: Store) -> Pool:
+def open_pool(options: Running, store: Store, room: int) -> Pool:
     if options.cluster is None:
-        return ThreadPool(store, options.workers or machine.usable_cores())
+        affordable = max(1, int(room * TASKS_SHARE) // LEAST_TASK_BYTES)
+        return ThreadPool(store, min(affordable, options.workers or machine.usable_cores()))
     from basketry_workers.ray.pool import RayPool
 
-    return RayPool(options.cluster, options.workers, options.memory, ("basketry",))
+    return RayPool(options.cluster, options.workers, options.memory, ("basketry",), note)
 
 
 @contextlib.contextmanager
@@ -115,14 +126,26 @@ def start(options: Running) -> Iterator[Run]:
     room = room_within(options.memory)
     store = Store(int(room * STORE_SHARE))
     try:
-        with contextlib.closing(open_pool(options, store)) as pool:
+        with contextlib.closing(open_pool(options, store, room)) as pool:
             run = Run(pool, store, room, options)
-            with contextlib.closing(run.progress):
+            with run.progress.shown():
                 yield run
     except WorkerError as error:
-        raise BasketryError(str(error)) from error.__cause__
+        raise as_users_error(error) from error.__cause__
     except MemoryError:
         raise BasketryError(
             "The system refused more memory. Give a memory budget below its limit, "
             "or raise the threshold."
         ) from None
+
+
+def as_users_error(error: WorkerError) -> BasketryError:
+    return (TemporaryError if isinstance(error, Outage) else BasketryError)(str(error))
+
+
+@contextlib.contextmanager
+def on_own_cores(context: Context, task_bytes: int) -> Iterator[Run]:
+    """A run inside a task."""
+    with contextlib.closing(Crew(context)) as crew:
+        crew.task_bytes = task_bytes
+        yield Run(crew, crew.store, task_bytes * crew.workers, Running())

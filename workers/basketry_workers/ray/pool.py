@@ -6,27 +6,19 @@ anything again that is lost with a node.
 
 import contextlib
 import io
-import pickle
-import queue
-import threading
-import traceback
+import math
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from basketry_workers import machine
-from basketry_workers.pool import (
-    Context,
-    Handle,
-    Outcome,
-    Pool,
-    Stopped,
-    Task,
-    WorkerError,
-    run_timed,
-)
+from basketry_workers.pool import Handle, Outcome, Pool, Task, WorkerError
+from basketry_workers.ray.capacity import BYTES_PER_WORKER, Capacity
+from basketry_workers.ray.execution import Packer, Remote, execute, explained, missing_library
 from basketry_workers.ray.session import connected
 from basketry_workers.store import Held, Spilled
 
@@ -37,88 +29,87 @@ WORKER_LIBRARIES = 250_000_000
 LEAST_TASK_BYTES = 32_000_000
 
 
-class Remote:
-    """A payload in Ray's object store."""
-
-    def __init__(self, reference: Any, nbytes: int) -> None:
-        self.reference = reference
-        self.nbytes = nbytes
-
-    def get(self) -> Any:
-        with _explained():
-            return ray.get(self.reference)
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except ray.exceptions.TaskCancelledError:
-        raise Stopped from None
-    except ray.exceptions.RayError as error:
-        raise WorkerError(f"A task failed on the cluster: {error}") from None
-
-
 class RayPool(Pool):
     shares_memory = False
 
     def __init__(
-        self, cluster: str, workers: int | None, memory: int | None, packages: Sequence[str]
+        self,
+        cluster: str,
+        workers: int | None,
+        memory: int | None,
+        packages: Sequence[str],
+        say: Callable[[str], None],
     ) -> None:
         super().__init__()
         self._session = contextlib.ExitStack()
         self._session.enter_context(connected(cluster, workers or machine.usable_cores(), packages))
-        nodes = [
-            node["Resources"]
-            for node in ray.nodes()
-            if node["Alive"] and node["Resources"].get("CPU")
-        ]
-        cores = int(sum(node["CPU"] for node in nodes))
-        self.workers = workers or max(1, cores)
-        self._most_in_flight = workers if workers and workers < cores else None
-        per_core = min((node.get("memory", 0) / node["CPU"] for node in nodes), default=2e9)
-        self.task_bytes = max(
-            LEAST_TASK_BYTES, int(((memory or per_core) - WORKER_LIBRARIES) * TASK_SHARE)
-        )
+        self._asked, self._memory, self._capacity = workers, memory, Capacity(say)
+        self._session.callback(self._capacity.release)
         context = ray.get_runtime_context()
         self.home = f"{context.get_job_id()} on {context.get_node_id()}"
         self._execute = ray.remote(max_retries=RETRIES)(execute)
         self._running: set[Any] = set()
         self._sent: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
-    def map(
-        self, task: Task, calls: Iterable[tuple[Any, ...]], window: int | None = None
-    ) -> Iterator[Outcome]:
-        return super().map(task, calls, self._most_in_flight or window)
+    @property
+    def workers(self) -> int:  # type: ignore[override]
+        return self._asked or self._capacity.now().cores
+
+    @property
+    def crew(self) -> int:  # type: ignore[override]
+        return min(self._capacity.now().crew, self.workers)
+
+    @property
+    def nodes(self) -> int:  # type: ignore[override]
+        return self._capacity.now().nodes
+
+    @property
+    def task_bytes(self) -> int:  # type: ignore[override]
+        budget = self._memory or self._capacity.now().memory_per_core
+        return max(LEAST_TASK_BYTES, int((budget - WORKER_LIBRARIES) * TASK_SHARE))
+
+    def expect(self, input_bytes: int) -> int:
+        wanted = self._asked or math.ceil(input_bytes / BYTES_PER_WORKER)
+        self._capacity.request(wanted)
+        return max(wanted, self.workers)
+
+    def window(self, depth: float) -> float:
+        """A task takes a while to arrive, so the next one waits in line, unless that is barred."""
+        if self._asked and self._asked < self._capacity.now().cores:
+            return self._asked - self._asked % self.crew
+        return max(2, depth) * max(self.workers, self._capacity.requested)
 
     def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
-        # Payloads go as arguments of their own, so that Ray places the task near them.
-        packer = _Packer(call := io.BytesIO())
-        packer.dump((task, arguments))
-        references = map(self._reference, packer.handles)
-        is_light = sum(handle.nbytes for handle in packer.handles) < WORTH_STAYING_NEAR
-        placing = "SPREAD" if is_light else "DEFAULT"
-        execute = self._execute.options(name=task.__name__, scheduling_strategy=placing)
-        results = execute.remote(call.getvalue(), *references)
+        packer, cores = Packer(call := io.BytesIO()), self.cores_for(arguments)
+        packer.dump((task, tuple(arguments)))
+        execute = self._execute.options(
+            name=task.__name__, num_cpus=cores, scheduling_strategy=_placing(packer.handles)
+        )
+        results = execute.remote(call.getvalue(), cores, *map(self._reference, packer.objects))
         self._running.add(results)
         return lambda: self._outcome(results)
 
-    def _reference(self, handle: Remote | Held | Spilled) -> Any:
-        if isinstance(handle, Remote):
-            return handle.reference
-        if handle not in self._sent:
-            self._sent[handle] = ray.put(handle.get())
-        return self._sent[handle]
+    def _reference(self, own: Any) -> Any:
+        if not isinstance(own, Held | Spilled):
+            return own
+        if own not in self._sent:
+            self._sent[own] = ray.put(own.get())
+        return self._sent[own]
 
     def _outcome(self, results: Any) -> Outcome:
-        with _explained():
-            *kept, last = list(results) or [results.completed()]
+        with explained():
+            *references, last = list(results) or [results.completed()]
             ending = ray.get(last)
         self._running.discard(results)
         if isinstance(ending, BaseException):
-            raise ending
-        value, record, sizes = ending
-        return Outcome(value, list(map(Remote, kept, sizes)), record)
+            advice = isinstance(ending, ImportError) and missing_library(str(ending))
+            raise WorkerError(advice) if advice else ending
+        kept: list[Handle] = [
+            Remote(reference, size, place if len(sizes) > 1 else None, node)
+            for reference, (sizes, node) in zip(references, ending.objects, strict=True)
+            for place, size in enumerate(sizes)
+        ]
+        return Outcome(ending.value, kept, ending.record)
 
     def share(self, payload: Any) -> Handle:
         return Remote(ray.put(payload), 0)
@@ -132,61 +123,12 @@ class RayPool(Pool):
             self.cancel()
 
 
-class _Packer(pickle.Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, protocol=5)
-        self.handles: list[Remote | Held | Spilled] = []
-
-    def persistent_id(self, obj: Any) -> tuple[int, int] | None:
-        if not isinstance(obj, Remote | Held | Spilled):
-            return None
-        self.handles.append(obj)
-        return len(self.handles) - 1, obj.nbytes
-
-
-class _Unpacker(pickle.Unpickler):
-    def __init__(self, call: bytes, payloads: Sequence[Any]) -> None:
-        super().__init__(io.BytesIO(call))
-        self.payloads = payloads
-
-    def persistent_load(self, pid: tuple[int, int]) -> Held:
-        return Held(self.payloads[pid[0]], pid[1])
-
-
-def execute(call: bytes, *payloads: Any) -> Iterator[Any]:
-    """Yield each payload as it is kept, and last the task's ending: its result or its error.
-
-    The task has a thread of its own, so that a cancellation can reach it through the stop flag.
-    """
-    task, arguments = _Unpacker(call, payloads).load()
-    attempt = ray._private.worker.global_worker.core_worker.get_current_task_attempt_number()
-    kept: queue.Queue[tuple[bool, Any]] = queue.Queue(1)
-    sizes: list[int] = []
-
-    def hand_over(is_last: bool, content: Any) -> None:
-        while not any(context.stop_flag):
-            with contextlib.suppress(queue.Full):
-                kept.put((is_last, content), timeout=0.1)
-                return
-
-    def keep(payload: Any, _on_disk: bool) -> None:
-        sizes.append(payload.nbytes)
-        hand_over(False, payload)
-
-    def work() -> None:
-        try:
-            value, record = run_timed(task, context, arguments)
-            hand_over(True, (value, record._replace(attempt=attempt), sizes))
-        except Exception as error:
-            error.add_note(f"On a Ray worker:\n{traceback.format_exc()}")
-            hand_over(True, error)
-
-    context, is_last = Context(keep, bytearray(8)), False
-    threading.Thread(target=work, daemon=True).start()
-    try:
-        while not is_last:
-            with contextlib.suppress(queue.Empty):
-                is_last, content = kept.get(timeout=0.1)
-                yield content
-    finally:
-        context.stop_flag[0] = 1
+def _placing(handles: Sequence[Handle]) -> Any:
+    """Ray's own choice takes a task from its data as soon as that node is busy."""
+    by_node = Counter[str | None]()
+    for handle in handles:
+        by_node[handle.node] += handle.nbytes
+    if by_node.total() < WORTH_STAYING_NEAR:
+        return "SPREAD"
+    ((node, _),) = by_node.most_common(1)
+    return NodeAffinitySchedulingStrategy(node, soft=True) if node else "DEFAULT"

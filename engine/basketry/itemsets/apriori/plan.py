@@ -155,9 +155,9 @@ def store_shards(context: Context, shards: list[Handle], coding: Handle, is_enco
         context.raise_if_stopped()
         rows, _ = Rows.of(shard.get(), coding.get())
         if is_encoded:
-            context.keep(encoded(rows))
+            context.keep(encoded(rows), stays=True)
         else:
-            context.keep(Stored({"rows": rows.codes[: rows.size]}), on_disk=True)
+            context.keep(Stored({"rows": rows.codes[: rows.size]}), on_disk=True, stays=True)
 
 
 def apriori_gen(context: Context, large: np.ndarray, items: int, most: int) -> Any:

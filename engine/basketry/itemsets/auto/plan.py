@@ -9,17 +9,30 @@ import numpy as np
 from basketry.common import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
-from basketry.itemsets.auto.tasks import Branch, count_within, open_branch, rank_shard, search_group
+from basketry.itemsets.auto.merging import merged_counts
+from basketry.itemsets.auto.tasks import (
+    Branch,
+    count_within,
+    open_branch,
+    rank_shards,
+    search_group,
+    search_shuffled,
+)
 from basketry.itemsets.groups import Group, plan_groups, shuffle
 from basketry.itemsets.kernels.families import COUNT
 from basketry.itemsets.query import Query
 from basketry.itemsets.rows import Coding
+from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
-from basketry_workers import Handle, Outcome
+from basketry.runtime.summing import summed
+from basketry_workers import Handle, Outcome, Wide
+from basketry_workers.pool import WINDOW_PER_WORKER
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
 DEEPEST_ESTIMATE = 30
-NODE_COST = 4  # in gathered entries
+NODE_COST, LOOK_UP_COST = 4, 40  # in gathered entries; the latter for each set that is found
+
+Supply = Iterable[tuple[Group, list[Handle]]]
 
 
 class Auto:
@@ -55,52 +68,67 @@ class Auto:
 
     def counts_within(self, items: np.ndarray, required: np.ndarray) -> np.ndarray:
         """The items' counts in the baskets that hold all the required ones."""
-        coding, counts = self._coding(items, required), np.zeros(len(items), np.int64)
-        for outcome in self.run.map("rank", count_within, [(s, coding) for s in self.data.shards]):
-            counts += outcome.value
-        return counts
+        coding = self._coding(items, required)
+        return summed(self.run, "rank", count_within, self.data.shards, coding)
 
-    def _coding(self, items: np.ndarray, required: np.ndarray) -> Handle:
+    def _coding(self, items: np.ndarray, required: np.ndarray) -> Coding:
         keys = self.alphabet.keys
-        coding = Coding(arrays.take(keys, items), arrays.take(keys, required), self.query.whole)
-        return self.run.pool.share(coding)
+        return Coding(arrays.take(keys, items), arrays.take(keys, required), self.query.whole)
 
     def _search(self, branch: Branch) -> Iterator[Outcome]:
-        run, data = self.run, self.data
+        """On rows that all tasks share, else on merged counts, and else on shuffled rows."""
+        run, data, leaders = self.run, self.data, branch.leaders
         entries = int(branch.counts.sum()) + data.baskets + len(branch.items) * len(data.shards)
-        fits = INDEXED_BYTES_PER_ENTRY * entries <= run.store.room
-        is_shuffled = not (fits and run.pool.shares_memory)
-        coding = self._coding(branch.items, branch.path)
-        calls = [(shard, coding, None if is_shuffled else branch.leaders) for shard in data.shards]
+        if run.pool.shares_memory and INDEXED_BYTES_PER_ENTRY * entries <= run.store.room:
+            pieces, volumes = self._ranked(branch, leaders)
+            groups = plan_groups(run, leaders, volumes, self._costs(branch), False)
+            return self._search_groups(branch, groups, ((group, pieces) for group in groups))
+        if known := merged_counts(self, branch):
+            groups = plan_groups(run, leaders, 0 * known.led, LOOK_UP_COST * known.led, False)
+            counted = [run.pool.share(known)]
+            return self._search_groups(branch, groups, ((group, counted) for group in groups))
+        (pieces, volumes), costs = self._ranked(branch, None), self._costs(branch)
+        groups = plan_groups(run, leaders, volumes, costs, True, run.pool.crew)
+        supplied = shuffle(run, pieces, groups, self.query.whole)
+        return self._search_groups(branch, groups, supplied, run.pool.share(volumes + costs))
+
+    def _ranked(self, branch: Branch, leaders: range | None) -> tuple[list[Handle], np.ndarray]:
+        pool, shards = self.run.pool, self.data.shards
+        coding = pool.share(self._coding(branch.items, branch.path))
+        batches = evenly(shards, len(shards) // pool.crew + 1) if pool.crew > 1 else zip(shards)
         pieces, volumes = [], np.zeros(len(branch.items), np.int64)
-        for outcome in run.map("rank", rank_shard, calls):
+        for outcome in self.run.map(
+            "rank", rank_shards, [Wide((s, coding, leaders)) for s in batches]
+        ):
             pieces += outcome.kept
             volumes += outcome.value
-        groups = plan_groups(run, branch.leaders, volumes, self._costs(branch), is_shuffled)
-        supplied: Iterable[tuple[Group, list[Handle]]] = ((group, pieces) for group in groups)
-        if is_shuffled:
-            supplied = shuffle(run, pieces, groups, self.query.whole)
-        shared, done, tasks = run.pool.share(branch), 0, sum(group.parts for group in groups)
+        return pieces, volumes
+
+    def _search_groups(
+        self, branch: Branch, groups: list[Group], supplied: Supply, costs: Handle | None = None
+    ) -> Iterator[Outcome]:
+        """`costs` are given, by leader, if the rows were shuffled."""
+        run, shared = self.run, self.run.pool.share(branch)
+        task, tasks = search_shuffled if costs else search_group, sum(g.parts for g in groups)
+        # Counting keeps nothing, so all its tasks may wait in line, and none ever idles.
+        depth = tasks if self.query.mode == COUNT else WINDOW_PER_WORKER
         for is_too_big, some in itertools.groupby(supplied, lambda pair: pair[0].is_too_big):
             if is_too_big:
                 for group, _ in some:
                     yield from self._descend(branch._replace(leaders=range(group.leaders.stop)))
                 continue
-            # Counting keeps nothing, so all its tasks may wait in line, and none ever idles.
-            window = len(groups) * run.pool.workers if self.query.mode == COUNT else None
-            for outcome in run.map("search", search_group, self._calls(shared, some), window):
+            for outcome in run.map("search", task, self._calls(shared, some, costs), depth, tasks):
                 found, nodes = outcome.value
                 run.figures["nodes"] += nodes
-                done += 1
-                run.progress.update("search", done, tasks)
                 yield outcome._replace(value=found)
 
     def _calls(
-        self, branch: Handle, supplied: Iterable[tuple[Group, list[Handle]]]
+        self, branch: Handle, supplied: Supply, costs: Handle | None
     ) -> Iterator[tuple[Any, ...]]:
         for group, pieces in supplied:
             for part in range(group.parts):
-                yield branch, self.query, pieces, group.leaders, part, group.parts
+                call = branch, self.query, pieces, group.leaders, part, group.parts
+                yield Wide((*call, costs)) if costs else call
 
     def _descend(self, branch: Branch) -> Iterator[Outcome]:
         """Split the branch's last leader by its second item: its children become the leaders."""

@@ -1,18 +1,24 @@
 """The tasks of the `auto` miner."""
 
-from typing import NamedTuple
+import sys
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketry.data.shard import Shard
 from basketry.itemsets.auto.kernels import search as kernels
-from basketry.itemsets.auto.kernels.node import FIELD, ROWS, WORDS, Node, Search
+from basketry.itemsets.auto.kernels.node import COUNTED, FIELD, ROWS, WORDS, Node, Search
 from basketry.itemsets.auto.kernels.table import CELLS_OF_SIZE, SUBSET_LANES
+from basketry.itemsets.groups import plan_groups
 from basketry.itemsets.kernels.blocks import WORD_BITS, Block
 from basketry.itemsets.query import Found, Query, Report
 from basketry.itemsets.rows import Coding, Rows
 from basketry.native.kernels.memory import Arena, Buffer, Stop, padded
 from basketry.native.struct import layout
+from basketry.runtime.batching import evenly
+from basketry.runtime.run import on_own_cores
 from basketry_workers import Context, Handle
+from basketry_workers.store import Held
 
 SINGLE_BITS = np.left_shift(1, np.arange(WORD_BITS))
 SCRATCH = 128  # elements beyond one per candidate
@@ -29,21 +35,35 @@ class Branch(NamedTuple):
     longest: int
 
 
-def rank_shard(
-    context: Context, shard: Handle, coding: Handle, leaders: range | None
+class Counted(NamedTuple):
+    """The frequent sets of two or more of a branch's items, as the search looks them up."""
+
+    slots: np.ndarray
+    words: np.ndarray
+    starts: np.ndarray  # by position in the branch: where its partners start
+    partners: np.ndarray
+    led: np.ndarray  # by position: how many sets it leads
+
+
+def rank_shards(
+    context: Context, shards: list[Handle], coding: Handle, leaders: range | None
 ) -> np.ndarray:
-    """Keep a shard's rows, ready to be searched if the leaders are given, or else to be cut."""
-    rows, volumes = Rows.of(shard.get(), coding.get())
-    context.keep(rows if leaders is None else rows.for_search(leaders))
-    return volumes
+    """Keep the shards' rows, ready to be searched if the leaders are given, or else to be cut."""
+
+    def ranked(shard: Handle) -> tuple[Any, np.ndarray]:
+        rows, volumes = Rows.of(shard.get(), coding.get())
+        return rows if leaders is None else rows.for_search(leaders), volumes
+
+    pieces, volumes = zip(*context.map(ranked, shards), strict=True)
+    context.keep(*pieces, stays=True)
+    return np.sum(volumes, axis=0)
 
 
-def count_within(_context: Context, shard: Handle, coding: Handle) -> np.ndarray:
+def count_within(_context: Context, shard: Shard, coding: Coding) -> np.ndarray:
     """By code, how many of the baskets that hold the required items hold this one too."""
-    own: Coding = coding.get()
-    holding = shard.get().holding(own.required)
-    codes = holding.positions_among(own.keys) + 1
-    return np.bincount(codes, holding.counts, len(own.keys) + 1).astype(np.int64)[1:]
+    holding = shard.holding(coding.required)
+    codes = holding.positions_among(coding.keys) + 1
+    return np.bincount(codes, holding.counts, len(coding.keys) + 1).astype(np.int64)[1:]
 
 
 def search_group(
@@ -55,18 +75,53 @@ def search_group(
     part: int,
     parts: int,
 ) -> tuple[Found, int]:
+    """The pieces are ready to be searched: blocks of baskets, or the counts of all sets."""
     branch: Branch = shared.get()
-    loaded = [piece.get() for piece in pieces]
-    if isinstance(loaded[0], Rows):
-        loaded = [Rows.joined(loaded).for_search(leaders)]
-    report = Report(context, query, branch.longest)
-    blocks = Block.array([indexed.block() for indexed in loaded])
-    search = new_search(
-        context, branch, report, blocks=blocks, next=leaders.start, last=leaders.stop
-    )
+    loaded, report = [piece.get() for piece in pieces], Report(context, query, branch.longest)
+    root: dict[str, Any] = {"next": leaders.start, "last": leaders.stop}
+    if isinstance(known := loaded[0], Counted):
+        root |= {"form": COUNTED, "partner_starts": known.starts, "partners": known.partners}
+        search = new_search(context, branch, report, **root)
+        search.counted, search.words = known.slots, known.words
+    else:
+        blocks = Block.array([indexed.block() for indexed in loaded])
+        search = new_search(context, branch, report, blocks=blocks, **root)
     search.part, search.parts = part, parts
     kernels.search_leaders(search, Block.array([], branch.longest + 2))
     return report.finish(), search.visited
+
+
+def search_shuffled(
+    context: Context,
+    shared: Handle,
+    query: Query,
+    pieces: list[Handle],
+    leaders: range,
+    part: int,
+    parts: int,
+    costs: Handle,
+) -> tuple[Found, int]:
+    """Index the rows that a group was sent, and divide it among the cores of a crew."""
+
+    def indexed(own: list[Handle]) -> Held:
+        return Held(Rows.joined([piece.get() for piece in own]).for_search(leaders), 0)
+
+    blocks: list[Handle] = list(context.map(indexed, evenly(pieces, context.cores)))
+    if context.cores == 1:
+        return search_group(context, shared, query, blocks, leaders, part, parts)
+    found, visited = [], 0
+    with on_own_cores(context, sys.maxsize // context.cores) as run:
+        calls = (
+            (shared, query, blocks, own.leaders, part * own.parts + at, parts * own.parts)
+            for own in plan_groups(run, leaders, 0 * costs.get(), costs.get(), False)
+            for at in range(own.parts)
+        )
+        for outcome in run.map("search", search_group, calls):
+            for chunk in outcome.kept:
+                context.keep(chunk.get())
+            found.append(outcome.value[0])
+            visited += outcome.value[1]
+    return Found.joined(found), visited
 
 
 def open_branch(
@@ -97,10 +152,9 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         counts=branch.counts,
         candidates=candidates,
         open=branch.leaders.stop,
-        form=WORDS if candidates <= WORD_BITS else ROWS,
         rows_sorted=True,
         bits=SINGLE_BITS,
-        **root_fields,
+        **({"form": WORDS if candidates <= WORD_BITS else ROWS} | root_fields),
     )
     path, perfect = padded(branch.longest + 1, np.int32), padded(branch.longest + 1, np.int32)
     path[: root.fixed], perfect[: root.optional] = branch.path, branch.perfect

@@ -170,6 +170,10 @@ class Stream(NamedTuple):
     text: Text
     block_bytes: int
 
+    @property
+    def is_long(self) -> bool:
+        return self.text.file.size * COMPRESSION_RATIO > self.block_bytes
+
     def read(self, ledger: Ledger) -> Iterator[Block]:
         decode, line, rest = Decoder(self.text, ledger), _lines_in(self.text.preamble.encode()), b""
         # Blocks may travel, so they leave the file's content behind.

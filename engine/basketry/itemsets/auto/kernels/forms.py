@@ -9,7 +9,8 @@ from basketry.itemsets.auto.kernels.columns import (
     pack_columns,
     rows_with,
 )
-from basketry.itemsets.auto.kernels.node import COLUMNS, ROWS, TABLE, WORDS, Node, Search
+from basketry.itemsets.auto.kernels.counted import count_by_looking_up, key_with
+from basketry.itemsets.auto.kernels.node import COLUMNS, COUNTED, ROWS, TABLE, WORDS, Node, Search
 from basketry.itemsets.auto.kernels.rows import count_in_rows, keep_as_rows, recode_rows
 from basketry.itemsets.auto.kernels.table import (
     build_table,
@@ -56,6 +57,8 @@ def count_candidates(search: Search, node: Node, chosen: int) -> int:
         return count_in_columns(search, node, chosen)
     if node.form == WORDS:
         return count_in_words(search, node, chosen)
+    if node.form == COUNTED:
+        return count_by_looking_up(search, node, chosen)
     return count_in_rows(search, node, chosen)
 
 
@@ -64,6 +67,10 @@ def project(search: Search, node: Node, chosen: int, child: Node) -> None:
     if chosen < node.tabled:
         child.form = TABLE
         share_table(search, node, chosen, child)
+        return
+    if node.form == COUNTED:
+        child.form = COUNTED
+        child.key, child.check = key_with(search, node, chosen)
         return
     if node.form == WORDS:
         inherit_bits(search, node, child)

@@ -1,7 +1,7 @@
 """The state of the `auto` search.
 
 A node is an itemset with the items that may extend it, its *candidates*, and the baskets that
-hold it, in one of four forms. The first `open` candidates stand by falling count, ties in their
+hold it, in one of five forms. The first `open` candidates stand by falling count, ties in their
 parent's order, and the child of candidate j extends only by those before j. So the order of
 results does not depend on the form. Closed and maximal searches also carry the candidates that
 are no longer open, because these can disqualify a set.
@@ -13,7 +13,7 @@ from basketry.native.kernels.memory import Arena, Buffer, Stop
 from basketry.native.language import Ints, Longs
 from basketry.native.struct import Struct
 
-ROWS, COLUMNS, WORDS, TABLE = range(4)
+ROWS, COLUMNS, WORDS, TABLE, COUNTED = range(5)
 
 FIELD = (1 << 31) - 1
 
@@ -41,6 +41,10 @@ class Node(Struct):
     tabled: int
     cells: Longs  # each of those candidates' bit in the table's index
     cell: int  # this node's own index
+    key: int  # COUNTED: with `check`, the key of the items chosen so far
+    check: int
+    partner_starts: Longs  # COUNTED, the first node: by candidate, those that are frequent with it
+    partners: Ints
 
 
 class Search(Struct):
@@ -55,6 +59,8 @@ class Search(Struct):
     nodes: list[Node]
     path: Ints
     perfect: Ints
+    counted: Longs  # the one table of a count index, and its words
+    words: Longs
     longest: int  # no row has more items
     visited: int
 
