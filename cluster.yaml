@@ -2,7 +2,7 @@
 #   ray up cluster.yaml          starts it, with basketry installed from these files
 #   ray dashboard cluster.yaml   forwards its job API to 127.0.0.1:8265 over SSH
 #   ray down cluster.yaml        ends it
-# docs/cluster.md walks through it, the token included.
+# docs/cluster.md walks through it, with the token and the two instance profiles.
 cluster_name: basketry
 max_workers: 16
 upscaling_speed: 4.0
@@ -27,6 +27,7 @@ available_node_types:
     resources: {CPU: 0}  # the head plans; it runs no tasks
     node_config:
       InstanceType: m7a.xlarge
+      IamInstanceProfile: {Name: basketry-head}  # EC2, your buckets, and passing the workers' role
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 150}}]
   worker:
     min_workers: 1
@@ -34,6 +35,7 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: m7a.4xlarge
+      IamInstanceProfile: {Name: basketry-worker}  # your buckets
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 300}}]
 
 # Only the code and the token go to the nodes, never the data beside them.

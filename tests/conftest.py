@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 from hypothesis import HealthCheck, settings
+from servers import cluster, postgresql, s3_port  # noqa: F401
 
 from basketry.itemsets import count_index, groups
 from basketry.itemsets.auto import merging
@@ -62,7 +63,7 @@ class PicklingPool(InlinePool):
 
 
 @contextlib.contextmanager
-def running(way):
+def running(way, has_own_pool=True):
     """Make small inputs take the paths of large ones."""
     with pytest.MonkeyPatch.context() as patch:
         if way != "whole":
@@ -75,7 +76,7 @@ def running(way):
             patch.setattr(merging, "LEAST_SHARE", 0 if way in ("merged", "crews") else 10**9)
             patch.setattr(merging, "GOOD_SHARE", 1)
             patch.setattr(merging, "FAN_IN", 2)
-        if way in ("pickled", "merged", "crews"):
+        if way in ("pickled", "merged", "crews") and has_own_pool:
             crew = 1 if way == "merged" else 2
             patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0), crew))
         if way == "crews":  # some searches give up merging

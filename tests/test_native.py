@@ -113,6 +113,8 @@ def run(write, tmp_path):
         ("return a.sum()", "`a.sum`"),
         ("return len([1 for _ in range(3)])", "a comprehension"),
         ("for x in a:\n    return x", "a loop over anything but `range`"),
+        ("assert a[0], a[0]", "a message that is not a constant"),
+        ("return 2 ** a[0]", "a power that is not a constant"),
         ("return 1 in (1, 2)", "`in`"),
         ("try:\n    return 1\nexcept Exception:\n    return 2", "`try`"),
     ],
@@ -123,6 +125,7 @@ def test_what_kernels_cannot_do_is_refused_by_name(run, body, named):
 
 def test_the_compiler_refuses_too_and_says_where(run):
     assert "kernels.py, line 7, in step: kernels cannot use `print`" in run("print(1)")
+    assert "not an integer" in run("return 1, 2")
     assert "Unknown attribute 'size'" in run("return a.size")
 
 

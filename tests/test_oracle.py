@@ -240,3 +240,17 @@ def test_recommendations(baskets, top, data):
         best[row["item"]] == row["confidence"] and row["item"] in row["consequent"] for row in given
     )
     assert len({row["item"] for row in given}) == len(given)
+
+
+@given(baskets=any_baskets, way=st.sampled_from(WAYS), key=st.sampled_from([None, "{}", "k{}"]))
+def test_recommendations_for_all_baskets_come_in_the_order_of_their_keys(baskets, way, key):
+    rules = basketry.mine_rules(baskets, min_count=1, min_confidence=0, max_length=2)
+    named = {n if key in (None, "{}") else key.format(n): own for n, own in enumerate(baskets)}
+    lines = [{"basket": name, "item": item} for name, own in named.items() for item in own]
+    with running(way):
+        advised = rules.recommend(basketry.read(lines[1::2] + lines[::2] if key else baskets), 2)
+    assert advised.to_pylist() == [
+        {"basket": name, **row}
+        for name in sorted(named)
+        for row in (rules.recommend(named[name], 2).to_pylist() if named[name] else [])
+    ]

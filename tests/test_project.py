@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import graphlib
+import itertools
 import os
 import re
 import shutil
@@ -76,7 +77,10 @@ def test_folders_import_one_way():
 
 def test_every_import_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    wanted = [*project["dependencies"], *project["optional-dependencies"]["frames"]]
+    wanted = [
+        *project["dependencies"],
+        *itertools.chain(*project["optional-dependencies"].values()),
+    ]
     declared = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in wanted}
     paths = [path for folder in ("engine", "workers") for path in (ROOT / folder).rglob("*.py")]
     used = {name.partition(".")[0] for path in paths for name in imports(path)}

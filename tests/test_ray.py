@@ -1,38 +1,35 @@
-"""Ray, on loopback only: a private one, a cluster of three nodes, and jobs."""
+"""Ray, on loopback only: a private one, and a cluster of three nodes."""
 
 import concurrent.futures
 import contextlib
+import itertools
 import operator
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pandas as pd
 import psutil
-import pyarrow.fs
-import pyarrow.parquet as pq
 import pytest
 import yaml
 from conftest import running
+from servers import add_node, free_port
 from support import CAFE, COMMAND, ORDERS, ROOT, command, sparse
 
 import basketry
 from basketry import BasketryError
+from basketry.itemsets import count_index, groups
+from basketry.itemsets.auto import merging
 from basketry.itemsets.auto import plan as auto
-from basketry.native import cache
-from basketry_workers.ray.session import environment, private_settings, shipped_code
+from basketry.reading import flow
+from basketry.rules import question as rule_question
+from basketry.runtime import exchange
+from basketry_workers.ray import capacity
+from basketry_workers.ray.session import shipped_code
 
 RULES = {**ORDERS, "min_count": 5, "min_confidence": 0.2}
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def test_a_private_ray_stays_on_loopback_and_leaves_nothing(tmp_path):
@@ -123,34 +120,11 @@ def test_the_cluster_file():
     assert f":{ray.__version__}-" in config["docker"]["image"]
     assert all((ROOT / path).exists() for path in config["file_mounts"].values() if path[0] == ".")
     assert "--dashboard-host=127.0.0.1" in config["head_start_ray_commands"][-1]
+    assert all(
+        "IamInstanceProfile" in own["node_config"]
+        for own in config["available_node_types"].values()
+    )
     assert "nightly" not in str(prepare_config(config))
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    from ray.cluster_utils import Cluster
-
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    # Jobs need Ray's API server, which asks cloud metadata addresses unless its home has this.
-    home = tmp_path_factory.mktemp("home")
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    own = {"HOME": str(home), "BASKETRY_CACHE": str(cache.folder()), "PATH": path}
-    with (
-        private_settings() as settings,
-        environment(settings | own | {"AWS_EC2_METADATA_DISABLED": "true"}),
-    ):
-        node = {"num_cpus": 1, "object_store_memory": 200_000_000}
-        nodes = Cluster(
-            initialize_head=True,
-            head_node_args=node | {"include_dashboard": True, "dashboard_port": free_port()},
-        )
-        folders = (os.path.join(settings["RAY_TMPDIR"], name) for name in "ab")
-        try:
-            for folder in folders:  # as on machines of their own
-                nodes.add_node(**node, temp_dir=folder)
-            yield nodes
-        finally:
-            nodes.shutdown()
 
 
 @pytest.fixture
@@ -232,27 +206,49 @@ def test_files_that_only_the_driver_sees(joined, tmp_path, monkeypatch, name):
     assert result.stats["passes"] == 2
 
 
-@pytest.mark.parametrize("victim", ["worker", "node"])
-def test_a_lost_worker_or_node_changes_nothing(cluster, joined, tmp_path, monkeypatch, victim):
-    search_group, expected = auto.search_group, basketry.mine_rules(CAFE, **RULES)
+PHASES = {
+    "read": (flow, "read_pieces", "merged"),
+    "regroup": (exchange, "scatter_rows", "merged"),
+    "gather": (exchange, "gather_buckets", "merged"),
+    "mine parts": (merging, "mine_part", "merged"),
+    "rank": (auto, "rank_shards", "split"),
+    "shuffle": (groups, "cut_pieces", "split"),
+    "search": (auto, "search_shuffled", "split"),
+    "index": (count_index, "build_part", "split"),
+    "rules": (rule_question, "write_rules", "split"),
+}
+
+
+@pytest.mark.parametrize(
+    ("victim", "phase"), [("worker", "search"), *(("node", p) for p in PHASES)]
+)
+def test_a_lost_worker_or_node_changes_nothing(
+    cluster, joined, tmp_path, monkeypatch, victim, phase
+):
+    module, name, way = PHASES[phase]
+    lines = pd.read_csv(CAFE).sample(frac=1, random_state=1)
+    lines.assign(order="o" + lines.order.astype(str)).to_csv(path := tmp_path / "lines.csv")
+    options = RULES | {"min_count": 12}
+    expected = basketry.mine_rules(path, **options)
     hold = HOLD.format(folder=str(tmp_path), head=cluster.head_node.node_id)
-    monkeypatch.setattr(auto, "search_group", Held(hold, search_group))
-    with running("split"), concurrent.futures.ThreadPoolExecutor() as threads:
-        mining = threads.submit(basketry.mine_rules, CAFE, **RULES, **joined)
+    monkeypatch.setattr(module, name, Held(hold, name, getattr(module, name)))
+    with running(way, has_own_pool=False), concurrent.futures.ThreadPoolExecutor() as threads:
+        mining = threads.submit(basketry.mine_rules, path, **options, **joined)
         while not (held := list(tmp_path.glob("held-*"))):
             assert not mining.done(), mining.result()
             time.sleep(0.1)
         _, node, process = held[0].name.split("-")
         if victim == "node":
-            cluster.remove_node(
-                next(n for n in cluster.worker_nodes if n.node_id == node), allow_graceful=False
-            )
+            lost = next(n for n in cluster.worker_nodes if n.node_id == node)
+            cluster.remove_node(lost, allow_graceful=False)
         with contextlib.suppress(ProcessLookupError):  # it may outlive its node for a moment
             os.kill(int(process), signal.SIGKILL)
         (tmp_path / "go").touch()
         result = mining.result(200)
+    if victim == "node":
+        add_node(cluster)
     assert result.to_arrow().equals(expected.to_arrow())
-    assert result.stats["retried_tasks"] > 0
+    assert ("parts_merged" in result.stats) == (way == "merged")
 
 
 # Runs in a worker as its task is unpacked: away from the head, it names its process and waits.
@@ -269,100 +265,61 @@ else:
 
 
 class Held:
-    __name__ = "search_group"
-
-    def __init__(self, script, task):
-        self.script, self.task = script, task
+    def __init__(self, script, name, task):
+        self.script, self.__name__, self.task = script, name, task
 
     def __reduce__(self):
-        return operator.getitem, ([self.task, Script(self.script)], 0)
+        task = Script(
+            f"__import__('importlib').import_module({self.task.__module__!r}).{self.__name__}", eval
+        )
+        return operator.getitem, ([task, Script(self.script, exec)], 0)
 
 
-class Script(str):
-    def __reduce_ex__(self, _protocol):
-        return exec, (str(self), {})
+class Script:
+    def __init__(self, text, run):
+        self.text, self.run = text, run
+
+    def __reduce__(self):
+        return self.run, (self.text, {})
 
 
-def test_jobs(cluster, tmp_path, write):
-    address = f"http://{cluster.head_node.webui_url}"
-    path = write(CAFE.read_bytes(), "$(touch x) café.csv")
-    job = basketry.submit("rules", path, **RULES, where="product <> '$HOME; `id`'", cluster=address)
-    path.unlink()
-    assert job.wait() == "succeeded", job.logs()
-    assert "21 items" in job.logs()
-    assert list(job.result()) == list(basketry.mine_rules(CAFE, **RULES))
-    again = command(
-        "job",
-        "result",
-        job.id,
-        "--cluster",
-        address,
-        env=os.environ | {"RAY_ADDRESS": "http://127.0.0.1:9"},
+def test_a_ray_dataset_in_and_out(joined):
+    import ray.data
+
+    lines = pd.read_csv(CAFE)
+    dataset = ray.data.from_pandas([lines[at::3] for at in range(3)])
+    rules, expected = basketry.mine_rules(dataset, **RULES), basketry.mine_rules(CAFE, **RULES)
+    assert "a cluster's memory" in repr(rules)
+    assert rules.to_ray().take_all() == list(expected) == list(rules)
+    assert expected.to_ray().count() == len(expected)
+    assert len(basketry.read(dataset, **ORDERS, where="quantity > 1")) == 742
+    assert expected.recommend(dataset).equals(expected.recommend(basketry.read(CAFE, **ORDERS)))
+    assert basketry.mine_itemsets(dataset, **ORDERS, min_count=10**6).to_ray().count() == 0
+
+
+def test_a_run_asks_for_workers_and_uses_those_that_join(cluster, joined, monkeypatch, caplog):
+    real, asked, looks = capacity.survey, [], itertools.count()
+    monkeypatch.setattr(capacity, "SURVEY_SECONDS", 0.01)
+    monkeypatch.setattr(capacity, "request_resources", lambda num_cpus: asked.append(num_cpus))
+    monkeypatch.setattr(
+        capacity, "survey", lambda: real() if next(looks) > 3 else real()._replace(cores=0)
     )
-    assert again.stdout.count("\n") == len(job.result()) + 1
+    monkeypatch.setattr("basketry_workers.ray.pool.BYTES_PER_WORKER", CAFE.stat().st_size // 7 + 1)
+    with running("split"):
+        rules = basketry.mine_rules(CAFE, **RULES, **joined)
+    assert (max(asked), asked[-1], rules.stats["workers"]) == (7, 0, 3)
+    assert "Waiting for a worker" in caplog.text and rules.stats["processes"] > 1
 
-    failed = command(
-        "submit",
-        "itemsets",
-        CAFE,
-        "--basket",
-        "ordr",
-        "--item",
-        "product",
-        "--top",
-        3,
-        "--cluster",
-        address,
-        "--wait",
+
+def test_a_node_without_a_library_is_named(joined, monkeypatch):
+    monkeypatch.setattr(
+        flow, "read_pieces", Held("import no_arrow", "read_pieces", flow.read_pieces)
     )
-    assert failed.returncode == 1
-    assert "Did you mean 'order'" in failed.stderr
-    assert (
-        command("job", "status", failed.stdout.strip(), "--cluster", address).stdout == "failed\n"
-    )
-
-    basketry.generate("T40.I20.D3K.N80", output=tmp_path / "dense.dat")
-    endless = basketry.submit(
-        "count", tmp_path / "dense.dat", min_count=1, kind="closed", cluster=address
-    )
-    while "Read" not in endless.logs():
-        assert endless.status() in ("pending", "running")
-        time.sleep(0.5)
-    assert endless.stop() == "stopped"
-    with environment({"RAY_AUTH_TOKEN": "wrong"}):
-        assert "refused the token" in command("job", "status", job.id, "--cluster", address).stderr
+    with pytest.raises(BasketryError, match="lacks the module 'no_arrow'"):
+        basketry.mine_rules(CAFE, **RULES, **joined)
 
 
-def test_s3(cluster):
-    port = free_port()
-    with subprocess.Popen(
-        [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)],
-        stderr=subprocess.DEVNULL,
-    ) as server:
-        try:
-            while socket.socket().connect_ex(("127.0.0.1", port)):
-                assert server.poll() is None
-                time.sleep(0.1)
-            settings = f"?endpoint_override=127.0.0.1:{port}&scheme=http&region=us-east-1"
-            settings += "&allow_bucket_creation=true"
-            store, _ = pyarrow.fs.FileSystem.from_uri(f"s3://key:secret@shop{settings}")
-            store.create_dir("shop")
-            table = pyarrow.table(
-                pd.read_csv(CAFE).sample(frac=1, random_state=1).reset_index(drop=True)
-            )
-            for part in range(3):
-                pq.write_table(table[part::3], f"shop/in/{part}.parquet", filesystem=store)
-            expected = list(basketry.mine_rules(CAFE, **RULES))
-            for source, output, where in (
-                ("in", "out/", {"cluster": cluster.address}),
-                ("in/*.parquet", "r.csv", {}),
-            ):
-                uris = (f"s3://key:secret@shop/{name}{settings}" for name in (source, output))
-                result = basketry.mine_rules(next(uris), **RULES, **where, output=next(uris))
-                assert "secret" not in repr(result)
-                assert list(result) == expected
-                assert "secret" not in str(result.origin)
-            with pytest.raises(BasketryError, match="s3://shop/none does not exist"):
-                basketry.read(f"s3://key:secret@shop/none{settings}")
-        finally:
-            server.terminate()
+def test_a_ray_client_session_is_refused(monkeypatch):
+    monkeypatch.setattr("ray.util.client.ray.is_connected", lambda: True)
+    with pytest.raises(BasketryError, match=r"ray://.*submit a job"):
+        basketry.mine_rules(CAFE, **RULES, cluster="auto")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         mine_rules,
         read,
     )
-    from basketry.api.jobs import Job, submit
+    from basketry.api.jobs import Job, list_jobs, submit
     from basketry.api.results import Itemsets, Rules
 
 __version__ = "0.1.0"
@@ -31,13 +31,16 @@ __all__ = [
     "count_itemsets",
     "encode",
     "generate",
+    "list_jobs",
     "load",
     "mine_itemsets",
     "mine_rules",
     "read",
     "submit",
 ]
-_HOMES = dict.fromkeys(["Job", "submit"], "jobs") | dict.fromkeys(["Itemsets", "Rules"], "results")
+_HOMES = dict.fromkeys(["Job", "list_jobs", "submit"], "jobs") | dict.fromkeys(
+    ["Itemsets", "Rules"], "results"
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,8 @@
 
 import os
 import threading
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -14,7 +16,7 @@ from basketry.data import describe
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.output.targets import refuse_overwriting
-from basketry.reading.detect.objects import located
+from basketry.reading.detect.objects import is_ray_dataset, located
 from basketry.reading.files import Files
 from basketry.reading.loading import load
 from basketry.runtime.run import Run, start
@@ -33,7 +35,7 @@ class Baskets:
         self._source = located(data)
         self._loaded: dict[str, Dataset] = {}  # by where the shards are
         self._lock = threading.Lock()
-        if not self.files:
+        if not (self.files or is_on_cluster(self)):
             if run and run.pool.shares_memory:
                 self.dataset(run)
             self._here()
@@ -68,7 +70,7 @@ class Baskets:
     def _here(self) -> Dataset:
         """The dataset, wherever it was loaded, for what the driver knows of it."""
         if not self._loaded:
-            with start(Running()) as run:
+            with run_for(self, Running()) as run:
                 self.dataset(run)
         return next(iter(self._loaded.values()))
 
@@ -86,7 +88,7 @@ class Baskets:
         """Sizes, basket lengths, top items, what some supports would find, and warnings."""
         from basketry.api.info import info_about
 
-        with start(*sort_into(running, Running)) as run:
+        with run_for(self, *sort_into(running, Running)) as run:
             info = info_about(run, self.dataset(run))
         return info | {"warnings": list(map(for_python, info["warnings"]))}
 
@@ -99,9 +101,8 @@ class Baskets:
         )
 
     def __repr__(self) -> str:
-        return (
-            f"<Baskets: {self._summary() if self._loaded else self.files.name + ', not read yet'}>"
-        )
+        name = self.files.name if self.files else "a Ray Dataset"
+        return f"<Baskets: {self._summary() if self._loaded else f'{name}, not read yet'}>"
 
     def _repr_html_(self) -> str:
         from basketry.output.display import html_table
@@ -120,6 +121,16 @@ class Baskets:
         return plot_baskets(
             data.baskets, describe.commonest(data, 20), describe.length_histogram(data)
         )
+
+
+def is_on_cluster(data: Any) -> bool:
+    return is_ray_dataset(data._source if isinstance(data, Baskets) else data)
+
+
+def run_for(data: Any, running: Running) -> AbstractContextManager[Run]:
+    """A Ray Dataset is mined where it is."""
+    is_implied = is_on_cluster(data) and not running.cluster
+    return start(replace(running, cluster="auto") if is_implied else running)
 
 
 def as_baskets(data: Any, options: Reading, run: Run | None = None, bins: Any = None) -> Baskets:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from basketry.api import mining
-from basketry.api.baskets import Baskets, as_baskets
+from basketry.api.baskets import Baskets, as_baskets, run_for
 from basketry.api.catalogue import CATALOGUE
 from basketry.api.results import Itemsets, Rules
 from basketry.common import checks
@@ -27,7 +27,6 @@ from basketry.data.store import write_store
 from basketry.output.atomic import replacing
 from basketry.output.result import FileName
 from basketry.output.saved import read_saved
-from basketry.runtime.run import start
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -93,7 +92,7 @@ def load(path: FileName) -> Any:
 def encode(data: Any, output: FileName, **options: Any) -> Baskets:
     """Write baskets to a store, which is read without parsing, and return them as read from it."""
     reading, running = sort_into(options, Reading, Running)
-    with replacing(os.fspath(output)) as file, start(running) as run:
+    with replacing(os.fspath(output)) as file, run_for(data, running) as run:
         baskets = as_baskets(data, reading, run)
         baskets.refuse_overwriting(os.fspath(output))
         write_store(run, baskets.dataset(run), file)

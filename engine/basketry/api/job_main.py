@@ -8,19 +8,21 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from basketry.api import mining
 from basketry.api.catalogue import CATALOGUE
-from basketry.common.errors import BasketryError
+from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.options import ItemsetOptions, Reading, Running, sort_into
 from basketry.common.wording import named, size_in_words
 from basketry.output.result import Result
 from basketry.output.saved import Streamed
+from basketry.runtime.progress import Progress
 
-ORDER = "BASKETRY_JOB"
+ORDER = "order.json"
 ENDING = "basketry ending: "
 QUESTIONS = {name: entry.options for name, entry in CATALOGUE.items()} | {"count": ItemsetOptions}
 MOST_RETURNED = 20_000_000
@@ -69,12 +71,13 @@ def result_of(ending: dict[str, Any]) -> Result | dict[int, int]:
 
 def main() -> None:
     sys.set_int_max_str_digits(0)
+    Progress.as_lines = True
     try:
         with in_own_copy_of_upload():
-            ending = carry_out(**json.loads(base64.b64decode(os.environ[ORDER])))
+            ending = carry_out(**json.loads(Path(ORDER).read_text()))
     except BasketryError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
-        ending = {"error": error.args[0]}
+        ending = {"error": error.args[0], "is_temporary": isinstance(error, TemporaryError)}
     print(f"\n{ENDING}{json.dumps(ending)}", flush=True)
     sys.exit("error" in ending)
 

@@ -1,29 +1,31 @@
 """Submitting a mining run to a Ray cluster, and following it from any process."""
 
-import base64
 import contextlib
+import hashlib
 import json
 import os
+import re
 import secrets
-import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from basketry.api import job_main
 from basketry.api.mining import missing_threshold
-from basketry.common.errors import BasketryError
+from basketry.api.shipping import absolute, shipped_names
+from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.options import Reading, Running, sort_into
-from basketry.common.wording import is_uri, listed, named
+from basketry.common.wording import listed, named, note, without_secrets
 from basketry.output.targets import check_format
-from basketry.reading.files import find_files
+from basketry.runtime.run import as_users_error
 from basketry_workers import WorkerError
 
-MOST_UPLOAD = 90_000_000  # Ray's limit is 100 MiB
 FINISHED = ("succeeded", "failed", "stopped")
-POLL_SECONDS = 0.5
+POLL_SECONDS, PATIENCE_SECONDS = 0.5, 600
+RESOURCES = ("workers", "memory")  # which do not change the answer
+QUESTION, SOURCE, DIGEST = "basketry", "source", "digest"  # what the cluster records of a job
 
 
 @contextlib.contextmanager
@@ -31,7 +33,7 @@ def _cluster_errors() -> Iterator[None]:
     try:
         yield
     except WorkerError as error:
-        raise BasketryError(str(error)) from None
+        raise as_users_error(error) from None
 
 
 class Job:
@@ -58,9 +60,13 @@ class Job:
         return "".join(line for line in lines if not line.startswith(job_main.ENDING))
 
     def wait(self, timeout: float | None = None) -> str:
-        """The final status, or the current one after `timeout` seconds."""
+        """The final status, or the current one after `timeout` seconds.
+
+        A cluster that does not answer is asked again for ten minutes.
+        """
         start = time.monotonic()
-        while (status := self.status()) not in FINISHED:
+        patience = PATIENCE_SECONDS if timeout is None else min(timeout, PATIENCE_SECONDS)
+        while (status := _patiently(self.status, patience)) not in FINISHED:
             if timeout is not None and time.monotonic() - start >= timeout:
                 break
             time.sleep(POLL_SECONDS)
@@ -74,23 +80,66 @@ class Job:
     @_cluster_errors()
     def result(self) -> Any:
         """Wait, then return what the run returned, or raise what it raised."""
-        status, logs = self.wait(), self._jobs.logs(self.id)
+        from basketry_workers.ray.execution import missing_library
+
+        status, logs = self.wait(), _patiently(lambda: self._jobs.logs(self.id), PATIENCE_SECONDS)
         ending = job_main.read_ending(logs)
-        if "error" in ending:
-            raise BasketryError(f"Job {self.id} failed: {ending['error']}")
+        if problem := ending.get("error") or (status == "failed" and missing_library(logs)):
+            kind = TemporaryError if ending.get("is_temporary") else BasketryError
+            raise kind(f"Job {self.id} failed: {problem}")
         if status != "succeeded" or not ending:
             details = self._jobs.status(self.id)[1] if status == "failed" else ""
-            raise BasketryError(f"Job {self.id} {status}, with no result. {details}".strip())
+            kind = TemporaryError if status == "failed" else BasketryError  # as when it was killed
+            raise kind(f"Job {self.id} {status}, with no result. {details}".strip())
         return job_main.result_of(ending)
 
 
+def _patiently(ask: Callable[[], str], seconds: float) -> str:
+    deadline, is_told = time.monotonic() + seconds, False
+    while True:
+        try:
+            with _cluster_errors():
+                return ask()
+        except TemporaryError:
+            if time.monotonic() > deadline:
+                raise
+            if not is_told:
+                note(f"The cluster does not answer. Asking again for {seconds:.0f} seconds.")
+            is_told = True
+            time.sleep(2 * POLL_SECONDS)
+
+
+def list_jobs(cluster: str | None = None) -> list[dict[str, Any]]:
+    """basketry's jobs on a cluster, the oldest first."""
+    with _cluster_errors():
+        entries = Job("", cluster)._jobs.entries()
+    return [
+        {
+            "id": id,
+            "status": status,
+            "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
+            "question": about[QUESTION],
+            "source": about[SOURCE],
+        }
+        for id, status, started, about in entries
+        if QUESTION in about
+    ]
+
+
 def submit(
-    what: str, data: Any, *, output: Any = None, cluster: str | None = None, **options: Any
+    what: str,
+    data: Any,
+    *,
+    output: Any = None,
+    name: str | None = None,
+    cluster: str | None = None,
+    **options: Any,
 ) -> Job:
     """Run "rules", "itemsets" or "count" on the cluster whose dashboard is at `cluster`.
 
     `data` names files. Local ones go along if they are small; otherwise the cluster must see them,
     as it must `output`. Without `output`, a result of up to 20 MB comes back through the job.
+    A `name` makes a retry safe: a job of that name is submitted again only if it did not succeed.
     """
     if what not in job_main.QUESTIONS:
         raise BasketryError(f"A job runs one of {listed(job_main.QUESTIONS)}, not {what!r:.40}.")
@@ -98,59 +147,67 @@ def submit(
     if request := missing_threshold(asked):
         raise BasketryError(request)
     if output is not None:
-        check_format(output := _absolute(os.fspath(output)))
+        check_format(output := absolute(os.fspath(output)))
         if what == "count":
             raise BasketryError(f"Counting stores nothing, so it takes no {named('output')}.")
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", str(name)):
+        raise BasketryError(f"{named('name')} must be up to 100 letters, digits, dots and dashes.")
     if cluster == "local":
         raise BasketryError(
             "A job needs a running cluster; for a private one, mine with it directly."
         )
     with tempfile.TemporaryDirectory() as folder:
         given = reading.given() | asked.given() | running.given()
-        names = _shipped(data, Path(folder, "data"))
+        names = shipped_names(data, Path(folder, "data"))
         if isinstance(reading.names, str | os.PathLike):
-            given["names"] = _shipped(reading.names, Path(folder, "names"))
+            given["names"] = shipped_names(reading.names, Path(folder, "names"))
         elif reading.names is not None:
             raise BasketryError(f"For a job, {named('names')} must name a file.")
         order = {"what": what, "data": names, "output": output, "options": given}
-        variables = {job_main.ORDER: base64.b64encode(json.dumps(order).encode()).decode()}
-        job = Job(f"basketry-{secrets.token_hex(6)}", cluster)
-        Path(folder, job.id).touch()  # so that the upload is never empty
+        # In a file, since Ray logs a job's command and variables, and a URI may hold a password.
+        Path(folder, job_main.ORDER).write_text(json.dumps(order))
+        source = without_secrets(os.fspath(data[0] if isinstance(data, list | tuple) else data))
+        about = {QUESTION: what, SOURCE: source, DIGEST: _digest(order, Path(folder))}
+        job = Job(str(name or f"basketry-{secrets.token_hex(6)}"), cluster)
         with _cluster_errors():
-            job._jobs.submit(job.id, job_main.__name__, variables, folder)
+            if not (name and _goes_on(job, about)):
+                _start(job, about, folder)
     return job
 
 
-def _absolute(name: str) -> str:
-    if is_uri(name):
-        return name
-    path = Path(name).expanduser().absolute().as_posix()
-    return f"{path}/" if name.endswith(("/", os.sep)) else path
+def _digest(order: dict[str, Any], folder: Path) -> str:
+    """Of what is asked, and of the uploaded files. A password may change between two tries."""
+    places = {"data": list(map(without_secrets, order["data"]))}
+    places["output"] = [without_secrets(order["output"] or "")]
+    asked = {name: own for name, own in order["options"].items() if name not in RESOURCES}
+    digest = hashlib.sha256(
+        json.dumps(order | places | {"options": asked}, sort_keys=True).encode()
+    )
+    for path in sorted(folder.glob("*/**/*")):
+        digest.update(path.read_bytes() if path.is_file() else b"")
+    return digest.hexdigest()
 
 
-def _shipped(data: Any, folder: Path) -> list[str]:
-    """The names by which the job will find some files, after copying small ones to the upload."""
-    given = data if isinstance(data, list | tuple) else [data]
-    if not given or not all(isinstance(name, str | os.PathLike) and name != "-" for name in given):
-        raise BasketryError("A job reads files. Save other data first, as with basketry.encode.")
-    names, room = [], MOST_UPLOAD
-    for number, name in enumerate(map(os.fspath, given)):
-        files = []
-        if not is_uri(name):
-            try:
-                files = find_files(name)
-            except BasketryError:
-                if not os.path.isabs(name):  # an absolute path may exist on the cluster only
-                    raise
-        if not files or (size := sum(file.size for file in files)) > room:
-            names.append(_absolute(name))
-            continue
-        room, own = room - size, folder / str(number)
-        common = files[0].root or os.path.commonpath([os.path.dirname(file.path) for file in files])
-        for file in files:
-            copy = own / os.path.relpath(file.path, common)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file.path, copy)
-        shipped = copy if len(files) == 1 and not files[0].root else own
-        names.append(shipped.relative_to(folder.parent).as_posix())  # the cluster is no Windows
-    return names
+def _goes_on(job: Job, about: dict[str, str]) -> bool:
+    """Whether an earlier try of a named job stands. One that failed makes way."""
+    earlier = next((entry for entry in job._jobs.entries() if entry.id == job.id), None)
+    if earlier is None:
+        return False
+    if earlier.status in ("failed", "stopped") and QUESTION in earlier.about:
+        job._jobs.forget(job.id)
+        return False
+    if earlier.about.get(DIGEST) != about[DIGEST]:
+        raise BasketryError(
+            f"The job {job.id} is there already, with other input or options. Give each run a "
+            f"{named('name')} of its own, as with its date."
+        )
+    note(f"The job {job.id} is there already ({earlier.status}), so it is not submitted again.")
+    return True
+
+
+def _start(job: Job, about: dict[str, str], folder: str) -> None:
+    try:
+        job._jobs.submit(job.id, job_main.__name__, about, folder)
+    except WorkerError as error:  # another try may have come first
+        if "already exists" not in str(error) or not _goes_on(job, about):
+            raise

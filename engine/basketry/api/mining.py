@@ -4,7 +4,7 @@ import contextlib
 from typing import Any
 
 from basketry import __version__
-from basketry.api.baskets import Baskets, as_baskets
+from basketry.api.baskets import Baskets, as_baskets, is_on_cluster, run_for
 from basketry.api.catalogue import entry_for
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
@@ -21,10 +21,15 @@ from basketry.output.origin import with_origin
 from basketry.output.question import Question
 from basketry.output.saved import Streamed
 from basketry.output.sinks import Memory, Sink
-from basketry.runtime.run import Run, start
+from basketry.runtime.run import Run
 
 
 def mine(data: Any, reading: Reading, asked: Mining, running: Running, output: str | None) -> Any:
+    if is_on_cluster(data) and not output:
+        from basketry.output.on_cluster import OnCluster
+
+        _, stats = mine_into(blocks := OnCluster(), data, reading, asked, running)
+        return entry_for(asked).result(blocks, stats)
     with targets.opened(output) if output else contextlib.nullcontext(Memory()) as sink:
         size, stats = mine_into(sink, data, reading, asked, running, output)
     if isinstance(sink, Memory) and sink.retains:
@@ -41,7 +46,7 @@ def mine_into(
     output: str | None = None,
 ) -> tuple[int, dict[str, Any]]:
     """Returns the number of rows, and the run's statistics."""
-    with start(running) as run:
+    with run_for(data, running) as run:
         baskets = as_baskets(data, reading, run)
         baskets.refuse_overwriting(output)
         question = entry_for(asked).question(run, _dataset_for(run, baskets, asked), asked)
@@ -55,7 +60,7 @@ def mine_into(
 def count(
     data: Any, reading: Reading, asked: ItemsetOptions, running: Running
 ) -> tuple[dict[int, int], dict[str, Any]]:
-    with start(running) as run:
+    with run_for(data, running) as run:
         dataset = _dataset_for(run, as_baskets(data, reading, run), asked)
         question = ItemsetQuestion(run, dataset, asked)
         by_length, stats = question.count(running.algorithm), run.stats()

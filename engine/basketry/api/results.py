@@ -2,20 +2,26 @@
 
 import contextlib
 import functools
+import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
+from basketry.api.baskets import Baskets, is_on_cluster, run_for
 from basketry.api.rereading import other_baskets
 from basketry.common.options import Mining, Reading, Running, sort_into
 from basketry.data.dataset import Dataset
 from basketry.data.labels import label_of
 from basketry.itemsets.schema import ITEMSETS
-from basketry.output.result import Result
-from basketry.reading.detect.objects import is_one_basket
+from basketry.output import targets
+from basketry.output.result import FileName, Result
+from basketry.output.sinks import Memory, Sink
+from basketry.reading.detect.objects import is_one_basket, located
+from basketry.reading.files import Files
 from basketry.rules.schema import RULES, SIDES
-from basketry.runtime.run import Run, start
+from basketry.runtime.run import Run
 
 
 class Itemsets(Result):
@@ -38,28 +44,61 @@ class Rules(Result):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_recommender"}
 
-    def recommend(self, data: Any = None, /, top: int | None = None, **options: Any) -> pa.Table:
+    def recommend(
+        self,
+        data: Any = None,
+        /,
+        top: int | None = None,
+        *,
+        output: FileName | None = None,
+        **options: Any,
+    ) -> pa.Table | None:
         """Items to add to a basket, best first, each with the rule behind it; by default five.
 
         Only rules with lift above 1 count. Given `Baskets`, a table, a list of lists, or files with
         reading options, it recommends for every basket, and each row also has its basket's key.
         Where all consequents are one column of a table, it hides that and predicts one value.
+        With `output`, the rows are streamed to that file or folder, and nothing is returned.
         """
-        data, top = options.pop("basket", []) if data is None else data, Mining(top=top).top
-        items = [data] if isinstance(data, str | int) else data
-        if not options and is_one_basket(items):
-            return self._recommender.for_basket(list(map(label_of, items)), top)
-        from basketry.apply.recommend import recommend_all
+        data = options.pop("basket", []) if data is None else data
+        if output is None:
+            self._recommend_into(sink := Memory(), data, top, options)
+            return sink.table()
+        with targets.opened(os.fspath(output)) as file:
+            self._recommend_into(file, data, top, options, os.fspath(output))
+        return None
 
+    def _recommend_into(
+        self,
+        sink: Sink,
+        data: Any,
+        top: int | None,
+        options: dict[str, Any],
+        output: str | None = None,
+    ) -> None:
+        """`recommend`, with a sink for its rows."""
+        items, top = [data] if isinstance(data, str | int) else data, Mining(top=top).top
+        if not options and not is_on_cluster(data) and is_one_basket(items):
+            table = self._recommender.for_basket(list(map(label_of, items)), top)
+            sink.start(table.schema, sys.maxsize)
+            sink.pour(table)
+            return
+        from basketry.apply.advising import recommend_all
+
+        recommender, data = self._recommender, data if isinstance(data, Baskets) else located(data)
+        targets.refuse_overwriting(
+            output,
+            data if isinstance(data, Files) else data.files if isinstance(data, Baskets) else [],
+        )
         with self._on(data, options, is_filtered=False) as (run, dataset):
-            return recommend_all(run, dataset, self._recommender, top)
+            recommend_all(run, dataset, recommender, top, sink)
 
     @contextlib.contextmanager
     def _on(
         self, data: Any, options: dict[str, Any], is_filtered: bool = True
     ) -> Iterator[tuple[Run, Dataset]]:
         reading, running = sort_into(options, Reading, Running)
-        with start(running) as run:
+        with run_for(data, running) as run:
             yield run, other_baskets(data, reading, run, self.origin, is_filtered)
 
     def recount(self, data: Any, **options: Any) -> "Rules":

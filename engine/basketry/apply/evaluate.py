@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from basketry.apply.recommend import Advising, Recommender, keys_of
+from basketry.apply.advising import Advising, keys_of
+from basketry.apply.recommend import Recommender
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.data.dataset import Dataset
@@ -15,6 +16,7 @@ from basketry.data.shard import Shard
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
+BYTES_PER_ENTRY, BYTES_PER_CHOICE = 120, 24
 UNRANKED = np.iinfo(np.int32).max
 
 
@@ -36,9 +38,12 @@ def evaluate(
         ranked = sorted(zip(-data.counts[classes], labels, classes, strict=True))
         baseline = np.array([place for _, _, place in ranked])
         about = {"column": advising.target, "majority_class": ranked[0][1]}
-    shared, totals = run.pool.share(advising), Counter[str]()
+    shared, totals = run.pool.share((advising, baseline, seed)), Counter[str]()
     firsts = np.cumsum([0, *data.sizes])[:-1]
-    calls = [(s, shared, at, baseline, seed) for s, at in zip(data.shards, firsts, strict=True)]
+    entries = run.task_bytes // (
+        BYTES_PER_ENTRY + BYTES_PER_CHOICE * min(advising.top, len(recommender.labels))
+    )
+    calls = [(s, shared, at, entries) for s, at in zip(data.shards, firsts, strict=True)]
     for outcome in run.map("evaluate", evaluate_shard, calls):
         totals.update(outcome.value)
     if not (tested := totals.pop("baskets")):
@@ -48,10 +53,18 @@ def evaluate(
 
 
 def evaluate_shard(
-    _context: Context, handle: Handle, shared: Handle, first: int, baseline: np.ndarray, seed: int
+    _context: Context, handle: Handle, shared: Handle, first: int, entries: int
+) -> Counter[str]:
+    shard, totals = handle.get(), Counter[str]()
+    for start, some in shard.slices(entries):
+        totals.update(_hits(some, first + start, *shared.get()))
+    return totals
+
+
+def _hits(
+    shard: Shard, first: int, advising: Advising, baseline: np.ndarray, seed: int
 ) -> dict[str, int]:
     """`baseline` holds places in the dataset, in the order in which it offers them."""
-    shard, advising = handle.get(), shared.get()
     places = shard.positions_among(advising.keys)[shard.entries]
     owners = np.repeat(np.arange(len(shard)), shard.lengths)
     may_hide = advising.is_target[places] if advising.target else shard.lengths[owners] > 1

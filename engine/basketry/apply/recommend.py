@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +13,10 @@ import pyarrow.compute as pc
 from basketry.apply.kernels import ITEM_BITS, NONE, OTHER, Trie, build_trie, recommend_for
 from basketry.common import arrays
 from basketry.common.wording import listed, note, suggestion
-from basketry.data import labels as label_rules
-from basketry.data.dataset import Dataset
-from basketry.data.labels import KEY_JOINT, as_text
-from basketry.data.lookup import SUGGEST_AMONG, note_absent, places_of
-from basketry.data.shard import Shard
+from basketry.data.labels import as_text
+from basketry.data.lookup import SUGGEST_AMONG
 from basketry.output.origin import origin_of
 from basketry.rules.schema import SIDES
-from basketry.runtime.run import Run
-from basketry_workers import Context, Handle
 
 USUAL_TOP = 5
 Side = tuple[np.ndarray, np.ndarray]  # offsets into items
@@ -42,7 +37,7 @@ class Recommender:
         return cls(rules, labels, _trie_of(antecedents, consequents, len(labels)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"rules": None, "labels": self.labels, "fields": self.fields}
+        return {"rules": self.rules, "labels": self.labels, "fields": self.fields}
 
     @functools.cached_property
     def trie(self) -> Trie:
@@ -95,7 +90,7 @@ class Recommender:
             names = [folded.get(name.casefold(), name) for name in names]
         items = np.array([self.item_of.get(name, -1) for name in names], np.int32)
         offsets = np.array([0, len(items)], np.int32)
-        table = self.table(*self.choose(offsets, items, _usual(top, target))[1:])
+        table = self.table(*self.choose(offsets, items, usual_top(top, target))[1:])
         if not len(table):
             note(self._why_nothing([name for name in names if name not in self.item_of]))
         return table
@@ -156,65 +151,5 @@ def _signs(consequents: np.ndarray, items: int) -> np.ndarray:
     return signs
 
 
-def _usual(top: int | None, target: str | None) -> int:
+def usual_top(top: int | None, target: str | None) -> int:
     return top or (1 if target else USUAL_TOP)
-
-
-class Advising(NamedTuple):
-    """A recommender, and the dataset's keys for its items."""
-
-    recommender: Recommender
-    keys: pa.Array
-    items: np.ndarray  # by key; then -1
-    top: int
-    target: str | None
-    is_target: np.ndarray  # by key, as `items`: whether it is a value of the column to predict
-
-    @classmethod
-    def of(
-        cls, recommender: Recommender, data: Dataset, top: int | None, is_test: bool
-    ) -> "Advising":
-        places = places_of(recommender.labels, recommender.codes, data)
-        if is_test or (places < 0).all():  # a few baskets to advise lack most items
-            note_absent(recommender.labels, places)
-        items = np.full(len(data.keys) + 1, -1, np.int32)
-        items[places[places >= 0]] = np.flatnonzero(places >= 0)
-        target = recommender.target_among(recommender.origin.get("bins") or data.bins)
-        is_target = np.zeros(len(items), bool)
-        if target:
-            is_target[:-1] = arrays.to_numpy(pc.starts_with(as_text(data.labels), f"{target}="))
-        return cls(recommender, data.keys, items, _usual(top, target), target, is_target)
-
-
-def recommend_all(run: Run, data: Dataset, recommender: Recommender, top: int | None) -> pa.Table:
-    shared = run.pool.share(Advising.of(recommender, data, top, is_test=False))
-    calls = [
-        (shard, shared, first)
-        for shard, first in zip(data.shards, np.cumsum([0, *data.sizes]), strict=False)
-    ]
-    found = [outcome.value for outcome in run.map("recommend", recommend_shard, calls)]
-    keys = label_rules.joined([label_rules.from_python([]), *(keys for keys, _ in found)])
-    if pa.types.is_string(keys.type):
-        keys = label_rules.as_integers_if_all_are(
-            pc.replace_substring(as_text(keys), KEY_JOINT, " | ")
-        )
-    chosen = np.concatenate([np.zeros((3, 0), np.int64), *(chosen for _, chosen in found)], axis=1)
-    order = pc.sort_indices(keys)
-    return recommender.table(*chosen[:, arrays.to_numpy(order)]).add_column(
-        0, "basket", keys.take(order)
-    )
-
-
-def keys_of(shard: Shard, first: int) -> pa.Array:
-    return arrays.from_numpy(first + np.arange(len(shard))) if shard.keys is None else shard.keys
-
-
-def recommend_shard(
-    _context: Context, handle: Handle, shared: Handle, first: int
-) -> tuple[pa.Array, np.ndarray]:
-    shard, advising = handle.get(), shared.get()
-    shown = np.where(advising.is_target, -1, advising.items)[shard.positions_among(advising.keys)]
-    baskets, *chosen = advising.recommender.choose(
-        shard.offsets, shown[shard.entries], advising.top
-    )
-    return arrays.take(keys_of(shard, first), baskets), np.array(chosen)

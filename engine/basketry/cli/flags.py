@@ -29,7 +29,11 @@ class Command(click.Command):
                 option.secondary_opts or not option.is_flag
             )
             if takes_value and times > 1 and not option.multiple:
-                hint = ' Join conditions with "and".' if option.metavar == "SQL" else ""
+                hint = (
+                    ' Join conditions with "and".'
+                    if option.name in ("where", "having", "condition")
+                    else ""
+                )
                 raise BasketryError(
                     f"{option.opts[-1]} takes one value, but is given {times} times.{hint}"
                 )

@@ -1,13 +1,15 @@
 """The commands for jobs on a Ray cluster."""
 
+import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag
+from basketry.cli.summary import record, summary_flag
 from basketry.common.options import ItemsetOptions, Options, Reading, RuleOptions, Running
-from basketry.common.wording import counted, note
+from basketry.common.wording import counted, note, printable
 
 if TYPE_CHECKING:
     from basketry.api.jobs import Job
@@ -21,19 +23,39 @@ def submit() -> None:
     """
 
 
+def _finished(job: "Job", output: str | None = None) -> Any:
+    record(job=job.id)
+    found = job.result()
+    if isinstance(found, dict):
+        record(rows=sum(found.values()))
+    else:
+        record(rows=len(found), output=output, stats=found.stats)
+    return found
+
+
 def _add_submit_command(what: str, group: type[Options], about: str) -> None:
     @flags(group, Reading, Running)
     @submit.command(what, cls=Command, help=about)
     @files_argument
     @output_flag
     @click.option("--wait", is_flag=True, help="Wait for the job, and fail if it does.")
+    @click.option("--name", help="The job's id. It is submitted again only if it did not succeed.")
+    @summary_flag
     def command(files: tuple[str, ...], wait: bool, **options: Any) -> None:
         from basketry.api.jobs import submit
 
         job = submit(what, files, **options)
         print(job.id, flush=True)
-        if wait:
-            job.result()
+        record(job=job.id)
+        try:
+            if wait:
+                _finished(job, options["output"])
+        except KeyboardInterrupt as interrupt:
+            if interrupt.args == (signal.SIGTERM,):  # as a scheduler cancels a task
+                job.stop()
+            else:
+                note(f"The job goes on. To end it: basketry job stop {job.id}")
+            raise
 
 
 _add_submit_command("rules", RuleOptions, "Find rules.")
@@ -46,9 +68,21 @@ def job() -> None:
     """Follow a submitted job."""
 
 
+cluster_flag = click.option("--cluster", metavar="ADDRESS", help="The cluster's dashboard.")
+
+
 def _job_command(function: Any) -> click.Command:
-    cluster = click.option("--cluster", metavar="ADDRESS", help="The cluster's dashboard.")
-    return job.command(cls=Command)(click.argument("id")(cluster(function)))
+    return job.command(cls=Command)(click.argument("id")(cluster_flag(function)))
+
+
+@job.command("list", cls=Command)
+@cluster_flag
+def list_command(cluster: str | None) -> None:
+    """Print each job's id, status, start, question and source."""
+    from basketry.api.jobs import list_jobs
+
+    for entry in list_jobs(cluster):
+        print(*map(printable, entry.values()), sep="\t")
 
 
 def _found(id: str, cluster: str | None) -> "Job":
@@ -70,9 +104,10 @@ def logs(id: str, cluster: str | None) -> None:
 
 
 @_job_command
+@summary_flag
 def wait(id: str, cluster: str | None) -> None:
     """Wait for the job to end, and fail if it did."""
-    _found(id, cluster).result()
+    _finished(_found(id, cluster))
     print("succeeded")
 
 

@@ -13,10 +13,11 @@ import click
 
 from basketry import __version__
 from basketry.cli import jobs, mine, saved
-from basketry.common.errors import BasketryError
+from basketry.cli.summary import Summary
+from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.wording import for_command, log
 
-FAILED, SIGNALLED, BROKEN_PIPE = 1, 128, 141
+FAILED, TRY_AGAIN, SIGNALLED, BROKEN_PIPE = 1, 75, 128, 141  # 75 is sysexits.h's EX_TEMPFAIL
 
 
 class Commands(click.Group):
@@ -57,29 +58,43 @@ class Notes(logging.Handler):
 
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit status."""
-    notes = Notes()
+    notes, summary = Notes(), Summary(arguments)
     log.addHandler(notes)
     try:
-        with basketry.make_context("basketry", arguments) as context:
-            basketry.invoke(context)
-        sys.stdout.flush()
-        return 0
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except BrokenPipeError:
-        return BROKEN_PIPE
-    except (BasketryError, OSError) as error:
-        message = error.args[0] if isinstance(error, BasketryError) else str(error)
-        print(f"Error: {for_command(message)}", file=sys.stderr)
-        return FAILED
-    except KeyboardInterrupt as interrupt:
-        print("Stopped.", file=sys.stderr)
-        return SIGNALLED + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
+        code, error = _invoke(arguments, summary)
+        status = "stopped" if code > SIGNALLED else "failed" if code else "succeeded"
+        summary.close(status, code, error)
+        return code
+    except BasketryError as error:
+        return _failed(error)[0]
     finally:
         log.removeHandler(notes)
+
+
+def _invoke(arguments: list[str], summary: Summary) -> tuple[int, str | None]:
+    try:
+        with basketry.make_context("basketry", arguments, obj=summary) as context:
+            basketry.invoke(context)
+        sys.stdout.flush()
+        return 0, None
+    except click.exceptions.Exit as done:
+        return done.exit_code, None
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code, error.format_message()
+    except BrokenPipeError:
+        return BROKEN_PIPE, None
+    except (BasketryError, OSError) as error:
+        return _failed(error)
+    except KeyboardInterrupt as interrupt:
+        print("Stopped.", file=sys.stderr)
+        return SIGNALLED + int(interrupt.args[0] if interrupt.args else signal.SIGINT), None
+
+
+def _failed(error: Exception) -> tuple[int, str]:
+    message = for_command(error.args[0] if isinstance(error, BasketryError) else str(error))
+    print(f"Error: {message}", file=sys.stderr)
+    return TRY_AGAIN if isinstance(error, TemporaryError) else FAILED, message
 
 
 def _interrupt(number: int, _frame: object) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag, stats_flag
+from basketry.cli.summary import record, summary_flag
 from basketry.common.errors import BasketryError
 from basketry.common.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
 from basketry.common.wording import counted, for_command, note, without_secrets
@@ -17,6 +18,7 @@ from basketry.common.wording import counted, for_command, note, without_secrets
 @output_flag
 @click.option("--count", is_flag=True, help="Only count them, by length and in all.")
 @stats_flag
+@summary_flag
 def itemsets(
     files: tuple[str, ...], output: str | None, count: bool, stats: bool, **options: Any
 ) -> None:
@@ -37,6 +39,7 @@ def itemsets(
 
     by_length, figures = mining.count(files, *groups)
     print_counts(by_length)
+    record(rows=sum(by_length.values()), stats=figures)
     if stats:
         print_stats(figures)
 
@@ -46,6 +49,7 @@ def itemsets(
 @files_argument
 @output_flag
 @stats_flag
+@summary_flag
 def rules(files: tuple[str, ...], output: str | None, stats: bool, **options: Any) -> None:
     """Find rules: baskets with these items also have those.
 
@@ -66,13 +70,14 @@ def _mine(files: tuple[str, ...], groups: list[Any], output: str | None, stats: 
     reading, asked, running = groups
     if output:
         result = mining.mine(files, reading, asked, running, output)
-        figures = result.stats
+        rows, figures = len(result), result.stats
         note(f"Wrote {counted(len(result), result.kind.noun)} to {without_secrets(output)}.")
     else:
         with closing(printing.standard_output(asked.top)) as sink:
             rows, figures = mining.mine_into(sink, files, reading, asked, running)
         if isinstance(sink, Best):
             printing.print_best(sink, rows)
+    record(rows=rows, output=output, stats=figures)
     if stats:
         printing.print_stats(figures)
 

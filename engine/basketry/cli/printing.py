@@ -1,7 +1,9 @@
 """What the command prints: tables for a person, CSV for a pipe."""
 
+import contextlib
 import json
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +12,7 @@ from basketry.common.wording import counted, for_command, printable, size_in_wor
 from basketry.output import display, targets
 from basketry.output.formats.files import Csv
 from basketry.output.origin import origin_of
-from basketry.output.sinks import Best, Sink
+from basketry.output.sinks import Best, First, Sink
 
 SHOWN_ROWS = 20
 BAR_WIDTH = 30
@@ -41,14 +43,21 @@ def print_best(best: Best, rows: int) -> None:
     print(f"\n{counted(rows, noun)}{shown if rows > len(table) else ''}.")
 
 
-def deliver(table: pa.Table, output: str | None) -> None:
-    """Rows that are in order already."""
-    if not output and sys.stdout.isatty():
-        print_table(table[:SHOWN_ROWS])
-        if len(table) > SHOWN_ROWS:
-            print(f"\nThe first {SHOWN_ROWS} of {counted(len(table), 'row')}. For all, add -o OUT.")
+@contextlib.contextmanager
+def in_order(output: str | None) -> Iterator[Sink]:
+    """A sink for rows that are in order already."""
+    if output or not sys.stdout.isatty():
+        with targets.opened(output) if output else targets.closing(Csv(sys.stdout.buffer)) as sink:
+            yield sink
         return
-    with targets.opened(output) if output else targets.closing(Csv(sys.stdout.buffer)) as sink:
+    yield (first := First(SHOWN_ROWS))
+    print_table(first.table())
+    if first.rows > SHOWN_ROWS:
+        print(f"\nThe first {SHOWN_ROWS} of {counted(first.rows, 'row')}. For all, add -o OUT.")
+
+
+def deliver(table: pa.Table, output: str | None) -> None:
+    with in_order(output) as sink:
         sink.start(table.schema, sys.maxsize)
         sink.pour(table)
 

@@ -91,13 +91,14 @@ def recommend(
     """Recommend what to add to a basket, from saved rules."""
     if bool(items) == bool(baskets):
         raise BasketryError("Give the items of one basket, or --baskets FILE.")
-    from basketry.cli.printing import deliver
+    from basketry.cli.printing import in_order
 
-    loaded = _load_rules(rules, output)
-    if baskets:
-        deliver(loaded.recommend(_located(baskets, output, options), top, **options), output)
-    else:
-        deliver(loaded.recommend(items, top), output)
+    loaded, data = (
+        _load_rules(rules, output),
+        _located(baskets, output, options) if baskets else items,
+    )
+    with in_order(output) as sink:
+        loaded._recommend_into(sink, data, top, options if baskets else {})
 
 
 @flags(Reading, Running)

@@ -86,6 +86,7 @@ class Reading(Options):
     fill: tuple[str, ...] = option(
         several(column), "COLUMN", "Fill a column's blank cells from above, within a basket.", ()
     )
+    query: str | None = option(text, "SQL", "The rows to read from a database.")
     where: str | None = option(text, "SQL", "Keep the rows that meet this condition.")
     having: str | None = option(text, "SQL", "Keep whole baskets, as by sum(price) > 50.")
     names: Any = option(checks.anything, "FILE", "A two-column table from items to new labels.")
@@ -110,6 +111,7 @@ class Reading(Options):
     def recorded(self) -> dict[str, Any]:
         """The given options, as results and stores keep them."""
         given = self.given()
+        given.pop("query", None)  # which may hold a password, as for a linked server
         if self.names is not None:
             is_file = isinstance(self.names, str | os.PathLike)
             given["names"] = without_secrets(os.fspath(self.names)) if is_file else "a table"

@@ -1,14 +1,20 @@
 """Paths and URIs: which file system they are in, and what they come to."""
 
 import fnmatch
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
 import pyarrow as pa
 
-from basketry.common.errors import BasketryError
+from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.wording import is_uri, without_secrets
+
+OUTAGE = re.compile(
+    r"NETWORK_CONNECTION|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|SLOW_DOWN|THROTTLING|REQUEST_TIMEOUT"
+    r"|HTTP status 5\d\d|Retry policy exhausted|curlCode|error sending request"
+)
 
 
 def filesystem_of(uri: str) -> tuple[Any, str]:
@@ -18,8 +24,18 @@ def filesystem_of(uri: str) -> tuple[Any, str]:
         filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
     except (OSError, pa.ArrowException) as error:
         cause = str(error).replace(uri, without_secrets(uri))
-        raise BasketryError(f"{without_secrets(uri)} cannot be opened: {cause}") from None
+        raise error_for(error)(f"{without_secrets(uri)} cannot be opened: {cause}") from None
+    if filesystem.type_name == "s3":
+        from basketry.common.s3 import PatientS3
+
+        filesystem = PatientS3(*filesystem.__reduce__()[1])
     return filesystem, path
+
+
+def error_for(cause: Exception) -> type[BasketryError]:
+    """Arrow tells an outage from a refusal only in its message."""
+    is_outage = isinstance(cause, ConnectionError | TimeoutError) or OUTAGE.search(str(cause))
+    return TemporaryError if is_outage else BasketryError
 
 
 def place_of(name: str) -> Path:

@@ -90,6 +90,11 @@ def columns_in(tree: Any) -> list[str]:
     return list(dict.fromkeys(names[0] for names in found))
 
 
+def _tree_of(statements: str) -> Node:
+    rows = pa.table({"sql": arrays.texts([statements])})
+    return dict(json.loads(select(rows, "json_serialize_sql(sql)")[0][0].as_py()))
+
+
 def place_of(node: Node) -> int:
     """Where a part of a condition starts, in the bytes of its text."""
     return int(node["query_location"]) - len("SELECT ")
@@ -105,8 +110,7 @@ class Condition(NamedTuple):
     @classmethod
     def parse(cls, option: str, text: str) -> "Condition":
         text = text.rstrip("; ")
-        statements = pa.table({"sql": arrays.texts([f"SELECT {text}\n"])})
-        parsed = json.loads(select(statements, "json_serialize_sql(sql)")[0][0].as_py())
+        parsed = _tree_of(f"SELECT {text}\n")
         condition = cls(option, text, {})
         if parsed["error"]:
             raise condition.refusal(f"{parsed['error_message']}.")
@@ -118,6 +122,17 @@ class Condition(NamedTuple):
 
     def refusal(self, problem: str) -> BasketryError:
         return BasketryError(f"{named(self.option)} {self.text!r} cannot be used. {problem}")
+
+    def conjuncts(self) -> list["Condition"]:
+        """The conditions that must all hold."""
+        if self.tree["type"] != "CONJUNCTION_AND":
+            return [self]
+        statement, texts = _tree_of("SELECT 1"), []
+        for child in self.tree["children"]:
+            statement["statements"][0]["node"]["select_list"] = [child]
+            texts.append(json.dumps(statement))
+        written = select(pa.table({"tree": arrays.texts(texts)}), "json_deserialize_sql(tree)")[0]
+        return [self.parse(self.option, t.removeprefix("SELECT ")) for t in written.to_pylist()]
 
     def uses(self, kind: str) -> bool:
         return any(node["class"] == kind for node in nodes_in(self.tree))

@@ -114,8 +114,12 @@ def is_uri(name: str) -> bool:
 
 
 def without_secrets(name: str) -> str:
-    """A path as it is, or a URI without its credentials and settings."""
-    return re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", name) if is_uri(name) else name
+    """A path as it is, or a URI without its credentials and settings.
+
+    A password may hold any character, so all from `user:` to the last @ goes.
+    """
+    secrets = r"(?<=://)(?:[^/:@]*:(?!\d+/[^@]*\?).*|[^/]*)@|\?.*=.*"
+    return re.sub(secrets, "", name, flags=re.DOTALL) if is_uri(name) else name
 
 
 def size_in_words(size: float) -> str:

@@ -36,6 +36,11 @@ class Alphabet:
         return np.arange(len(self))
 
     @property
+    def longest_label(self) -> int:
+        is_text = pa.types.is_string(self.labels.type) and len(self)
+        return int(np.diff(arrays.text_parts(self.labels)[0]).max()) if is_text else 0
+
+    @property
     def values(self) -> np.ndarray:
         """What kernels write for each id: the label itself if it is an integer, else the id."""
         return arrays.to_numpy(self.labels) if pa.types.is_integer(self.labels.type) else self.ids

@@ -1,6 +1,7 @@
 """A shard: some whole baskets, with every item, in codes of its own."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -82,6 +83,13 @@ class Shard:
         (np.cumsum(used, dtype=np.int32) - 1).take(items, out=renumbered[: len(items)], mode="clip")
         keys = None if self.keys is None else arrays.take(self.keys, chosen)
         return Shard(arrays.take(self.labels, used), counts[used], offsets, renumbered, keys)
+
+    def slices(self, entries: int) -> Iterator[tuple[int, "Shard"]]:
+        """Runs of baskets with about so many entries, each with the number of its first."""
+        marks = np.arange(0, self.offsets[-1], max(1, entries))
+        edges = np.unique([0, *np.searchsorted(self.offsets, marks), len(self)]).tolist()
+        for start, stop in itertools.pairwise(edges):
+            yield start, self if len(edges) == 2 else self.take(np.arange(start, stop))
 
     def positions_among(self, labels: pa.Array) -> np.ndarray:
         """Where each of the shard's labels stands among some of the whole data's, or -1."""

@@ -15,18 +15,27 @@ from basketry.itemsets.advice import support_failed
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of, expand, read_ahead
 from basketry.itemsets.filters import Filter, index_for
-from basketry.itemsets.kernels.families import COUNT, MAXIMAL
+from basketry.itemsets.kernels.families import CHUNK_ENTRIES, CHUNK_ROWS, COUNT, MAXIMAL
 from basketry.itemsets.miners import make_miner
 from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, count_by_length
 from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema
 from basketry.itemsets.searches import Conditions
 from basketry.itemsets.top import count_of_rank
 from basketry.output.question import Question, deliver
-from basketry.output.sinks import Best, Encoder, Lengths, Sink, too_large
+from basketry.output.sinks import (
+    KEPT_SHARE,
+    Best,
+    Encoder,
+    Lengths,
+    Sink,
+    rows_at_a_time,
+    too_large,
+)
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 READ_AHEAD_BYTES = 32_000_000
+USUAL_ITEMS = CHUNK_ENTRIES // CHUNK_ROWS
 MOST_TIES = 1_000_000  # beyond this, ties at the edge of `top` are listed one length at a time
 
 
@@ -71,7 +80,11 @@ class ItemsetQuestion(Question):
         if search.is_judged_by_index:
             search = conditions.widened(run, search)
         most_found = max(limit, MOST_INDEXED) if search.is_filtered else limit
-        query = dataclasses.replace(search.query, limit=most_found)
+        items = min(search.query.max_length, self.data.longest, USUAL_ITEMS)
+        batch = rows_at_a_time(run.task_bytes, search.alphabet.longest_label, items)
+        query = dataclasses.replace(
+            search.query, limit=most_found, chunk_rows=min(batch, CHUNK_ROWS)
+        )
         miner = make_miner(algorithm, run, self.data, search.alphabet, query)
         chunks: Iterable[Chunk] = chunks_of(miner)
         index = None
@@ -146,7 +159,7 @@ def _within(room: int, alphabet: Alphabet, chunks: Iterable[Chunk]) -> Iterator[
     item_bytes, size = alphabet.labels.nbytes / max(1, len(alphabet)), 0.0
     for chunk in chunks:
         size += chunk.extent.entries * item_bytes + chunk.extent.rows * 20
-        if size > room:
+        if size > room * KEPT_SHARE:
             raise too_large(room)
         yield chunk
 

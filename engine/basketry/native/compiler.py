@@ -29,6 +29,7 @@ OPTIONS: dict[str, Any] = {
 }
 # High enough to inline the named steps of an inner loop, which numba's calling convention inflates.
 INLINING_THRESHOLD = 1200
+RESULTS = numba.types.Integer, numba.types.Boolean, numba.types.NoneType
 PARENT_POLL_SECONDS = 0.1
 
 
@@ -56,6 +57,9 @@ def optimised_module(name: str) -> llvm.ModuleRef:
 def _lowered(kernel: Kernel) -> llvm.ModuleRef:
     signature = tuple(map(numba_type, kernel.parameters))
     result = numba.njit(signature, **OPTIONS)(kernel.function).overloads[signature]
+    if not isinstance(returned := result.signature.return_type, RESULTS):
+        name = kernel.function.__name__
+        raise dialect.Unsupported(f"The kernel {name} returns {returned}, not an integer.")
     module = llvm.parse_assembly(result.library.get_llvm_str())
     for value in [*module.functions, *module.global_variables]:
         if value.name == result.fndesc.llvm_func_name:

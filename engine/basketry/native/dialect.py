@@ -11,7 +11,7 @@ from basketry.native import language
 
 Function = Callable[..., Any]
 
-BUILTINS = (abs, bool, float, int, len, max, min, range, ValueError, OverflowError)
+BUILTINS = (abs, bool, float, int, len, max, min, range, ValueError, OverflowError, IndexError)
 ALLOWED = (
     *(ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Assert, ast.Raise, ast.Pass),
     *(ast.If, ast.For, ast.While, ast.Break, ast.Continue),
@@ -50,6 +50,8 @@ def checked_functions(*entries: Function) -> list[Function]:
                 place = f"{function.__code__.co_filename}, line {getattr(node, 'lineno', '?')}"
                 raise Unsupported(f"{place}, in {function.__name__}: kernels cannot use {problem}.")
             callee = _value_of(node.func, function) if isinstance(node, ast.Call) else None
+            if callee is function:
+                raise Unsupported(f"In {function.__name__}: kernels cannot use recursion.")
             if _is_step(callee) and callee not in functions:
                 functions.append(callee)
     return functions
@@ -77,6 +79,10 @@ def _unsupported(node: ast.AST, function: Function) -> str | None:
             is_given = getattr(callee, "__module__", "") in (language.__name__, "math")
             if not (is_given or _is_step(callee) or any(callee is known for known in BUILTINS)):
                 return f"`{ast.unparse(name)}`, which is no plain function of a kernel module"
+        case ast.Assert(msg=message) if message and not isinstance(message, ast.Constant):
+            return "a message that is not a constant"
+        case ast.BinOp(op=ast.Pow(), right=power) if not isinstance(power, ast.Constant):
+            return "a power that is not a constant"
         case ast.Slice(step=step) if step:
             return "a slice with a step"
         case ast.Subscript(slice=index):

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import inspect
 import os
 import pickle
 import threading
@@ -41,9 +42,17 @@ class Kernel:
     def parameters(self) -> list[Any]:
         """The annotation of each parameter."""
         hints = typing.get_type_hints(self.function, include_extras=True)
-        return [kind for name, kind in hints.items() if name != "return"]
+        result, names = hints.pop("return", None), inspect.signature(self.function).parameters
+        if result not in (int, type(None)) or list(hints) != list(names):
+            raise TypeError(
+                f"The kernel {self.function.__name__} needs an annotation on each parameter, "
+                "and `-> int` or `-> None`."
+            )
+        return list(hints.values())
 
     def __call__(self, *arguments: Any) -> int:
+        if len(arguments) != len(self._converters):
+            raise TypeError(f"{self.function.__name__} takes {len(self._converters)} arguments.")
         pairs = zip(arguments, self._converters, strict=True)
         words = [word for value, to_words in pairs for word in to_words(value)]
         if cache.PLAIN_PYTHON:

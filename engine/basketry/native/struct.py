@@ -44,9 +44,10 @@ def converter(kind: Any) -> Callable[[Any], tuple[Any, ...]]:
         if (
             not isinstance(value, np.ndarray)
             or value.dtype != dtype
+            or value.ndim != 1
             or not value.flags.c_contiguous
         ):
-            raise TypeError(f"expected a contiguous {dtype} array, got {value!r:.200}")
+            raise TypeError(f"expected a flat, contiguous {dtype} array, got {value!r:.200}")
         if not IS_DATA_THERE:
             return value.ctypes.data, len(value)
         return address_at(id(value) + ARRAY_DATA).value, len(value)  # `ctypes.data` is slow
@@ -68,6 +69,8 @@ class Struct:
         )
         if type(self).serve is not Struct.serve:
             SERVERS[self.address] = self
+        if unknown := fields.keys() - layout(type(self)).keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)}.")
         for name, value in fields.items():
             setattr(self, name, value)
 
@@ -75,8 +78,10 @@ class Struct:
 
         def __getattr__(self, name: str) -> Any:
             field = layout(type(self)).get(name)
-            if field is None or field.kind not in (int, bool):
+            if field is None or field.kind not in (int, bool, float):
                 raise AttributeError(name)
+            if field.kind is float:
+                return ctypes.c_double.from_buffer(self._words, 8 * field.slot).value
             return field.kind(self._words[field.slot])
 
         def __setattr__(self, name: str, value: Any) -> None:
@@ -85,10 +90,11 @@ class Struct:
             if to_words is None:
                 own["_words"][slot] = value
                 return
-            own[name] = value
             if kind is float:
                 ctypes.c_double.from_buffer(own["_words"], 8 * slot).value = value
-            elif kind:
+                return
+            own[name] = value
+            if kind:
                 words = to_words(value)
                 own["_words"][slot : slot + len(words)] = words
 

@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import contextlib
+import ctypes
 import errno
 import os
 import secrets
@@ -8,11 +9,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from basketry.common.errors import BasketryError
-from basketry.common.places import filesystem_of
+from basketry.common.places import error_for, filesystem_of
 from basketry.common.wording import is_uri, without_secrets
+
+# Here an upload appears only once it is complete, and moving is a copy, which S3 limits to 5 GB.
+OBJECT_STORES = ("s3", "gcs")
+UPLOAD_BYTES = 1 << 22
 
 
 @contextlib.contextmanager
@@ -23,8 +27,8 @@ def reporting(target: str) -> Iterator[None]:
         raise
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise BasketryError(
-            f"{without_secrets(target)} cannot be written: {cause}. Any earlier one is unchanged."
+        raise error_for(error)(
+            f"{without_secrets(target)} cannot be written: {cause}. No earlier one is damaged."
         ) from None
 
 
@@ -46,15 +50,28 @@ def _uploading(uri: str) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as file:
         yield file
         file.seek(0)
+        if filesystem.type_name in OBJECT_STORES:
+            _upload(file, filesystem, path)
+            return
         staged = f"{path}.{secrets.token_hex(4)}.part"
         try:
-            with filesystem.open_output_stream(staged, compression=None) as remote:
-                shutil.copyfileobj(file, remote)
+            _upload(file, filesystem, staged)
             filesystem.move(staged, path)
         except BaseException:
             with contextlib.suppress(OSError):
                 filesystem.delete_file(staged)
             raise
+
+
+def _upload(file: IO[bytes], filesystem: Any, path: str) -> None:
+    remote = filesystem.open_output_stream(path, compression=None)
+    try:
+        shutil.copyfileobj(file, remote, UPLOAD_BYTES)
+    except BaseException:
+        # Arrow cannot abort an upload, and completes it when the stream is freed. So it never is.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(remote))
+        raise
+    remote.close()
 
 
 @contextlib.contextmanager

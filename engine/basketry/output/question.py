@@ -84,7 +84,7 @@ def deliver(run: Run, outcomes: Iterable[Outcome], sink: Sink, kind: Kind, limit
         _check_limit(kind, rows, limit)
         with run.phase("write"):
             for payload in outcome.kept:
-                sink.accept(payload.get())
+                sink.take(payload)
     return rows
 
 

@@ -1,40 +1,55 @@
 """What every result can do with its rows."""
 
-import importlib
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import pyarrow as pa
 
 from basketry.common.errors import BasketryError
+from basketry.common.extras import optional
 from basketry.common.options import Mining
 from basketry.common.wording import counted, listed, suggestion, without_secrets
 from basketry.output import display, targets
 from basketry.output.ordering import best_rows
 from basketry.output.origin import baskets_of, origin_of, set_columns
 from basketry.output.question import Kind
-from basketry.output.saved import Streamed
 
 SHOWN_ROWS = 10
 FileName = str | os.PathLike[str]
 
 
+class Elsewhere(Protocol):
+    """Rows in a file or on a cluster, which are fetched when they are first needed."""
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def read(self, kind: Kind, /) -> pa.Table: ...
+
+
 class Result:
-    """Rows in Arrow, in memory or in the file that they were streamed to."""
+    """Rows in Arrow: in memory, in the file that they were streamed to, or on a cluster."""
 
     kind: Kind
 
-    def __init__(self, rows: pa.Table | Streamed, stats: dict[str, Any] | None = None) -> None:
+    def __init__(self, rows: pa.Table | Elsewhere, stats: dict[str, Any] | None = None) -> None:
         self._rows = rows
         self.stats = stats or {}
 
     def __len__(self) -> int:
-        return self._rows.size if isinstance(self._rows, Streamed) else len(self._rows)
+        return len(self.to_arrow()) if self._is_here else self._rows.size
+
+    @property
+    def _is_here(self) -> bool:
+        return isinstance(self._rows, pa.Table)
 
     def to_arrow(self) -> pa.Table:
-        if isinstance(self._rows, Streamed):
+        if not self._is_here:
             self._rows = self._rows.read(self.kind)
         return self._rows
 
@@ -64,7 +79,7 @@ class Result:
 
     def to_pandas(self) -> Any:
         """Sets are Arrow-backed lists, or plain lists where integers and text are mixed."""
-        pandas, table = _optional("pandas"), self.to_arrow()
+        pandas, table = optional("pandas", "frames"), self.to_arrow()
         if self.origin.get("integer_labels"):
             return pandas.DataFrame(list(self), columns=table.column_names)
         return table.to_pandas(
@@ -72,7 +87,18 @@ class Result:
         )
 
     def to_polars(self) -> Any:
-        return _optional("polars").from_arrow(self.to_arrow())
+        return optional("polars", "frames").from_arrow(self.to_arrow())
+
+    def to_ray(self) -> Any:
+        """A Ray Dataset. What was mined from one has stayed on the cluster, and is not copied."""
+        import ray
+
+        if not ray.is_initialized():
+            raise BasketryError("A Ray Dataset needs a running Ray: call ray.init first.")
+        from basketry_workers.ray.datasets import dataset_of
+
+        own = getattr(self._rows, "to_ray", None)
+        return own() if own else dataset_of([self.to_arrow()])
 
     def write(self, output: FileName) -> None:
         """Save to a .parquet, .csv, .jsonl, .arrow, .xlsx or .html file, or to a folder/."""
@@ -125,17 +151,11 @@ class Result:
         return summary, rows
 
     def __repr__(self) -> str:
-        if isinstance(self._rows, Streamed):
-            return f"<{counted(len(self), self.kind.noun)} in {without_secrets(self._rows.target)}>"
+        if not self._is_here:
+            place = without_secrets(getattr(self._rows, "target", "a cluster's memory"))
+            return f"<{counted(len(self), self.kind.noun)} in {place}>"
         summary, table = self._preview()
         return f"{summary}\n{display.plain_table(table)}"
 
     def _repr_html_(self) -> str | None:
-        return None if isinstance(self._rows, Streamed) else display.html_table(*self._preview())
-
-
-def _optional(library: str) -> Any:
-    try:
-        return importlib.import_module(library)
-    except ImportError:
-        raise BasketryError(f"This needs {library}: pip install {library}") from None
+        return display.html_table(*self._preview()) if self._is_here else None

@@ -14,9 +14,14 @@ from basketry.common.errors import TooManyResults
 from basketry.common.wording import named, size_in_words, typed
 from basketry.output.ordering import best_rows
 from basketry.output.origin import ranking_of
+from basketry_workers import Handle
 
 Batches = Iterator[pa.RecordBatch]
 Encoder = Callable[[Batches], Iterator[Any]]
+MOST_BATCH_ROWS = 1 << 17  # enough to hide Python's overhead
+ROW_BYTES, LABEL_COPIES = 800, 6  # at the worst, as text
+KEPT_SHARE = 0.6  # of the room, for a result in memory; the tasks that make it need the rest
+SORTING_FACTOR = 5  # rows, their sort keys and their sorted copy, beside the tasks that go on
 
 
 class Sink:
@@ -30,6 +35,9 @@ class Sink:
 
     def accept(self, payload: Any) -> None:
         raise NotImplementedError
+
+    def take(self, kept: Handle) -> None:
+        self.accept(kept.get())
 
     def close(self, is_complete: bool) -> None:
         """Finish the file, if there is one."""
@@ -51,7 +59,7 @@ class Memory(Sink):
 
     def accept(self, payload: pa.RecordBatch) -> None:
         self.size += payload.get_total_buffer_size()
-        if self.size > self.room:
+        if self.size > self.room * KEPT_SHARE:
             raise too_large(self.room)
         self.batches.append(payload)
 
@@ -76,12 +84,34 @@ class Best(Memory):
 
     def accept(self, payload: pa.RecordBatch) -> None:
         self.batches.append(payload)
-        self.held += len(payload)
-        if self.held > 2 * self.top + self.rows_per_task:
-            self.batches, self.held = self.table().to_batches(), self.top
+        self.held, self.size = self.held + len(payload), self.size + payload.nbytes
+        is_full = SORTING_FACTOR * self.size > self.room
+        if is_full and self.held < 1.25 * self.top:
+            raise TooManyResults(
+                f"The best {self.top:,} rows cannot be sorted in the {size_in_words(self.room)} "
+                f"of memory that is free for them. Lower {named('top')}, raise {named('memory')}, "
+                f"or stream all rows above a threshold with {typed(output='result.parquet')}."
+            )
+        if is_full or self.held > 2 * self.top + self.rows_per_task:
+            best = self.table()
+            self.batches, self.held, self.size = best.to_batches(), len(best), best.nbytes
 
     def table(self) -> pa.Table:
         return best_rows(super().table(), self.by, self.top)
+
+
+class First(Memory):
+    """Keeps only the first rows."""
+
+    retains = False
+
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self.most = most
+
+    def accept(self, payload: pa.RecordBatch) -> None:
+        if (wanted := self.most - sum(map(len, self.batches))) > 0:
+            self.batches.append(payload[:wanted])
 
 
 class Lengths(Sink):
@@ -102,6 +132,13 @@ def _best_of_each(by: str, top: int, batches: Batches) -> Batches:
 
 def _lengths_of_each(batches: Batches) -> Iterator[np.ndarray]:
     return (np.bincount(arrays.to_numpy(pc.list_value_length(b["items"]))) for b in batches)
+
+
+def rows_at_a_time(task_bytes: int, longest_label: int, items: int) -> int:
+    """How many rows of so many items a task can label and encode in its memory."""
+    return min(
+        MOST_BATCH_ROWS, task_bytes // (ROW_BYTES + LABEL_COPIES * (longest_label + 8) * items) + 1
+    )
 
 
 def too_large(room: int) -> TooManyResults:

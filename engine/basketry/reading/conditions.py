@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,7 +59,7 @@ class Filter:
     def __call__(self, table: pa.Table, ledger: Ledger) -> pa.Table:
         if self.condition.option == "having":
             return self._baskets(table, ledger)
-        kept = self.condition.holds(self._typed(table))
+        kept = self.condition.holds(self.with_types(table))
         ledger.skipped[BY_WHERE] += len(table) - int(kept.sum())
         for name in set(self.used.values()) if self.key else ():
             self._note_blanks(table, name, kept, ledger)
@@ -85,7 +85,7 @@ class Filter:
             arrays.encode(table[KEY])[0] if KEY in table.column_names else np.arange(len(table))
         )
         rows, keys = (
-            self._typed(table),
+            self.with_types(table),
             [n for n, column in self.used.items() if column in self.key],
         )
         for name in keys:
@@ -95,7 +95,7 @@ class Filter:
         ledger.left_out[BY_HAVING] += int((~kept).sum())
         return columns.take_rows(table, kept[baskets])
 
-    def _typed(self, table: pa.Table) -> pa.Table:
+    def with_types(self, table: pa.Table) -> pa.Table:
         typed_columns = {sql.ROWS: pa.nulls(len(table))}  # a condition may use no column
         for name, column in self.used.items():
             typed_columns[name] = table[column]
@@ -194,20 +194,34 @@ def _fitted(fits: dict[str, Fit], missing: Sequence[str], table: pa.Table) -> di
     return {name: fit.after(_text_of(table, name, missing)[1]) for name, fit in fits.items()}
 
 
-def with_types(
-    reader: Reader, flow: Flow, source: Tables, filters: dict[str, Filter], missing: Sequence[str]
-) -> tuple[Flow, dict[str, Filter]]:
-    """Give each text column the type that all of its rows fit.
-
-    Where the source has types, text can only turn out to be dates.
-    """
+def _first_fits(
+    filters: Iterable[Filter], source: Tables, missing: Sequence[str]
+) -> dict[str, Fit]:
+    """Where the source has types, text can only turn out to be dates."""
     fits = {
         name: Fit(tuple(NOTATIONS if name in source.untyped else (NOTHING, *DATES)))
-        for own in filters.values()
+        for own in filters
         for name in own.used.values()
         if columns.is_text(source.sample[name].type)
     }
-    fits = _fitted(fits, missing, source.sample)
+    return _fitted(fits, missing, source.sample)
+
+
+def holds_for_all(where: str, source: Tables, missing: Sequence[str]) -> np.ndarray:
+    """For a source whose sample is all of it. All pass if fewer rows might read otherwise."""
+    own = Filter.of("where", where, source, [], missing)
+    fits = _first_fits([own], source, missing)
+    if any(fit.notation != TEXT and not fit.is_iso for fit in fits.values()):
+        return np.ones(len(source.sample), bool)
+    own = own.bound(source, fits, is_final=True)
+    return own.condition.holds(own.with_types(source.sample))
+
+
+def with_types(
+    reader: Reader, flow: Flow, source: Tables, filters: dict[str, Filter], missing: Sequence[str]
+) -> tuple[Flow, dict[str, Filter]]:
+    """Give each text column the type that all of its rows fit."""
+    fits = _first_fits(filters.values(), source, missing)
     if unsure := {name: fit for name, fit in fits.items() if fit.notation != TEXT}:
         for own in filters.values():  # so that a mistake is refused before anything is read
             own.bound(source, fits, is_final=False)

@@ -12,17 +12,20 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any
 
 import pyarrow as pa
 
 from basketry.common.errors import BasketryError
-from basketry.common.places import filesystem_of, matches
+from basketry.common.places import error_for, filesystem_of, matches
 from basketry.common.wording import counted, is_uri, suggestion, without_secrets
 from basketry.reading.flow import UNSEEN_FILES, Obstacle, Reader
+from basketry.runtime.batching import batched
+from basketry_workers import Context
 
 COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
@@ -33,6 +36,10 @@ COMPRESSIONS = {
     b"PK\x03\x04": "zip",
 }
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip")
+MAGIC_BYTES = 16
+FEW_FILES, LEAST_FILES_PER_TASK = 4, 8
+SERVER = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
+DATABASE_FILE = re.compile(r"(sqlite|duckdb):///?(?=.)", re.IGNORECASE)  # as SQLAlchemy names them
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class File:
     content: pa.Buffer | None = None  # of a pipe, which cannot be read twice
     root: str = ""  # the folder that was named, or that a pattern starts in
     pattern: str = ""  # that matches all that would be read with it, as a path from the top
+    first_bytes: bytes = b""  # once a task has looked
+    address: str = field(default="", repr=False)  # the URI as given, with any secrets
 
     @property
     def ending(self) -> str:
@@ -84,10 +93,10 @@ class File:
         ) as error:
             hint = (
                 ""
-                if getattr(error, "errno", None)
+                if getattr(error, "errno", None) or error_for(error) is not BasketryError
                 else " If it is cut off or damaged, copy it again."
             )
-            raise BasketryError(
+            raise error_for(error)(
                 f"{self.name} cannot be read: {str(error).rstrip('.')}.{hint}"
             ) from None
 
@@ -101,8 +110,13 @@ class File:
         return pa.memory_map(self.path) if mapped else pa.OSFile(self.path)
 
     def magic(self) -> bytes:
+        if self.first_bytes:
+            return self.first_bytes
         with self.open() as stored:
-            return bytes(stored.read(8))
+            return bytes(stored.read(MAGIC_BYTES))
+
+    def with_magic(self) -> "File":
+        return replace(self, first_bytes=self.magic())
 
     def compression(self) -> str | None:
         magic = re.sub(rb"^BZh\d", b"BZh9", self.magic())
@@ -131,7 +145,7 @@ class File:
             raise BasketryError(f"{self.name} cannot be read: {error}. Unpack it first.") from None
 
     def holding(self, content: bytes) -> "File":
-        return replace(self, content=pa.py_buffer(content), size=len(content))
+        return replace(self, content=pa.py_buffer(content), size=len(content), first_bytes=b"")
 
 
 class Files(list[File]):
@@ -143,10 +157,13 @@ class Files(list[File]):
 
 def find_files(name: str) -> list[File]:
     """The files behind a path, folder, pattern or URI, or `-` for standard input."""
+    if SERVER.match(name):
+        return [File(without_secrets(name), "", 1, address=name)]
+    name = DATABASE_FILE.sub("", name, 1) if DATABASE_FILE.match(name) else name
     try:
         found = _remote(name) if is_uri(name) else _local(os.path.expanduser(name))
     except OSError as error:
-        raise BasketryError(
+        raise error_for(error)(
             f"{without_secrets(name)} cannot be read: {error.strerror or error}."
         ) from None
     if not found:
@@ -156,6 +173,22 @@ def find_files(name: str) -> list[File]:
         hint = "" if os.path.isdir(name) else suggestion(base, nearby)
         raise BasketryError(f"{without_secrets(name)} {problem}.{hint}")
     return found
+
+
+def for_each(reader: Reader, step: Callable[[Any], Any], files: Sequence[File]) -> list[Any]:
+    """What a step makes of each file. Many files are left to tasks, since each is a wait."""
+    if len(files) <= FEW_FILES or not all(file.is_seen_by_tasks(reader) for file in files):
+        return list(map(step, files))
+    size = max(LEAST_FILES_PER_TASK, len(files) // (2 * reader.run.pool.workers) + 1)
+    calls = [(step, some) for some in batched(files, size)]
+    return [made for done in reader.run.map("plan", look_at_files, calls) for made in done.value]
+
+
+def look_at_files(_context: Context, step: Callable[[Any], Any], files: list[File]) -> list[Any]:
+    if files[0].filesystem is None:
+        return list(map(step, files))
+    with ThreadPoolExecutor(LEAST_FILES_PER_TASK) as requests:
+        return list(requests.map(step, files))
 
 
 def spooled(name: str, pipe: IO[bytes]) -> File:
@@ -211,7 +244,7 @@ def _remote(uri: str) -> list[File]:
         entries = [
             e for e in entries if _is_data(e.path.removeprefix(root)) and matches(path, e.path)
         ]
-    about = {"filesystem": filesystem, "root": root, "pattern": path}
+    about = {"filesystem": filesystem, "root": root, "pattern": path, "address": uri}
     return [
         File(f"{uri.partition('://')[0]}://{e.path}", e.path, e.size, modified=e.mtime_ns, **about)
         for e in sorted(entries, key=lambda entry: entry.path)

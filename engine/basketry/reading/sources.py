@@ -9,14 +9,15 @@ from basketry.common.options import Reading
 from basketry.common.wording import counted, named
 from basketry.reading.detect import formats, objects, outcome
 from basketry.reading.detect.delimited import Delimited
-from basketry.reading.detect.encodings import Head, read_head
-from basketry.reading.files import File, Files
+from basketry.reading.detect.encodings import Head, read_head, read_short_head
+from basketry.reading.fields import with_fields
+from basketry.reading.files import FEW_FILES, File, Files, for_each
 from basketry.reading.flow import Reader
 from basketry.reading.formats import arff, columnar, delimited, json, lines, store, workbook
 from basketry.reading.formats.python import Lists
 from basketry.reading.formats.text import WHOLE_LINE, Text, blocks_of
 from basketry.reading.planning import plan_tables
-from basketry.reading.tables import ENCODINGS, NoColumn, Plan, Tables
+from basketry.reading.tables import ENCODINGS, NoColumn, Plan, Tables, with_alike_columns
 
 COLUMN_OPTIONS = {*objects.ROW_OPTIONS, "split", "drop", "bins"}
 SEPARATOR_NAMES = {"\t": "tab", " ": "space", WHOLE_LINE: "none"}
@@ -27,7 +28,7 @@ def plan_reading(data: Any, reader: Reader) -> Plan:
     source = open_source(data, reader)
     if isinstance(source, Tables):
         formats.refuse_results(source.name, source.columns, reader.options)
-        return plan_tables(source, reader)
+        return plan_tables(with_fields(source, reader.options), reader)
     if isinstance(source, Lists):
         allowed = "drop" if hasattr(data, "columns") else ""
         _refuse_column_options(reader.options, "lists or matrices", allowed)
@@ -40,29 +41,51 @@ def _refuse_column_options(options: Reading, what: str, allowed: str = "") -> No
         raise NoColumn(f"{named(given[0])} needs data with columns, not {what}.")
 
 
+def _refuse_query(options: Reading, what: str) -> None:
+    if options.query:
+        raise BasketryError(
+            f"{named('query')} is for a database, and this is {what}. To choose rows, "
+            f"use {named('where')}."
+        )
+
+
 def open_source(data: Any, reader: Reader) -> Tables | Lists | Plan:
     if not isinstance(data, Files):
+        _refuse_query(reader.options, "data in memory")
         return objects.open_object(data, reader)
     if not (files := [file for file in data if file.size]):
         raise BasketryError(f"{data.name} is empty.")
+    if formats.is_delta_table(data):
+        from basketry.reading.formats.delta import read_delta
+
+        _refuse_query(reader.options, formats.DELTA)
+        return read_delta(data, reader)
     if not reader.options.as_is:
         formats.refuse_managed_tables(data)
-    kind = formats.format_of(files)
+    kind = formats.format_of(files := formats.with_magic(files, reader))
+    if kind in formats.DATABASES:
+        from basketry.reading.formats.databases import read_databases
+
+        return read_databases(kind, Files(files), reader)
+    _refuse_query(reader.options, kind)
     if kind == formats.STORE:
         _refuse_column_options(reader.options, kind)
         return store.read_stores(files, reader)
     if kind in (formats.PARQUET, formats.ARROW):
         return columnar.read_columnar(data.name, files, kind == formats.PARQUET, reader)
     if kind == formats.TEXT:
-        return _open_text(data.name, _heads(files, reader.options.encoding), reader)
+        return _open_text(data.name, _heads(files, reader.options.encoding, reader), reader)
     sheets = [workbook.sheet_as_csv(file, reader.options.sheet) for file in files]
-    heads = _heads([file for file, _ in sheets], "utf-8")
+    heads = _heads([file for file, _ in sheets], "utf-8", reader)
     found = Delimited(data.name, heads, replace(reader.options, separator=","))
     return replace(_open_delimited(found, lines.WORDS, reader), how=f"sheet {sheets[0][1]!r}")
 
 
-def _heads(files: list[File], encoding: str | None) -> list[Head]:
-    return [head for file in files if (head := read_head(file, encoding)).lines.strip()]
+def _heads(files: list[File], encoding: str | None, reader: Reader) -> list[Head]:
+    """The first files settle how all are read, so less is kept of the others."""
+    heads = [read_head(file, encoding) for file in files[:FEW_FILES]]
+    heads += for_each(reader, partial(read_short_head, encoding), files[FEW_FILES:])
+    return [head for head in heads if head.lines.strip()]
 
 
 def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Lists | Plan:
@@ -120,7 +143,9 @@ def _tables(found: Delimited, reader: Reader) -> Tables:
     texts, has_header = found.as_tables(), found.has_header()
     first = [row for row in found.rows if row.start >= len(texts[0].preamble)]
     source = delimited.read_tables(found.name, _describe(texts), texts, first, has_header, reader)
-    return replace(source, remarks=_above(texts[0], has_header))
+    source = replace(source, remarks=_above(texts[0], has_header))
+    names = {text.file.name: delimited.real_names(text.columns) for text in texts}
+    return with_alike_columns(source, names, reader.options) if has_header else source
 
 
 def _lines(texts: list[Text], dialect: lines.Dialect, reader: Reader) -> Plan:

@@ -1,12 +1,13 @@
 """What a format gives: `Tables` if it has columns, and else a `Plan` for its baskets."""
 
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
 
 from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
 from basketry.common.wording import folded, listed, named, suggestion
 from basketry.data.dataset import Dataset
 from basketry.reading.flow import Flow
@@ -74,13 +75,33 @@ class Tables:
         )
 
 
-def named_alike(first: str, like: Sequence[str], other: str, names: Sequence[str]) -> list[str]:
+def named_alike(like: Sequence[str], names: Sequence[str]) -> list[str]:
     """A later file's column names as the first file writes them."""
     spelling = {folded(name): name for name in like}
-    if differing := set(spelling) ^ set(map(folded, names)):
-        odd = [name for name in (*like, *names) if folded(name) in differing]
-        raise BasketryError(
-            f"{other}: its columns differ from those of {first}; only one has "
-            f"{listed(odd)}. Give the files the same columns, or read them apart."
-        )
-    return [name if name in like else spelling[folded(name)] for name in names]
+    return [name if name in like else spelling.get(folded(name), name) for name in names]
+
+
+def with_alike_columns(source: Tables, names: dict[str, list[str]], options: Reading) -> Tables:
+    """`names` are by file. Files may differ in a column that is not used.
+
+    A layout that takes all columns asks for the late ones, and then only a dropped one is unused.
+    """
+    (first, like), *others = names.items()
+    odd = {file: set(like) ^ set(own) for file, own in others if set(like) != set(own)}
+
+    def with_all() -> Tables:
+        dropped = set(map(folded, options.drop))
+        for file, differing in odd.items():
+            if used := sorted(name for name in differing if folded(name) not in dropped):
+                raise BasketryError(
+                    f"{file}: its columns differ from those of {first}; only one has "
+                    f"{listed(used)}. Give the files the same columns, or read them apart."
+                )
+        return source
+
+    if not odd:
+        return source
+    shared = [
+        at for at, n in enumerate(source.columns) if not any(n in own for own in odd.values())
+    ]
+    return replace(source, sample=source.sample.select(shared), with_late_columns=with_all)

@@ -17,23 +17,23 @@ from basketry.itemsets.chunks import PlainSets, bundles, chunks_of
 from basketry.itemsets.count_index import CountIndex, build_index, make_part
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.miners import make_miner
-from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Query, no_ids
+from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, Query, no_ids
 from basketry.itemsets.question import ItemsetQuestion
 from basketry.itemsets.top import count_of_rank
 from basketry.output.question import Question, deliver
-from basketry.output.sinks import Best, Sink
+from basketry.output.sinks import Best, Sink, rows_at_a_time
 from basketry.rules import measures
 from basketry.rules.kernels import columns, splitting
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.schema import RULES, rule_schema
 from basketry.rules.significance import log_levels
-from basketry.rules.tasks import MOST_BATCH_ROWS, RulePlan, remainders, write_rules
+from basketry.rules.tasks import RulePlan, remainders, write_rules
 from basketry.runtime.run import Run
 from basketry_workers import Handle, Outcome
 
 BOUNDED_BY_SUPPORT = ("count", "support", "leverage")
 SETS_PER_TASK = 1 << 14
-BYTES_PER_RULE = 1000  # with labels, and written out as text
+FIRST_LOOK = 1 << 20  # sets, after which rules that are too many may be refused already
 FIRST_RANK = 256
 # Starting from one side's items pays if they are at most this share of all the entries.
 FOCUS_SHARE = 0.25
@@ -117,27 +117,41 @@ class RuleQuestion(Question):
         )
 
     def stream(self, sink: Sink, min_count: int, limit: int) -> int:
-        run, options = self.run, self.options
         alphabet, query = self._plan(min_count)
-        miner = make_miner(run.options.algorithm, run, self.data, alphabet, query)
-        chunks = list(chunks_of(miner))
+        miner = make_miner(self.run.options.algorithm, self.run, self.data, alphabet, query)
+        chunks, sets, next_look = list[Chunk](), 0, FIRST_LOOK
+        for chunk in chunks_of(miner):
+            chunks.append(chunk)
+            if (sets := sets + chunk.extent.rows) > next_look and not isinstance(sink, Best):
+                next_look *= 4
+                self._refuse_early(miner, chunks, limit)
+        plan = self._rule_plan(miner, chunks, sink, limit)
+        if not isinstance(sink, Best) and self._might_pass(limit, chunks):
+            self._split(plan, chunks, Sink(), limit, only_count=True)
+        return self._split(plan, chunks, sink, limit, only_count=False)
+
+    def _refuse_early(self, miner: Miner, chunks: list[Chunk], limit: int) -> None:
+        """A set's subsets have no later leader, so finished leaders' rules can be counted now."""
+        last = chunks[-1].extent.last_leader
+        finished = [chunk for chunk in chunks if chunk.extent.last_leader != last]
+        if isinstance(miner, Auto) and self._might_pass(limit, finished):
+            plan = self._rule_plan(miner, chunks, Sink(), limit)
+            self._split(plan, finished, Sink(), limit, only_count=True)
+
+    def _rule_plan(self, miner: Miner, chunks: list[Chunk], sink: Sink, limit: int) -> Handle:
+        run, options, alphabet = self.run, self.options, miner.alphabet
         index = build_index(run, miner.precedence, chunks)
-        if len(query.focus) and isinstance(miner, Auto):
+        if len(miner.query.focus) and isinstance(miner, Auto):
             index.parts.append(self._other_side(miner, chunks))
         levels = log_levels(options, self.sides[self.data.counts >= self.floor])
+        items = max((c.extent.entries // c.extent.rows for c in chunks if c.extent.rows), default=0)
+        batch = rows_at_a_time(run.task_bytes, alphabet.longest_label, items + 1)
         sides = self.sides[alphabet.places]
-        batch = min(MOST_BATCH_ROWS, run.task_bytes // BYTES_PER_RULE + 1)
-        plan = RulePlan(
-            alphabet, index, options, sides, levels, self.measures, limit, sink.encoder, batch
+        return run.pool.share(
+            RulePlan(
+                alphabet, index, options, sides, levels, self.measures, limit, sink.encoder, batch
+            )
         )
-        shared = run.pool.share(plan)
-        tasks = [[c.handle for c in some] for some in bundles(chunks, self._sets_per_task(sink))]
-        if not isinstance(sink, Best) and self._might_pass(limit, chunks):
-            deliver(run, self._split(shared, tasks, only_count=True), Sink(), RULES, limit)
-        return deliver(run, self._split(shared, tasks, only_count=False), sink, RULES, limit)
-
-    def _sets_per_task(self, sink: Sink) -> int:
-        return max(SETS_PER_TASK, sink.rows_per_task // 4)
 
     def _might_pass(self, limit: int, chunks: list[Chunk]) -> bool:
         """Whether to count the rules first, so that a refusal is quick and writes nothing."""
@@ -147,14 +161,17 @@ class RuleQuestion(Question):
         return sum(e.rows * 2 ** (e.entries / e.rows + 1) for e in extents) > limit
 
     def _split(
-        self, plan: Handle, tasks: list[list[Handle]], only_count: bool
-    ) -> Iterator[Outcome]:
-        for outcome in self.run.map(
-            "rules", write_rules, [(plan, own, only_count) for own in tasks]
-        ):
-            rows, highest = outcome.value
-            self.highest = np.maximum(self.highest, highest)
-            yield outcome._replace(value=rows)
+        self, plan: Handle, chunks: list[Chunk], sink: Sink, limit: int, only_count: bool
+    ) -> int:
+        def outcomes() -> Iterator[Outcome]:
+            own = bundles(chunks, max(SETS_PER_TASK, sink.rows_per_task // 4))
+            calls = [(plan, [chunk.handle for chunk in some], only_count) for some in own]
+            for outcome in self.run.map("rules", write_rules, calls):
+                rows, highest = outcome.value
+                self.highest = np.maximum(self.highest, highest)
+                yield outcome._replace(value=rows)
+
+        return deliver(self.run, outcomes(), sink, RULES, limit)
 
     def _other_side(self, miner: Auto, chunks: list[Chunk]) -> Handle:
         """The index part for the sets without a focus item, which a focused search never meets."""
@@ -177,6 +194,8 @@ class RuleQuestion(Question):
         options, (confidence, lift) = self.options, self.highest
         if not confidence:
             best = self.count_of_rank(1, 0)
+            if not best and self.sides.min() == ANTECEDENT | CONSEQUENT:
+                return "No rules: no basket holds two items."
             if not 0 < best < self.floor:
                 return "No rules: no frequent itemset holds an allowed item for each side."
             return support_failed("pair of items", self.data, self.floor, best)

@@ -14,14 +14,12 @@ from basketry.itemsets.count_index import CountIndex
 from basketry.itemsets.kernels.index import Sets
 from basketry.itemsets.query import UNLIMITED
 from basketry.native.kernels.memory import Buffer, Stop
-from basketry.output.sinks import Encoder
+from basketry.output.sinks import MOST_BATCH_ROWS, Encoder
 from basketry.rules.kernels.columns import OVERRUN, Side, write_columns
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT, RuleSearch, find_rules
 from basketry.rules.measures import Counts
 from basketry.rules.schema import RULES, rule_batch
 from basketry_workers import Context, Handle
-
-MOST_BATCH_ROWS = 1 << 17  # enough to hide Python's overhead
 
 
 class RulePlan(NamedTuple):

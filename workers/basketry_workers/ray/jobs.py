@@ -3,18 +3,25 @@
 import contextlib
 import logging
 import os
+import re
 import shlex
 import socket
 import urllib.parse
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 import requests
 from ray.job_submission import JobSubmissionClient
 
-from basketry_workers.pool import WorkerError
-from basketry_workers.ray.session import CONNECT_SECONDS, NO_UV, environment, shipped_code
+from basketry_workers.pool import Outage, WorkerError
+from basketry_workers.ray.session import (
+    CONNECT_SECONDS,
+    NO_UV,
+    TOKEN_ADVICE,
+    environment,
+    shipped_code,
+)
 
 ADDRESS_VARIABLES = ("RAY_API_SERVER_ADDRESS", "RAY_ADDRESS")
 USUAL_ADDRESS = "http://127.0.0.1:8265"  # where `ray dashboard` forwards a cluster's API to
@@ -27,6 +34,13 @@ class _Client(JobSubmissionClient):
 
     def _do_request(self, *arguments: Any, **keywords: Any) -> Any:
         return super()._do_request(*arguments, timeout=(CONNECT_SECONDS, self.patience), **keywords)
+
+
+class Entry(NamedTuple):
+    id: str
+    status: str
+    started: float  # in seconds since 1970
+    about: dict[str, str]
 
 
 def address_of(cluster: str | None) -> str:
@@ -63,26 +77,43 @@ class Jobs:
             yield
         except ray.exceptions.AuthenticationError:
             raise WorkerError(
-                f"The cluster at {self.address} refused the token. Put its token in RAY_AUTH_TOKEN "
-                "or in ~/.ray/auth_token."
+                f"The cluster at {self.address} refused the token, or there is none. {TOKEN_ADVICE}"
             ) from None
         except (OSError, requests.RequestException, KeyError):
-            raise WorkerError(
+            raise Outage(
                 f"No Ray cluster answers at {self.address}. Check the address, or forward the "
                 "cluster's dashboard to this machine with: ray dashboard cluster.yaml"
             ) from None
         except (RuntimeError, ValueError) as error:
-            raise WorkerError(f"The cluster at {self.address} answered: {error}") from None
+            kind = Outage if re.search(r"status code 50[234]", str(error)) else WorkerError
+            raise kind(f"The cluster at {self.address} answered: {error}") from None
 
-    def submit(self, job_id: str, module: str, variables: dict[str, str], folder: str) -> None:
+    def submit(self, job_id: str, module: str, about: dict[str, str], folder: str) -> None:
         """Run a module, with the package that holds it and a folder of files shipped along."""
-        settings = shipped_code([module.partition(".")[0]]) | {"env_vars": variables | NO_UV}
+        settings = shipped_code([module.partition(".")[0]]) | {"env_vars": NO_UV}
         with self._explained():
             self._client.submit_job(
                 entrypoint=shlex.join(["python", "-m", module]),
                 submission_id=job_id,
                 runtime_env=settings | {"working_dir": folder},
+                metadata=about,
             )
+
+    def entries(self) -> list[Entry]:
+        """The submitted jobs, the oldest first."""
+        with self._explained():
+            jobs = [job for job in self._client.list_jobs() if job.submission_id]
+        found = (
+            Entry(
+                j.submission_id, j.status.value.lower(), (j.start_time or 0) / 1e3, j.metadata or {}
+            )
+            for j in jobs
+        )
+        return sorted(found, key=lambda entry: entry.started)
+
+    def forget(self, job_id: str) -> None:
+        with self._explained():
+            self._client.delete_job(job_id)
 
     def status(self, job_id: str) -> tuple[str, str]:
         """pending, running, succeeded, failed or stopped; and Ray's own remark."""

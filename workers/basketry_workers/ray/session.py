@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from basketry_workers.pool import WorkerError
+from basketry_workers.pool import Outage, WorkerError
 
 CHECKED_RAY = "2.61"
 CONNECT_SECONDS = 4
@@ -21,6 +21,10 @@ CONSTANTS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "ENABLE_RAY_CLUSTER",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "RAY_ENABLE_UV_RUN_RUNTIME_ENV",
 }
+TOKEN_ADVICE = (
+    "Put its token in RAY_AUTH_TOKEN or in ~/.ray/auth_token. If it runs without "
+    "authentication, set RAY_AUTH_MODE=disabled."
+)
 NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}  # or Ray uploads the working folder, data and all
 
 
@@ -115,6 +119,11 @@ def connected(cluster: str, cores: int, packages: Sequence[str]) -> Iterator[Non
     """A program that has called `ray.init` keeps its Ray, and its own way of shipping code."""
     import ray
 
+    if ray.util.client.ray.is_connected():
+        raise WorkerError(
+            "This program reaches Ray through a ray:// address, where tasks cannot stream their "
+            "results. Run it on a node of the cluster, with ray.init('auto'), or submit a job."
+        )
     if ray.is_initialized():
         yield
         return
@@ -138,15 +147,17 @@ def _join(cluster: str, packages: Sequence[str]) -> None:
     is_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ  # the job has shipped the code already
     try:
         if "://" in cluster:
-            raise ConnectionError("this takes a head node's host:port; for a URL, submit a job")
+            raise ValueError("this takes a head node's host:port; for a URL, submit a job")
         address = services.get_ray_address_from_environment(cluster, None)
         host, _, port = address.rpartition(":")
         if not port.isdigit():
-            raise ConnectionError("an address is host:port")
+            raise ValueError("an address is host:port")
         socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
         ray.init(address, runtime_env=None if is_job else shipped_code(packages), **QUIET)
+    except ray.exceptions.AuthenticationError:
+        raise WorkerError(f"The Ray cluster {cluster!r} cannot be joined. {TOKEN_ADVICE}") from None
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        raise WorkerError(
+        raise (Outage if isinstance(error, OSError) else WorkerError)(
             f"The Ray cluster {cluster!r} cannot be joined: {str(error).strip()}\n"
             "Check that it runs, with the same versions of Ray and Python as here, and that this "
             "machine is one of its nodes and has its token. From elsewhere, submit a job."

@@ -1,7 +1,7 @@
 """A folder of Parquet parts, which tasks write themselves.
 
-Parts are written to a hidden subfolder, which Arrow, Spark and pandas pass over. They move up, and
-the empty file that marks them as a result appears, only when all are there.
+Parts are written to a hidden subfolder, which Arrow, Spark and pandas pass over. docs/formats.md
+gives the steps by which they replace an earlier result, so that a kill at any one loses nothing.
 """
 
 import contextlib
@@ -10,6 +10,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,21 @@ import pyarrow.fs
 import pyarrow.parquet
 
 from basketry.common.errors import BasketryError
-from basketry.common.places import filesystem_of
+from basketry.common.places import error_for, filesystem_of
 from basketry.common.wording import is_uri, without_secrets
 from basketry.output.atomic import reporting
+from basketry.output.formats import claims
+from basketry.output.formats.claims import entries, remove, write
 from basketry.output.formats.files import parquet_writer
 from basketry.output.sinks import Batches, Sink
 
-MARK = re.compile(r"_SUCCESS-(\d+)-(\w+)")  # the number of parts, and the token in their names
-OWN_NAME = re.compile(r"(part-\d{6,}|_staging|_SUCCESS-\d+)-(?P<token>[0-9a-f]{8})(\.parquet)?")
+DONE = "_SUCCESS"
+MARK = re.compile(r"_(?P<state>SUCCESS|pending)-(?P<parts>\d+)-(?P<token>\w+)")
+OWN_NAME = re.compile(
+    rf"(part-\d{{6,}}|_staging|_turn|_SUCCESS-\d+|_pending-\d+)-(?P<token>[0-9a-f]{{8}})"
+    rf"(\.parquet|{claims.OWNER})?|{DONE}"
+)
+REQUESTS_AT_ONCE, READING_ATTEMPTS = 32, 20
 NAME_BYTES = 8
 
 
@@ -51,26 +59,20 @@ class Parts(Sink):
         """A part's name, followed by the part itself if its task could not reach the folder."""
         self.names.append(payload[:NAME_BYTES].tobytes().hex())
         if len(payload) > NAME_BYTES:
-            _write(self.filesystem, f"{self.stage}/{self.names[-1]}", payload[NAME_BYTES:])
+            write(self.filesystem, f"{self.stage}/{self.names[-1]}", payload[NAME_BYTES:])
 
 
 def write_part(
     filesystem: Any, stage: str, schema: pa.Schema, batches: Batches
 ) -> Iterator[np.ndarray]:
     name, content = secrets.token_bytes(NAME_BYTES), pa.BufferOutputStream()
-    with parquet_writer(content, schema) as writer:
+    is_reached = filesystem.get_file_info(stage).type == pyarrow.fs.FileType.Directory
+    target = filesystem.open_output_stream(f"{stage}/{name.hex()}") if is_reached else content
+    with parquet_writer(target, schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
-    if filesystem.get_file_info(stage).type == pyarrow.fs.FileType.Directory:
-        _write(filesystem, f"{stage}/{name.hex()}", content.getvalue())
-        yield np.frombuffer(name, np.uint8)
-    else:
-        yield np.frombuffer(name + content.getvalue().to_pybytes(), np.uint8)
-
-
-def _write(filesystem: Any, path: str, content: Any) -> None:
-    with filesystem.open_output_stream(path) as file:
-        file.write(content)
+    target.close()
+    yield np.frombuffer(name + (b"" if is_reached else content.getvalue().to_pybytes()), np.uint8)
 
 
 @contextlib.contextmanager
@@ -78,45 +80,34 @@ def staging(target: str) -> Iterator[Parts]:
     with reporting(target):
         filesystem, folder = locate(target)
         is_new = filesystem.get_file_info(folder).type == pyarrow.fs.FileType.NotFound
-        earlier = _entries(filesystem, folder)
-        if foreign := [e.base_name for e in earlier if not _token_of(e)]:
+        names = (entry.base_name for entry in entries(filesystem, folder))
+        if foreign := [name for name in names if not OWN_NAME.fullmatch(name)]:
             raise BasketryError(
                 f"{without_secrets(target)} holds other files, such as {foreign[0]!r}. "
                 "Name a new folder."
             )
         token = secrets.token_hex(4)
-        parts = Parts(filesystem, f"{folder}/_staging-{token}")
+        parts = Parts(filesystem, f"{folder}/_staging-{token}{claims.own_suffix()}")
         filesystem.create_dir(parts.stage)
         try:
             yield parts
-            _commit(parts, folder, token)
+            if not parts.names:
+                parts.accept(next(parts.encoder(iter([]))))
+            with claims.turn(filesystem, folder, token):
+                _commit(parts, folder, token)
         except BaseException:
             with contextlib.suppress(OSError):
-                _delete(filesystem, folder, {token})
-                if is_new and not _entries(filesystem, folder):
-                    filesystem.delete_dir(folder)
+                if not any(mark["token"] == token for mark in _marks(filesystem, folder)):
+                    filesystem.delete_dir(parts.stage)
+                if is_new and filesystem.type_name == "local":
+                    os.rmdir(folder)  # unless another run has begun to use it
             raise
-        # What killed runs left, and any result that another run has finished meanwhile.
-        marks = [e for e in _entries(filesystem, folder) if MARK.fullmatch(e.base_name)]
-        _delete(filesystem, folder, set(map(_token_of, earlier + marks)) - {token})
 
 
-def _entries(filesystem: Any, folder: str) -> list[Any]:
-    entries = filesystem.get_file_info(pyarrow.fs.FileSelector(folder, allow_not_found=True))
-    return [entry for entry in entries if not entry.base_name.startswith(".")]
-
-
-def _token_of(entry: Any) -> str | None:
-    """Which run made a file, if any did."""
-    return found["token"] if (found := OWN_NAME.fullmatch(entry.base_name)) else None
-
-
-def _delete(filesystem: Any, folder: str, tokens: set[str | None]) -> None:
-    """Marks go first, so that no result is left with parts missing."""
-    for entry in sorted(_entries(filesystem, folder), key=lambda entry: entry.base_name):
-        if _token_of(entry) in tokens - {None}:
-            with contextlib.suppress(FileNotFoundError):
-                (filesystem.delete_file if entry.is_file else filesystem.delete_dir)(entry.path)
+def _marks(filesystem: Any, folder: str) -> list[re.Match[str]]:
+    """Each stands for a whole result. The finished ones come first."""
+    names = sorted(entry.base_name for entry in entries(filesystem, folder))
+    return [mark for name in names if (mark := MARK.fullmatch(name))]
 
 
 def _part_names(parts: int, token: str) -> list[str]:
@@ -124,27 +115,71 @@ def _part_names(parts: int, token: str) -> list[str]:
 
 
 def _commit(parts: Parts, folder: str, token: str) -> None:
-    filesystem = parts.filesystem
-    if not parts.names:
-        parts.accept(next(parts.encoder(iter([]))))
-    for staged, name in zip(parts.names, _part_names(len(parts.names), token), strict=True):
-        filesystem.move(f"{parts.stage}/{staged}", f"{folder}/{name}")
-    filesystem.delete_dir(parts.stage)
-    _write(filesystem, f"{folder}/_SUCCESS-{len(parts.names)}-{token}", b"")
+    filesystem, stage, size = parts.filesystem, parts.stage, len(parts.names)
+    staged = [f"{stage}/{name}" for name in parts.names]
+    earlier = [entry for entry in entries(filesystem, folder) if token not in entry.base_name]
+    pending = f"{folder}/_pending-{size}-{token}"
+    write(filesystem, f"{stage}/list", "\n".join(p.removeprefix(folder) for p in staged).encode())
+    _move(filesystem, f"{stage}/list", pending)
+    for entry in sorted(earlier, key=lambda entry: entry.base_name):  # the plain mark first
+        if entry.base_name == DONE or MARK.fullmatch(entry.base_name):
+            remove(filesystem, entry)
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as requests:
+        list(requests.map(functools.partial(remove, filesystem), filter(_is_leftover, earlier)))
+        final = (f"{folder}/{name}" for name in _part_names(size, token))
+        list(requests.map(functools.partial(_move, filesystem), staged, final))
+    write(filesystem, f"{folder}/{DONE}-{size}-{token}")
+    write(filesystem, f"{folder}/{DONE}")
+    filesystem.delete_file(pending)
+    remove(filesystem, pyarrow.fs.FileInfo(stage, pyarrow.fs.FileType.Directory))
+
+
+def _is_leftover(entry: Any) -> bool:
+    """An earlier result's part, or what a killed run had staged."""
+    name = entry.base_name
+    is_staged = name.startswith("_staging") and not claims.may_be_at_work(name)
+    return bool(OWN_NAME.fullmatch(name)) and (name.startswith("part") or is_staged)
+
+
+def _move(filesystem: Any, source: str, target: str) -> None:
+    try:
+        filesystem.move(source, target)
+    except NotImplementedError:  # Azure without a hierarchical namespace
+        filesystem.copy_file(source, target)
+        filesystem.delete_file(source)
 
 
 def read_parts(target: str) -> pa.Table:
+    """A run may replace the result meanwhile, and then its own is read."""
     filesystem, folder = locate(target)
     try:
-        entries = filesystem.get_file_info(pyarrow.fs.FileSelector(folder))
-        marks = [mark for entry in entries if (mark := MARK.fullmatch(entry.base_name))]
-        if not marks:
-            raise FileNotFoundError("it has no _SUCCESS file.")
-        paths = (f"{folder}/{name}" for name in _part_names(int(marks[0][1]), marks[0][2]))
-        return pa.concat_tables(
-            pyarrow.parquet.ParquetFile(p, filesystem=filesystem).read() for p in paths
-        )
+        tried = None
+        for _ in range(READING_ATTEMPTS):
+            marks = _marks(filesystem, folder)
+            if (names := [mark[0] for mark in marks]) == tried:
+                break
+            tried = names
+            with contextlib.suppress(FileNotFoundError):
+                for mark in marks[:1]:
+                    return pa.concat_tables(_tables(filesystem, folder, mark))
+        raise FileNotFoundError("a part is missing." if tried else f"it has no {DONE} file.")
     except (OSError, pa.ArrowInvalid) as error:
-        raise BasketryError(
+        raise error_for(error)(
             f"{without_secrets(target)} is not a complete result: {error}"
         ) from None
+
+
+def _tables(filesystem: Any, folder: str, mark: re.Match[str]) -> Iterator[pa.Table]:
+    def read(path: str) -> pa.Table:
+        with filesystem.open_input_file(path) as file:
+            return pyarrow.parquet.ParquetFile(file).read()
+
+    staged = []
+    if mark["state"] == "pending":
+        with filesystem.open_input_stream(f"{folder}/{mark[0]}") as listing:
+            staged = listing.read().decode().split()
+    for at, name in enumerate(_part_names(int(mark["parts"]), mark["token"])):
+        try:  # a part moves only from the first place to the second
+            yield read(folder + (staged[at] if staged else f"/{name}"))
+        except FileNotFoundError:
+            yield read(f"{folder}/{name}")

@@ -13,7 +13,7 @@ from basketry.reading.detect.encodings import Head
 from basketry.reading.detect.formats import refuse_results, takes_fields_as_they_are
 from basketry.reading.detect.outcome import check_decimal_commas
 from basketry.reading.detect.separators import choose_separator, first_rows_of, named_columns
-from basketry.reading.formats.delimited import UNNAMED, Row
+from basketry.reading.formats.delimited import UNNAMED, Row, real_names
 from basketry.reading.formats.text import UNCLOSED, Block, Text
 from basketry.reading.tables import named_alike
 
@@ -144,9 +144,7 @@ class Delimited:
                     )
                 names = [f"{UNNAMED}1", *names[:-1]]
             if texts and has_header:
-                own = named_alike(
-                    texts[0].file.name, _real(texts[0].columns), file.text.file.name, _real(names)
-                )
+                own = named_alike(real_names(texts[0].columns), real_names(names))
                 names = [name if name.startswith(UNNAMED) else own.pop(0) for name in names]
             texts.append(replace(file.below(first, has_header), columns=names))
         return texts
@@ -157,10 +155,6 @@ def _lacks_first_name(rows: Sequence[Row]) -> bool:
     header, *body = rows
     is_wider = all(row.width == len(header.cells) + 1 for row in body)
     return is_wider and len({row.cells[0] for row in body}) == len(body) > 1
-
-
-def _real(names: Sequence[str]) -> list[str]:
-    return [name for name in names if not name.startswith(UNNAMED)]
 
 
 def _column_names(rows: Sequence[Row], has_header: bool) -> list[str]:

@@ -18,7 +18,7 @@ LEGACY += "gb18030", "big5"
 # chardet scores lists of products far lower than prose, and its Latin encodings nearly alike. So
 # the commonest gets a head start, and the winner must lead: by more if it has few bytes to go by.
 WESTERN_ODDS, LEAD, LEAD_ON_LITTLE, LITTLE_BYTES = 2, 1.25, 4, 24
-HEAD_BYTES, HEAD_LINES = 1 << 16, 20
+HEAD_BYTES, HEAD_LINES, SHORT_HEAD_LINES = 1 << 16, 20, 60
 SAMPLE_BYTES, MOST_SEARCHED = 1 << 14, 1 << 26  # the latter counts from the first telling byte
 TELLING_FIELD = re.compile(rb'(?<![^,;\t\r\n"])[^,;\t\r\n"\x80-\xff]*+[\x80-\xff][^,;\t\r\n"]*')
 
@@ -55,6 +55,14 @@ def read_head(file: File, encoding: str | None) -> Head:
         raise _not_text(file)
     text = Text(file, encoding or functools.partial(encoding_of, file))
     return Head(text, lines if is_all else lines[: max(map(lines.rfind, "\r\n")) + 1], is_all)
+
+
+def read_short_head(encoding: str | None, file: File) -> Head:
+    head = read_head(file, encoding)
+    lines = head.lines.splitlines(keepends=True)
+    if len(lines) <= SHORT_HEAD_LINES or "@" in (line[:1] for line in lines):
+        return head
+    return Head(head.text, "".join(lines[:SHORT_HEAD_LINES]), False)
 
 
 def _is_too_short(raw: bytes) -> bool:

@@ -7,14 +7,17 @@ from pathlib import PurePath
 
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
-from basketry.common.wording import typed
+from basketry.common.wording import named, typed
 from basketry.data import store
 from basketry.reading.detect.encodings import Head
-from basketry.reading.files import File, Files
+from basketry.reading.files import SERVER, File, Files, for_each
+from basketry.reading.flow import Reader
 from basketry.reading.formats import arff, lines, workbook
 from basketry.reading.layouts.splitting import PRINTED
 
 STORE, PARQUET, ARROW, WORKBOOK, TEXT = "a store", "Parquet", "Arrow", "a workbook", "text"
+POSTGRESQL, SQLITE, DUCKDB = DATABASES = "PostgreSQL", "SQLite", "DuckDB"
+DELTA = "a Delta table"
 JSON_LINES, JSON_ARRAY, ARFF, PRINTED_LISTS = "JSON Lines", "JSON", "ARFF", "printed lists"
 RESULTS = (
     {"items", "count", "support"},
@@ -24,7 +27,7 @@ RESULTS = (
 )
 # Tables whose folders keep replaced files: a folder of theirs, a name in it, and their rows.
 MANAGED = {
-    "a Delta table": ("_delta_log", "", "deltalake.DeltaTable(path).to_pyarrow_table()"),
+    DELTA: ("_delta_log", "", ""),
     "an Iceberg table": (
         "metadata",
         ".metadata.json",
@@ -34,6 +37,15 @@ MANAGED = {
 }
 SOME_LINES = 200  # to tell a dialect by
 MOST_FOLDERS = 20  # to look into for those
+
+
+def with_magic(files: list[File], reader: Reader) -> list[File]:
+    """Of many files, those named as Parquet are not opened yet, since a condition may skip them."""
+    if SERVER.match(files[0].address) or (
+        len(files) > 1 and all(f.ending == ".parquet" for f in files)
+    ):
+        return files
+    return for_each(reader, File.with_magic, files)
 
 
 def format_of(files: list[File]) -> str:
@@ -47,8 +59,14 @@ def format_of(files: list[File]) -> str:
 
 
 def _format_of(file: File) -> str:
-    magic = file.magic()
-    if magic == store.MAGIC:
+    if SERVER.match(file.address):
+        return POSTGRESQL
+    magic = file.first_bytes
+    if magic.startswith(b"SQLite format 3\0"):
+        return SQLITE
+    if magic[8:12] == b"DUCK" and b"\0" in magic:
+        return DUCKDB
+    if magic.startswith(store.MAGIC):
         return STORE
     if magic.startswith(b"PAR1") or file.ending == ".parquet":
         return PARQUET
@@ -136,6 +154,14 @@ def refuse_results(name: str, columns: Iterable[str], options: Reading) -> None:
         )
 
 
+def is_delta_table(files: Files) -> bool:
+    """Whether the files are all those of one table's folder."""
+    first = files[0]
+    is_folder = first.root and not re.search(r"(?<!\[)[*?]", first.pattern)
+    is_all = is_folder and all(file.root == first.root for file in files)
+    return bool(is_all and first.names_in(PurePath(first.root, MANAGED[DELTA][0])))
+
+
 def refuse_managed_tables(files: Files) -> None:
     parquet = [
         file for file in files if file.ending == ".parquet" and (file.root or len(files) > 1)
@@ -144,9 +170,13 @@ def refuse_managed_tables(files: Files) -> None:
     for folder in [f for f in dict.fromkeys(near) if len(f.parts) > 1][:MOST_FOLDERS]:
         for kind, (inner, ending, rows) in MANAGED.items():
             if any(name.endswith(ending) for name in parquet[0].names_in(folder / inner)):
+                fix = (
+                    f"In Python, give basketry its current rows: {rows}. Or export them to Parquet"
+                    if rows
+                    else f"Name that folder alone, and choose rows with {named('where')}"
+                )
                 raise BasketryError(
                     f"{folder} is {kind}, whose files also hold rows that were replaced or "
-                    f"deleted. In Python, give basketry its current rows: {rows}. Or export them "
-                    "to plain Parquet. If you have named just its current files, add "
+                    f"deleted. {fix}. If you have named just its current files, add "
                     f"{typed(as_is=True)}."
                 )

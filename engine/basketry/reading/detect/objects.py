@@ -43,16 +43,23 @@ def located(data: Any) -> Any:
     if isinstance(data, str | os.PathLike) or is_many:
         try:
             names = list(map(os.fspath, data if is_many else [data]))
-            return Files({f.path or id(f): f for name in names for f in find_files(name)}.values())
+            return Files(
+                {
+                    f.path or f.address or id(f): f for name in names for f in find_files(name)
+                }.values()
+            )
         except (BasketryError, TypeError) as error:
             hint = " A list of texts names files; baskets are a list of lists."
-            raise BasketryError(error.args[0] + (hint if isinstance(data, list) else "")) from None
+            kind = type(error) if isinstance(error, BasketryError) else BasketryError
+            raise kind(error.args[0] + (hint if isinstance(data, list) else "")) from None
     if hasattr(data, "read") and hasattr(data, "seekable"):
         content = data.read()
         content = content.encode() if isinstance(content, str) else content
         return Files([spooled(str(getattr(data, "name", "the open file")), io.BytesIO(content))])
     if hasattr(type(data), "origin") and hasattr(data, "to_arrow"):
         refuse_results("This result", data.schema.names, Reading())
+    if is_ray_dataset(data):
+        return data
     if is_a(data, "polars", "LazyFrame"):
         data = data.collect()
     if is_a(data, "pandas", "Series") or is_a(data, "polars", "Series"):
@@ -77,6 +84,10 @@ def located(data: Any) -> Any:
     return list(data)
 
 
+def is_ray_dataset(data: Any) -> bool:
+    return is_a(data, "ray.data", "Dataset")
+
+
 def _is_sparse_matrix(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(data))
 
@@ -86,6 +97,10 @@ def open_object(data: Any, reader: Reader) -> Tables | Lists:
     options = reader.options
     if isinstance(data, Lists):
         return data
+    if is_ray_dataset(data):
+        from basketry.reading.formats.ray_dataset import read_dataset
+
+        return read_dataset(data, reader)
     if isinstance(data, pa.Table):
         return frames.from_arrow(data, reader)
     if is_a(data, "pandas", "DataFrame"):

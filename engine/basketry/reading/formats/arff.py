@@ -14,7 +14,7 @@ from basketry.reading.flow import Flow, Ledger, Reader
 from basketry.reading.formats.delimited import parse
 from basketry.reading.formats.lines import Dialect
 from basketry.reading.formats.text import STAND_IN, Block, Text, blocks_of
-from basketry.reading.tables import ENCODINGS, Plan, Tables, named_alike
+from basketry.reading.tables import ENCODINGS, Plan, Tables, named_alike, with_alike_columns
 
 QUOTED = r"""'(?:\\.|[^'\\\r\n])*'|"(?:\\.|[^"\\\r\n])*\""""
 ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{|\w+)")
@@ -27,7 +27,7 @@ def read_arff(name: str, heads: list[tuple[Text, str]], reader: Reader) -> Table
     texts, types = list[Text](), _attributes(*heads[0])[0]
     for text, lines in heads:
         own, preamble = _attributes(text, lines)
-        columns = named_alike(heads[0][0].file.name, list(types), text.file.name, list(own))
+        columns = named_alike(list(types), list(own))
         texts.append(replace(text, separator=",", preamble=preamble, columns=columns))
     rows = heads[0][1][len(texts[0].preamble) :]
     first = _as_csv(Block.of(texts[0], rows.encode(), texts[0].preamble.count("\n")), Ledger())
@@ -44,7 +44,8 @@ def read_arff(name: str, heads: list[tuple[Text, str]], reader: Reader) -> Table
 
     sample = parse(list(types), first, Ledger(), is_strict=True)
     found = Tables(name, f"ARFF, {ENCODINGS}", sample, tables, types, remarks=remarks)
-    return replace(found, layout="table", missing=("?",), categories=categories)
+    found = replace(found, layout="table", missing=("?",), categories=categories)
+    return with_alike_columns(found, {t.file.name: list(t.columns) for t in texts}, reader.options)
 
 
 def _attributes(text: Text, lines: str) -> tuple[dict[str, str], str]:

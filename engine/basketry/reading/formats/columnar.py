@@ -1,19 +1,22 @@
 """Parquet and Arrow files."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from basketry.common import arrays
-from basketry.data.labels import as_integers_if_all_are, clean
+from basketry.common.wording import counted
 from basketry.reading.columns import plain
-from basketry.reading.files import File
+from basketry.reading.files import File, for_each
 from basketry.reading.flow import Flow, Ledger, Reader, by_driver
-from basketry.reading.tables import SAMPLE_ROWS, Tables, named_alike
+from basketry.reading.partitions import may_qualify, partitions_of
+from basketry.reading.tables import SAMPLE_ROWS, Tables, named_alike, with_alike_columns
 
 SAMPLE_BYTES = 1 << 14  # at the least, from batches of a few rows
+LONG_STEPS = 16
 DECODED_RATIO = 4  # of a Parquet page in memory to its size in the file, before compression
 
 
@@ -26,14 +29,15 @@ class Batches(NamedTuple):
     columns: list[str]
     groups: list[int] | None
     step: int  # rows of Parquet at a time, or bytes of Arrow
+    is_long: bool = False
 
     def read(self, ledger: Ledger) -> Iterator[pa.Table]:
         ledger.file, own = self.file.name, [self.names[n] for n in self.columns if n in self.names]
         with self.file.open() as stored:
             if self.groups is None:
                 ledger.bytes_read += self.file.size
-                gathered = _gathered((batch.select(own) for batch in _arrow(stored)), self.step)
-                tables = (part for table in gathered for part in slices(table, self.step))
+                lots = gathered((batch.select(own) for batch in _arrow(stored)), self.step)
+                tables = (part for table in lots for part in slices(table, self.step))
             else:
                 parquet = _parquet(stored)
                 ledger.bytes_read += self.file.size * len(self.groups) // parquet.num_row_groups
@@ -56,7 +60,7 @@ def slices(table: pa.Table, size: int) -> Iterator[pa.Table]:
     return (table.slice(start, rows) for start in range(0, len(table), rows))
 
 
-def _gathered(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
+def gathered(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
     waiting, held = [], 0
     for batch in batches:
         waiting.append(batch)
@@ -82,70 +86,84 @@ def _arrow(stored: Any) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(file.schema, batches)
 
 
-def _typed(values: list[str]) -> pa.Array:
-    text = clean(arrays.texts(["" if v == "__HIVE_DEFAULT_PARTITION__" else v for v in values]))
-    try:
-        return text.cast(pa.date32())
-    except pa.ArrowInvalid:
-        return as_integers_if_all_are(text)
+class Footer(NamedTuple):
+    names: list[str]
+    groups: list[tuple[int, int]]  # the rows and bytes of each
 
 
-def _partitions(files: list[File]) -> list[dict[str, pa.Array]]:
-    """The columns that folders named `column=value` give to each file."""
-    found = [
-        {unquote(n): unquote(v) for n, sign, v in (f.partition("=") for f in file.folders) if sign}
-        for file in files
-    ]
-    shared = [name for name in found[0] if all(name in own for own in found)]
-    columns = {name: _typed([own[name] for own in found]) for name in shared}
-    return [{n: column[at : at + 1] for n, column in columns.items()} for at in range(len(files))]
+def _footer(is_parquet: bool, file: File) -> Footer:
+    with file.open() as stored:
+        if not is_parquet:
+            return Footer(_arrow(stored).schema.names, [(1, file.size)])
+        parquet = _parquet(stored)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        sizes = [
+            (g.num_rows, max(16 * g.num_rows, DECODED_RATIO * g.total_byte_size)) for g in groups
+        ]
+        return Footer(parquet.schema_arrow.names, sizes)
 
 
-def read_columnar(name: str, files: list[File], is_parquet: bool, reader: Reader) -> Tables:
-    wholes: list[tuple[Batches, list[tuple[int, int]]]] = []  # by row group: rows and bytes
-    sample, index = pa.table({}), []
-    for file, constants in zip(files, _partitions(files), strict=True):
-        with file.open() as stored:
-            if is_parquet:
-                parquet = _parquet(stored)
-                schema = parquet.schema_arrow
-                batches = parquet.iter_batches(SAMPLE_ROWS, use_threads=False)
-                groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-                sizes = [(g.num_rows, DECODED_RATIO * g.total_byte_size) for g in groups]
-            else:
-                schema, sizes = (batches := _arrow(stored)).schema, [(1, file.size)]
-            if not any(rows for rows, _ in sizes) and (wholes or file is not files[-1]):
-                continue  # an empty day's file may have no columns at all
-            first = (
-                wholes[0][0]
-                if wholes
-                else Batches(file, dict.fromkeys(schema.names, ""), {}, [], None, 0)
-            )
-            names = named_alike(first.file.name, list(first.names), file.name, schema.names)
-            columns = list(dict.fromkeys([*first.names, *constants]))
-            whole = Batches(
-                file, dict(zip(names, schema.names, strict=True)), constants, columns, None, 0
-            )
-            wholes.append((whole, [(rows, max(size, 16 * rows)) for rows, size in sizes]))
-            if not sample:
-                nothing = pa.table([pa.nulls(0, field.type) for field in schema], schema.names)
-                sample = whole.completed(
-                    next(_gathered(iter(batches), SAMPLE_BYTES), nothing)[:SAMPLE_ROWS]
-                )
-                index = (schema.pandas_metadata or {}).get("index_columns", [])
+def _sample(first: Batches, is_parquet: bool) -> tuple[pa.Table, list[str]]:
+    """The first rows, and the columns that pandas had as its index."""
+    with first.file.open() as stored:
+        if is_parquet:
+            schema = (parquet := _parquet(stored)).schema_arrow
+            batches = parquet.iter_batches(SAMPLE_ROWS, use_threads=False)
+        else:
+            schema = (batches := _arrow(stored)).schema
+        nothing = pa.table([pa.nulls(0, field.type) for field in schema], schema.names)
+        rows = next(gathered(iter(batches), SAMPLE_BYTES), nothing)[:SAMPLE_ROWS]
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return first.completed(rows), [column for column in index if isinstance(column, str)]
+
+
+def read_columnar(
+    name: str,
+    files: list[File],
+    is_parquet: bool,
+    reader: Reader,
+    partitions: pa.Table | None = None,
+    blanks: dict[str, pa.Array] | None = None,
+) -> Tables:
+    """`partitions` has a row for each file. `blanks` stand for the columns that a file lacks."""
+    partitions = partitions_of(files) if partitions is None else partitions
+    kept, remarks = np.flatnonzero(may_qualify(partitions, len(files), reader)).tolist(), []
+    if len(kept) < len(files):
+        if set(_footer(is_parquet, files[kept[0]]).names) & set(partitions.column_names):
+            kept = list(range(len(files)))  # a file's own column stands in place of its folder's
+        else:
+            remarks = [f"{counted(len(files) - len(kept), 'file')} skipped by the condition"]
+    footers = for_each(reader, partial(_footer, is_parquet), [files[at] for at in kept])
+    found = list(zip(kept, footers, strict=True))
+    # An empty day's file may have no columns at all.
+    found = [(at, f) for at, f in found if any(rows for rows, _ in f.groups)] or found[-1:]
+    like, wholes = list(blanks or found[0][1].names), []
+    for at, footer in found:
+        own = {n: arrays.whole(partitions[n])[at : at + 1] for n in partitions.column_names}
+        names = dict(zip(named_alike(like, footer.names), footer.names, strict=True))
+        columns = list(dict.fromkeys([*like, *own]))
+        wholes.append(
+            (Batches(files[at], names, (blanks or {}) | own, columns, None, 0), footer.groups)
+        )
 
     def pieces(columns: list[str]) -> Iterator[Batches]:
         step = reader.part_bytes(sum(size for _, sizes in wholes for _, size in sizes))
         for whole, sizes in wholes:
             for groups, at_a_time in _bundles(sizes, step) if is_parquet else [(None, step)]:
-                yield whole._replace(columns=columns, groups=groups, step=at_a_time)
+                is_long = sum(sizes[at][1] for at in groups or [0]) > LONG_STEPS * step
+                yield whole._replace(
+                    columns=columns, groups=groups, step=at_a_time, is_long=is_long
+                )
 
     def flow(columns: list[str]) -> Flow:
         is_seen = all(file.is_seen_by_tasks(reader) for file in files)
         return Flow(pieces(columns) if is_seen else by_driver(pieces(columns)))
 
-    index = [column for column in index if isinstance(column, str)]
-    return Tables(name, "Parquet" if is_parquet else "Arrow", sample, flow, index=index)
+    sample, index = _sample(wholes[0][0], is_parquet)
+    how = "Parquet" if is_parquet else "Arrow"
+    source = Tables(name, how, sample, flow, index=index, remarks=remarks)
+    names_by_file = {whole.file.name: list(whole.names) for whole, _ in wholes}
+    return source if blanks else with_alike_columns(source, names_by_file, reader.options)
 
 
 def _bundles(sizes: list[tuple[int, int]], step: int) -> Iterator[tuple[list[int] | None, int]]:

@@ -27,6 +27,10 @@ class Row(NamedTuple):
     end: int
 
 
+def real_names(names: Sequence[str]) -> list[str]:
+    return [name for name in names if not name.startswith(UNNAMED)]
+
+
 def rows_in(lines: str, separator: str, is_quoted: bool = True) -> Iterator[Row]:
     """The rows that are not blank, whatever their widths."""
     csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))

@@ -6,6 +6,7 @@ Values come as the text that they were written as, so no digit is lost and no te
 import contextlib
 import functools
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,9 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
+from basketry.common.wording import folded
 from basketry.reading import columns
+from basketry.reading.fields import named_columns
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, Ready, Step
 from basketry.reading.formats.text import Block, Text, blocks_of
 from basketry.reading.tables import ENCODINGS, SAMPLE_ROWS, Tables
@@ -95,6 +98,9 @@ def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array, ledger: Ledger) ->
     wanted = [f"json_extract_string(v, [{', '.join(sql.literal(paths[n][0]) for n in flat)}])"]
     nested = [name for name in paths if name not in flat]
     for path, structure in map(paths.__getitem__, nested):
+        if path.startswith("$"):
+            wanted.append(f"json_extract_string(v, {sql.literal(path)})")
+            continue
         as_text = ["VARCHAR"] if isinstance(structure, list) and not _is_nested(structure) else None
         wanted.append(typed_as(f"v->{sql.literal(path)}" if path else "v", as_text or structure))
     try:
@@ -130,7 +136,7 @@ def read_json(
         width = parse(first, "max(json_array_length(v))")[0][0].as_py()
         paths = {str(at + 1): (f"/{at}", structure[0]) for at in range(width)}
     else:
-        paths = _paths(structure)
+        paths = _paths(structure) | _fields(structure, named_columns(reader.options))
 
     def source(paths: dict[str, tuple[str, Any]], rows: Flow) -> Tables:
         def step(names: list[str]) -> Step:
@@ -156,4 +162,27 @@ def read_json(
 def _paths(structure: Any) -> dict[str, tuple[str, Any]]:
     if not isinstance(structure, dict):
         return {LIST_COLUMN: ("", structure)} if isinstance(structure, list) else {}
-    return {k: ("/" + k.replace("~", "~0").replace("/", "~1"), s) for k, s in structure.items()}
+    return {key: (_pointer(key), own) for key, own in structure.items()}
+
+
+def _pointer(*keys: str) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+
+
+def _fields(structure: Any, wanted: set[str]) -> dict[str, tuple[str, Any]]:
+    """Fields inside objects, named as in `lines.sku`. Like other values they come as written."""
+
+    def below(own: Any, keys: tuple[str, ...], path: str) -> Iterator[tuple[str, tuple[str, Any]]]:
+        if isinstance(own, list):
+            yield from below(own[0], keys, f"{path}[*]")
+        elif isinstance(own, dict):
+            for key, inner in own.items():
+                yield from below(
+                    inner, (*keys, key), f"{path}.{json.dumps(key, ensure_ascii=False)}"
+                )
+        elif len(keys) > 1 and folded(name := ".".join(keys)) in wanted:
+            yield name, (path, [own]) if "[*]" in path else (_pointer(*keys), own)
+
+    if isinstance(structure, list):
+        return dict(below(structure, (LIST_COLUMN,), "$"))
+    return dict(below(structure, (), "$"))
