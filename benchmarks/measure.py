@@ -26,10 +26,10 @@ sys.exit(status)
 class Finished(NamedTuple):
     seconds: float
     megabytes: float
-    output: str
+    output: str | None  # none after a refusal
 
 
-def run(*words, timeout=None, **variables):
+def run(*words, timeout=None, may_refuse=False, **variables):
     words = [
         sys.executable,
         "-c",
@@ -38,10 +38,11 @@ def run(*words, timeout=None, **variables):
         *map(str, words),
     ]
     done = subprocess.run(words, capture_output=True, text=True, env=os.environ | variables)
-    if done.returncode:
+    if done.returncode and not (may_refuse and "\nError: " in f"\n{done.stderr}"):
         raise ChildProcessError(done.stderr[-2000:])
     seconds, peak = map(float, done.stderr.split()[-2:])
-    return Finished(seconds, peak / 1e6 * (1 if sys.platform == "darwin" else 1024), done.stdout)
+    output = None if done.returncode else done.stdout
+    return Finished(seconds, peak / 1e6 * (1 if sys.platform == "darwin" else 1024), output)
 
 
 def best_of(runs, call):

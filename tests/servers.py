@@ -17,6 +17,7 @@ import pytest
 from basketry.native import cache
 from basketry_workers.ray.session import environment, private_settings
 
+QUICK_TO_MISS = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
 NODE = {"num_cpus": 1, "object_store_memory": 200_000_000}
 
 
@@ -58,7 +59,12 @@ def cluster(tmp_path_factory):
     ):
         nodes = Cluster(
             initialize_head=True,
-            head_node_args=NODE | {"include_dashboard": True, "dashboard_port": free_port()},
+            head_node_args=NODE
+            | {
+                "include_dashboard": True,
+                "dashboard_port": free_port(),
+                "_system_config": QUICK_TO_MISS,
+            },
         )
         try:
             add_node(nodes)

@@ -54,6 +54,7 @@ def test_no_hidden_length_cap():
     assert len(mine_itemsets([list(range(12))] * 2, min_count=2)) == 4095
 
 
+@pytest.mark.large
 def test_explosion(tmp_path):
     assert sum(count_itemsets(FORTY, min_count=2).values()) == 2**40 - 1
     assert len(mine_itemsets(FORTY, min_count=2, kind="closed")) == 1
@@ -82,6 +83,7 @@ def test_limit_is_inclusive():
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "apriori", "seq"])
+@pytest.mark.large
 def test_what_outgrows_memory_is_refused(algorithm):
     with pytest.raises(TooManyResults, match="memory"):
         mine_itemsets([list(range(24))], min_count=1, memory="1MB", algorithm=algorithm)
@@ -178,6 +180,7 @@ def test_a_wrong_option_gets_the_nearest():
         mine_rules(letters("pq"), minsupport=0.1)
 
 
+@pytest.mark.large
 def test_significance_finds_only_what_was_planted():
     def independent(seed):
         return [

@@ -134,6 +134,7 @@ def by_intersection(baskets, min_count):
 @pytest.mark.parametrize(
     ("common", "rare", "min_count"), [(20, 0, 330), (17, 55, 270), (16, 200, 300)]
 )
+@pytest.mark.large
 def test_every_form_of_the_search(common, rare, min_count):
     """Wide and deep enough for rows, columns, words and tables to hand over to each other."""
     chance = np.random.default_rng(common)
@@ -161,6 +162,7 @@ def test_every_form_of_the_search(common, rare, min_count):
 
 @engines
 @pytest.mark.parametrize("baskets", [dense(1, 400, 9), sparse(2, 500, 90)], ids=["dense", "sparse"])
+@pytest.mark.large
 def test_order_does_not_depend_on_how_the_work_is_split(engine, baskets):
     def tables(workers):
         asked = [

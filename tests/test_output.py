@@ -65,6 +65,7 @@ def test_empty_results_keep_their_columns(tmp_path, name):
     )
 
 
+@pytest.mark.large
 def test_many_batches_make_one_parquet_file(tmp_path):
     baskets = [[f"item {n}" for n in basket] for basket in dense(3, 30, 19)]
     expected = basketry.mine_itemsets(baskets, min_count=2).to_arrow()

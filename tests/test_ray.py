@@ -228,14 +228,16 @@ def test_a_lost_worker_or_node_changes_nothing(
     module, name, way = PHASES[phase]
     lines = pd.read_csv(CAFE).sample(frac=1, random_state=1)
     lines.assign(order="o" + lines.order.astype(str)).to_csv(path := tmp_path / "lines.csv")
-    options = RULES | {"min_count": 12}
+    options, tries = RULES | {"min_count": 12}, itertools.count()
     expected = basketry.mine_rules(path, **options)
     hold = HOLD.format(folder=str(tmp_path), head=cluster.head_node.node_id)
     monkeypatch.setattr(module, name, Held(hold, name, getattr(module, name)))
     with running(way, has_own_pool=False), concurrent.futures.ThreadPoolExecutor() as threads:
         mining = threads.submit(basketry.mine_rules, path, **options, **joined)
         while not (held := list(tmp_path.glob("held-*"))):
-            assert not mining.done(), mining.result()
+            if mining.done():  # the head took every task of the phase
+                assert mining.result() and next(tries) < 9
+                mining = threads.submit(basketry.mine_rules, path, **options, **joined)
             time.sleep(0.1)
         _, node, process = held[0].name.split("-")
         if victim == "node":

@@ -260,6 +260,7 @@ def test_a_row_like_the_header_stays_if_its_names_are_values(write):
     assert found(write("a,b\na,b\na,\n"), layout="table") == {"a=a": 2, "b=b": 1, "a=a b=b": 1}
 
 
+@pytest.mark.large
 def test_many_files_whose_encoding_shows_late_are_read_once(write, tmp_path):
     for number, encoding in enumerate(["cp1252", "utf-8", "cp1252", "cp1252"]):
         text = "tea,bun\ntea\n" * 30_000 + "£5 voucher,crème brûlée\n" * 20

@@ -38,10 +38,12 @@ class InlinePool(Pool):
 
         def keep(payloads: tuple[Any, ...], on_disk: bool, _stays: bool) -> None:
             kept.extend(self.store.put(payload, on_disk) for payload in payloads)
+            self.store.trim()
 
         context = Context(keep, stop_flag, self.cores_for(arguments))
         context.raise_if_stopped()
         value, record = run_timed(task, context, arguments)
+        self.store.trim()
         return Outcome(value, kept, record)
 
 

@@ -1,5 +1,6 @@
 """The cores and memory that this process may really use, in a container too."""
 
+import ctypes
 import functools
 import math
 import os
@@ -27,6 +28,12 @@ def usable_memory() -> int:
 
 def resident_memory() -> int:
     return psutil.Process().memory_info().rss
+
+
+def trim_heap() -> None:
+    """Give back what the C library's allocator holds free, where it is GNU's."""
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def peak_memory() -> int:

@@ -9,6 +9,7 @@ import pickle
 import tempfile
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class SpillFile:
         weakref.finalize(self, self.file.close)
         self.lock = threading.Lock()
         self.size = 0
-        self._pages = memoryview(b"")
+        self._pages, self._mappings = memoryview(b""), list[mmap.mmap]()
 
     def append(self, data: memoryview) -> slice:
         with self.lock:
@@ -68,8 +69,14 @@ class SpillFile:
         """Payloads share a mapping, because each holds a file descriptor."""
         with self.lock:
             if len(self._pages) < span.stop:
-                self._pages = memoryview(mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ))
+                self._mappings.append(mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ))
+                self._pages = memoryview(self._mappings[-1])
             return self._pages[span]
+
+    def release_pages(self) -> None:
+        """They count as the process's memory, and come back from the file when they are touched."""
+        for pages in self._mappings if hasattr(mmap, "MADV_DONTNEED") else ():
+            pages.madvise(mmap.MADV_DONTNEED)
 
 
 class Spilled:
@@ -101,6 +108,8 @@ class Store:
         self.held_bytes = self.spilled_bytes = 0
         self._lock = threading.RLock()  # a handle may be collected while this is held
         self._writing = threading.local()
+        self.trim: Callable[[], None] = lambda: None  # for threads that have let go of memory
+        self._files: weakref.WeakSet[SpillFile] = weakref.WeakSet()
 
     @property
     def room(self) -> int:
@@ -126,6 +135,12 @@ class Store:
             self.spilled_bytes += spilled.nbytes
         return spilled
 
+    def release_pages(self) -> None:
+        with self._lock:
+            files = list(self._files)
+        for file in files:
+            file.release_pages()
+
     def _account(self, change: int) -> None:
         with self._lock:
             self.held_bytes += change
@@ -135,6 +150,8 @@ class Store:
         file: SpillFile | None = getattr(self._writing, "file", None)
         if file is None or file.size > max(SMALLEST_FILE, self.spilled_bytes // FILES_PER_DOUBLING):
             file = self._writing.file = SpillFile()
+            with self._lock:
+                self._files.add(file)
         return file
 
 

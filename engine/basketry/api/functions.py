@@ -5,6 +5,7 @@ import dataclasses
 import gzip
 import inspect
 import io
+import math
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -84,7 +85,11 @@ def mine_rules(data: Any, *, output: FileName | None = None, **options: Any) -> 
 
 def load(path: FileName) -> Any:
     """A saved result. Parquet and Arrow files also keep how it was made."""
-    kind, table = read_saved(os.fspath(path), [entry.result.kind for entry in CATALOGUE.values()])
+    return load_within(os.fspath(path), math.inf)
+
+
+def load_within(path: str, room: float) -> Any:
+    kind, table = read_saved(path, [entry.result.kind for entry in CATALOGUE.values()], room)
     return CATALOGUE[kind.name].result(table)
 
 

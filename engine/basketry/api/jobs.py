@@ -25,7 +25,8 @@ from basketry_workers import WorkerError
 FINISHED = ("succeeded", "failed", "stopped")
 POLL_SECONDS, PATIENCE_SECONDS = 0.5, 600
 RESOURCES = ("workers", "memory")  # which do not change the answer
-QUESTION, SOURCE, DIGEST = "basketry", "source", "digest"  # what the cluster records of a job
+# What the cluster records of a job.
+QUESTION, SOURCE, DIGEST, NAME = "basketry", "source", "digest", "name"
 
 
 @contextlib.contextmanager
@@ -37,7 +38,7 @@ def _cluster_errors() -> Iterator[None]:
 
 
 class Job:
-    """A submitted run. `Job(id, cluster)` finds it again from another process."""
+    """A submitted run. `Job(id, cluster)` finds it again; a name stands for its latest try."""
 
     def __init__(self, id: str, cluster: str | None = None) -> None:
         from basketry_workers.ray.jobs import Jobs, address_of
@@ -45,6 +46,11 @@ class Job:
         self.id, self.cluster = id, address_of(cluster)
         with _cluster_errors():
             self._jobs = Jobs(self.cluster)
+            self.id = next((entry.id for entry in reversed(self._tries(id))), id)
+
+    def _tries(self, name: str) -> list[Any]:
+        entries = (entry for entry in self._jobs.entries() if QUESTION in entry.about)
+        return [entry for entry in entries if entry.about.get(NAME) == name]
 
     def __repr__(self) -> str:
         return f"Job({self.id!r}, {self.cluster!r})"
@@ -168,10 +174,12 @@ def submit(
         Path(folder, job_main.ORDER).write_text(json.dumps(order))
         source = without_secrets(os.fspath(data[0] if isinstance(data, list | tuple) else data))
         about = {QUESTION: what, SOURCE: source, DIGEST: _digest(order, Path(folder))}
-        job = Job(str(name or f"basketry-{secrets.token_hex(6)}"), cluster)
+        job = Job(f"basketry-{secrets.token_hex(6)}", cluster)
         with _cluster_errors():
-            if not (name and _goes_on(job, about)):
-                _start(job, about, folder)
+            if name is None:
+                job._jobs.submit(job.id, job_main.__name__, about, folder)
+            else:
+                _start_unless_it_stands(job, str(name), about, folder)
     return job
 
 
@@ -188,26 +196,21 @@ def _digest(order: dict[str, Any], folder: Path) -> str:
     return digest.hexdigest()
 
 
-def _goes_on(job: Job, about: dict[str, str]) -> bool:
-    """Whether an earlier try of a named job stands. One that failed makes way."""
-    earlier = next((entry for entry in job._jobs.entries() if entry.id == job.id), None)
-    if earlier is None:
-        return False
-    if earlier.status in ("failed", "stopped") and QUESTION in earlier.about:
-        job._jobs.forget(job.id)
-        return False
-    if earlier.about.get(DIGEST) != about[DIGEST]:
+def _start_unless_it_stands(job: Job, name: str, about: dict[str, str], folder: str) -> None:
+    """Each try has the next number, so of two at once the cluster takes one."""
+    tries = job._tries(name)
+    if not tries or tries[-1].status in ("failed", "stopped"):
+        job.id = f"{name}.{len(tries) + 1}"
+        try:
+            return job._jobs.submit(job.id, job_main.__name__, about | {NAME: name}, folder)
+        except WorkerError:
+            if len(now := job._tries(name)) == len(tries):
+                raise
+            tries = now
+    job.id, status, _, earlier = tries[-1]
+    if earlier[DIGEST] != about[DIGEST]:
         raise BasketryError(
             f"The job {job.id} is there already, with other input or options. Give each run a "
             f"{named('name')} of its own, as with its date."
         )
-    note(f"The job {job.id} is there already ({earlier.status}), so it is not submitted again.")
-    return True
-
-
-def _start(job: Job, about: dict[str, str], folder: str) -> None:
-    try:
-        job._jobs.submit(job.id, job_main.__name__, about, folder)
-    except WorkerError as error:  # another try may have come first
-        if "already exists" not in str(error) or not _goes_on(job, about):
-            raise
+    return note(f"The job {job.id} is there already ({status}), so it is not submitted again.")

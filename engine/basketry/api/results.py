@@ -16,12 +16,16 @@ from basketry.data.dataset import Dataset
 from basketry.data.labels import label_of
 from basketry.itemsets.schema import ITEMSETS
 from basketry.output import targets
+from basketry.output.formats.files import too_large_to_load
 from basketry.output.result import FileName, Result
 from basketry.output.sinks import Memory, Sink
 from basketry.reading.detect.objects import is_one_basket, located
 from basketry.reading.files import Files
 from basketry.rules.schema import RULES, SIDES
-from basketry.runtime.run import Run
+from basketry.runtime.run import Run, room_within
+
+# The memory that each needs beside the rules, in times their size.
+RECOMMENDER_FACTOR, RECOUNT_FACTOR = 2, 1
 
 
 class Itemsets(Result):
@@ -39,7 +43,8 @@ class Rules(Result):
     def _recommender(self) -> Any:
         from basketry.apply.recommend import Recommender
 
-        return Recommender.of(self.to_arrow())
+        self._rows = self.to_arrow().combine_chunks()  # or the recommender would keep a copy
+        return Recommender.of(self._rows)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_recommender"}
@@ -85,19 +90,23 @@ class Rules(Result):
             return
         from basketry.apply.advising import recommend_all
 
-        recommender, data = self._recommender, data if isinstance(data, Baskets) else located(data)
+        data = data if isinstance(data, Baskets) else located(data)
         targets.refuse_overwriting(
             output,
             data if isinstance(data, Files) else data.files if isinstance(data, Baskets) else [],
         )
-        with self._on(data, options, is_filtered=False) as (run, dataset):
-            recommend_all(run, dataset, recommender, top, sink)
+        with self._on(data, options, RECOMMENDER_FACTOR, is_filtered=False) as (run, dataset):
+            recommend_all(run, dataset, self._recommender, top, sink)
 
     @contextlib.contextmanager
     def _on(
-        self, data: Any, options: dict[str, Any], is_filtered: bool = True
+        self, data: Any, options: dict[str, Any], factor: float, is_filtered: bool = True
     ) -> Iterator[tuple[Run, Dataset]]:
         reading, running = sort_into(options, Reading, Running)
+        if factor * self.to_arrow().nbytes > room_within(running.memory):
+            raise too_large_to_load()
+        if factor == RECOMMENDER_FACTOR:
+            _ = self._recommender  # made first, so that the run's room is what it leaves
         with run_for(data, running) as run:
             yield run, other_baskets(data, reading, run, self.origin, is_filtered)
 
@@ -105,7 +114,7 @@ class Rules(Result):
         """The same rules, in the same order, with their counts and measures in other baskets."""
         from basketry.apply.recount import recount_rules
 
-        with self._on(data, options) as (run, dataset):
+        with self._on(data, options, RECOUNT_FACTOR) as (run, dataset):
             return Rules(recount_rules(run, dataset, self.to_arrow()))
 
     def evaluate(
@@ -120,7 +129,7 @@ class Rules(Result):
         """
         from basketry.apply.evaluate import evaluate
 
-        with self._on(data, options) as (run, dataset):
+        with self._on(data, options, RECOMMENDER_FACTOR) as (run, dataset):
             top = Mining(top=top).top
             return evaluate(run, dataset, self._recommender, self._bestsellers(), top, seed)
 

@@ -72,7 +72,7 @@ def recommend_all(
     longest = pc.max(pc.binary_length(as_text(recommender.labels))).as_py() or 0
     items = (
         recommender.fields["antecedents"].size + recommender.fields["consequents"].size
-    ) // max(1, len(recommender.rules))
+    ) // max(1, len(recommender.preferred))
     per_basket = max(1, min(advising.top, len(recommender.labels)))
     batch = rows_at_a_time(run.task_bytes, longest, items + 2) // per_basket + 1
     step = max(batch, sink.rows_per_task // per_basket)

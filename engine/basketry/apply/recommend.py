@@ -1,5 +1,6 @@
 """Recommending with rules."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable
@@ -26,18 +27,24 @@ Side = tuple[np.ndarray, np.ndarray]  # offsets into items
 class Recommender:
     """Prefers rules by confidence, then lift, then count, then a short antecedent."""
 
-    rules: pa.Table  # those with lift above 1, in order of preference
+    rules: pa.Table
+    preferred: np.ndarray  # the rows of those with lift above 1, in order of preference
     labels: pa.Array  # by item, the rarest in antecedents first
     fields: dict[str, np.ndarray]
 
     @classmethod
     def of(cls, rules: pa.Table) -> "Recommender":
-        rules = _by_preference(rules)
-        labels, antecedents, consequents = _numbered_sides(rules)
-        return cls(rules, labels, _trie_of(antecedents, consequents, len(labels)))
+        preferred = _by_preference(rules)
+        labels, antecedents, consequents = _numbered_sides(rules, preferred)
+        return cls(
+            rules.combine_chunks(),
+            preferred,
+            labels,
+            _trie_of(antecedents, consequents, len(labels)),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"rules": self.rules, "labels": self.labels, "fields": self.fields}
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     @functools.cached_property
     def trie(self) -> Trie:
@@ -77,7 +84,7 @@ class Recommender:
         return *np.divmod(found, top), out[found] & (1 << ITEM_BITS) - 1, out[found] >> ITEM_BITS
 
     def table(self, ranks: np.ndarray, items: np.ndarray, rules: np.ndarray) -> pa.Table:
-        behind = arrays.take(self.rules, rules).replace_schema_metadata()
+        behind = arrays.take(self.rules, self.preferred[rules]).replace_schema_metadata()
         return behind.add_column(0, "item", arrays.take(self.labels, items)).add_column(
             0, "rank", arrays.from_numpy(ranks + 1)
         )
@@ -102,16 +109,18 @@ class Recommender:
         return f"No rule with lift above 1 mentions {listed(unknown)}.{nearest}"
 
 
-def _by_preference(rules: pa.Table) -> pa.Table:
+def _by_preference(rules: pa.Table) -> np.ndarray:
     count, lift, confidence = (arrays.to_numpy(rules[n]) for n in ("count", "lift", "confidence"))
     sizes = arrays.to_numpy(pc.list_value_length(rules["antecedent"]))
     order = np.lexsort((sizes, -count, -lift, -confidence))
-    return arrays.take(rules, order[lift[order] > 1]).combine_chunks()
+    return order[lift[order] > 1]
 
 
-def _numbered_sides(rules: pa.Table) -> tuple[pa.Array, Side, Side]:
+def _numbered_sides(rules: pa.Table, rows: np.ndarray) -> tuple[pa.Array, Side, Side]:
     """Items that few antecedents hold come first, so a basket enters few of the trie's branches."""
-    (left_offsets, left), (right_offsets, right) = (arrays.list_parts(rules[s]) for s in SIDES)
+    (left_offsets, left), (right_offsets, right) = (
+        arrays.list_parts(arrays.take(rules[side], rows)) for side in SIDES
+    )
     codes, labels = arrays.encode(pa.concat_arrays([left, right]))
     uses = np.bincount(codes[: len(left)], minlength=len(labels))
     by_rarity = np.lexsort((arrays.to_numpy(pc.rank(labels)), uses))

@@ -39,7 +39,9 @@ def _add_submit_command(what: str, group: type[Options], about: str) -> None:
     @files_argument
     @output_flag
     @click.option("--wait", is_flag=True, help="Wait for the job, and fail if it does.")
-    @click.option("--name", help="The job's id. It is submitted again only if it did not succeed.")
+    @click.option(
+        "--name", help="A job of this name is submitted again only if it did not succeed."
+    )
     @summary_flag
     def command(files: tuple[str, ...], wait: bool, **options: Any) -> None:
         from basketry.api.jobs import submit

@@ -1,6 +1,7 @@
 """The commands that start from a saved result."""
 
 import json
+import math
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,26 +13,28 @@ from basketry.common.options import Reading, Running, sort_into
 if TYPE_CHECKING:
     from basketry.api.results import Rules
 
+RULES_SHARE = 0.4  # of the room, for the rules themselves
 rules_argument = click.argument("rules")
 top_flag = click.option(
     "--top", type=click.IntRange(1), help="Items for each basket: 5, or 1 of a table's column."
 )
 
 
-def _load(path: str, output: str | None) -> Any:
-    from basketry.api.functions import load
+def _load(path: str, output: str | None, room: float = math.inf) -> Any:
+    from basketry.api.functions import load_within
     from basketry.output.targets import refuse_overwriting
     from basketry.reading.files import find_files
 
-    result = load(path)
+    result = load_within(path, room)
     refuse_overwriting(output, find_files(path))
     return result
 
 
-def _load_rules(path: str, output: str | None = None) -> "Rules":
+def _load_rules(path: str, output: str | None, options: dict[str, Any]) -> "Rules":
     from basketry.api.results import Rules
+    from basketry.runtime.run import room_within
 
-    rules = _load(path, output)
+    rules = _load(path, output, room_within(Running(memory=options["memory"]).memory) * RULES_SHARE)
     if not isinstance(rules, Rules):
         raise BasketryError(
             f"{path} holds {rules.kind.name}. Make rules with: basketry rules FILE -o rules.parquet"
@@ -94,7 +97,7 @@ def recommend(
     from basketry.cli.printing import in_order
 
     loaded, data = (
-        _load_rules(rules, output),
+        _load_rules(rules, output, options),
         _located(baskets, output, options) if baskets else items,
     )
     with in_order(output) as sink:
@@ -110,7 +113,9 @@ def recount(rules: str, files: tuple[str, ...], output: str | None, **options: A
     """Count saved rules again in other baskets."""
     from basketry.cli.printing import deliver
 
-    recounted = _load_rules(rules, output).recount(_located(files, output, options), **options)
+    recounted = _load_rules(rules, output, options).recount(
+        _located(files, output, options), **options
+    )
     deliver(recounted.to_arrow(), output)
 
 
@@ -124,4 +129,8 @@ def evaluate(
     rules: str, files: tuple[str, ...], top: int | None, seed: int, **options: Any
 ) -> None:
     """Hide one item of each basket, and see how often saved rules recommend it."""
-    print(json.dumps(_load_rules(rules).evaluate(files, top, seed, **options), indent=2))
+    print(
+        json.dumps(
+            _load_rules(rules, None, options).evaluate(files, top, seed, **options), indent=2
+        )
+    )

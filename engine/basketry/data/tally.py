@@ -63,5 +63,9 @@ class Total:
         self._parts, self._waiting, self.distinct = self._parts and [total], 0, len(total.counts)
         return total
 
+    @property
+    def nbytes(self) -> int:
+        return sum(part.values.nbytes + part.counts.nbytes for part in self._parts)
+
     def first_values(self, size: int) -> pa.Array:
         return self._parts[0].values[:size]

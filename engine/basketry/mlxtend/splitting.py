@@ -18,6 +18,7 @@ from basketry.rules.tasks import RulePlan, write_rules
 from basketry.runtime.run import Run
 
 SETS_PER_TASK = 1 << 13
+EVERY_SET = range(SETS_PER_TASK)
 
 
 def split_sets(
@@ -46,10 +47,14 @@ def split_sets(
         for at in range(0, len(is_single), SETS_PER_TASK)
     ]
     if np.exp2(np.diff(sets.offsets).clip(max=64)).sum() > limit:  # then count them first
-        counted = run.map("rules", write_rules, [(plan, [piece], True) for piece in pieces])
-        if any(rows > limit for rows in itertools.accumulate(done.value[0] for done in counted)):
+        counted = run.map(
+            "rules", write_rules, [(plan, [piece], True, EVERY_SET) for piece in pieces]
+        )
+        if any(rows > limit for rows in itertools.accumulate(done.value[1] for done in counted)):
             raise RULES.too_many(limit)
-    for outcome in run.map("rules", write_rules, ((plan, [piece], False) for piece in pieces)):
+    for outcome in run.map(
+        "rules", write_rules, ((plan, [piece], False, EVERY_SET) for piece in pieces)
+    ):
         for batch in (kept.get() for kept in outcome.kept):
             left, right = (arrays.list_parts(batch[side]) for side in SIDES)
             rows = np.empty((len(batch), 3), np.int64)

@@ -1,5 +1,6 @@
 """Reading a saved result back."""
 
+import math
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.wording import is_uri, without_secrets
+from basketry.output.formats.files import read_parquet, too_large_to_load
 from basketry.output.origin import baskets_of, origin_of, with_origin
 from basketry.output.question import Kind
 from basketry.output.targets import ending_of, is_folder
@@ -18,6 +20,7 @@ from basketry.reading.formats import json
 from basketry.reading.formats.text import Stream, Text
 
 BLOCK_BYTES = 1 << 24
+FILE_BYTES_PER_BYTE = {".csv": 0.7}  # parsing it takes more than its rows do
 
 
 class Streamed(NamedTuple):
@@ -45,14 +48,14 @@ class Streamed(NamedTuple):
         return table.replace_schema_metadata(self.schema.metadata)
 
 
-def read_saved(target: str, kinds: Sequence[Kind]) -> tuple[Kind, pa.Table]:
+def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tuple[Kind, pa.Table]:
     """A file that does not record its kind has the first that its columns fit."""
     if is_folder(target) or os.path.isdir(target):
         from basketry.output.formats.folder import read_parts
 
-        table = read_parts(target)
+        table = read_parts(target, room)
     else:
-        table = _read_file(target, kinds)
+        table = _read_file(target, kinds, room)
     origin = origin_of(table.schema)
     named = [kind for kind in kinds if kind.name == origin.get("kind", kind.name)]
     kind = _kind_of(target, table.column_names, named)
@@ -86,13 +89,13 @@ def _with_plain_items(field: pa.Field) -> pa.Field:
     return field.with_type(pa.list_(pa.int64() if is_integer else pa.string()))
 
 
-def _read_file(target: str, kinds: Sequence[Kind]) -> pa.Table:
+def _read_file(target: str, kinds: Sequence[Kind], room: float) -> pa.Table:
     ending, file = ending_of(target), find_files(target)[0]
     with file.open() as stored:
         if ending == ".parquet":
-            import pyarrow.parquet
-
-            return pyarrow.parquet.ParquetFile(stored).read()
+            return read_parquet(stored, room)
+        if file.size > room * FILE_BYTES_PER_BYTE.get(ending, 1):
+            raise too_large_to_load()
         if ending == ".arrow":
             return pa.ipc.open_file(stored).read_all()
         if ending == ".csv":

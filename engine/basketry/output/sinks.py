@@ -19,7 +19,7 @@ from basketry_workers import Handle
 Batches = Iterator[pa.RecordBatch]
 Encoder = Callable[[Batches], Iterator[Any]]
 MOST_BATCH_ROWS = 1 << 17  # enough to hide Python's overhead
-ROW_BYTES, LABEL_COPIES = 800, 6  # at the worst, as text
+ROW_BYTES, LABEL_COPIES = 1200, 6  # at the worst, as text
 KEPT_SHARE = 0.6  # of the room, for a result in memory; the tasks that make it need the rest
 SORTING_FACTOR = 5  # rows, their sort keys and their sorted copy, beside the tasks that go on
 

@@ -1,6 +1,7 @@
 """Answering a question about rules: mine the frequent sets, index them, then split them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,7 @@ from basketry_workers import Handle, Outcome
 BOUNDED_BY_SUPPORT = ("count", "support", "leverage")
 SETS_PER_TASK = 1 << 14
 FIRST_LOOK = 1 << 20  # sets, after which rules that are too many may be refused already
+RULES_PER_TASK, FIRST_RATE = 1 << 18, 64  # the latter in rules for each set
 FIRST_RANK = 256
 # Starting from one side's items pays if they are at most this share of all the entries.
 FOCUS_SHARE = 0.25
@@ -163,13 +165,30 @@ class RuleQuestion(Question):
     def _split(
         self, plan: Handle, chunks: list[Chunk], sink: Sink, limit: int, only_count: bool
     ) -> int:
+        sets_done = rules_done = 0
+
+        def calls() -> Iterator[tuple[Any, ...]]:
+            """Long sets have so many rules that a chunk is shared out, by the rate so far."""
+            for some in bundles(chunks, max(SETS_PER_TASK, sink.rows_per_task // 4)):
+                sets = sum(chunk.extent.rows for chunk in some)
+                guess = min(FIRST_RATE, 2 ** min(30, some[0].extent.entries // some[0].extent.rows))
+                rate = rules_done / sets_done if sets_done else guess
+                step = (
+                    sets
+                    if only_count
+                    else int(max(RULES_PER_TASK, sink.rows_per_task) / (rate + 1)) + 1
+                )
+                for start in range(0, sets, step):
+                    own = range(start, min(sets, start + step))
+                    yield plan, [chunk.handle for chunk in some], only_count, own
+
         def outcomes() -> Iterator[Outcome]:
-            own = bundles(chunks, max(SETS_PER_TASK, sink.rows_per_task // 4))
-            calls = [(plan, [chunk.handle for chunk in some], only_count) for some in own]
-            for outcome in self.run.map("rules", write_rules, calls):
-                rows, highest = outcome.value
+            nonlocal sets_done, rules_done
+            for outcome in self.run.map("rules", write_rules, calls(), 2):
+                sets, rules, highest = outcome.value
+                sets_done, rules_done = sets_done // 2 + sets, rules_done // 2 + rules
                 self.highest = np.maximum(self.highest, highest)
-                yield outcome._replace(value=rows)
+                yield outcome._replace(value=rules)
 
         return deliver(self.run, outcomes(), sink, RULES, limit)
 

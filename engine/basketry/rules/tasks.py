@@ -35,20 +35,19 @@ class RulePlan(NamedTuple):
 
 
 def write_rules(
-    context: Context, shared: Handle, chunks: list[Handle], only_count: bool
-) -> tuple[int, np.ndarray]:
-    """Keep the rules of some chunks. Returns how many there are, and `RuleSearch.best`."""
+    context: Context, shared: Handle, chunks: list[Handle], only_count: bool, own: range
+) -> tuple[int, int, np.ndarray]:
+    """Keep the rules of some of the chunks' sets.
+
+    Returns the numbers of sets and of rules, and `RuleSearch.best`.
+    """
     plan: RulePlan = shared.get()
     search, rows = _new_search(context, plan), []
     search.only_count = only_count
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for chunk in chunks:
-            given = chunk.get()
-            sets = (
-                given if isinstance(given, PlainSets) else expand(given, plan.alphabet.ids)
-            ).for_kernel()
-            row = 0
+        for some in _sets_among(chunks, own, plan.alphabet.ids):
+            sets, row = some.for_kernel(), 0
             while row < len(sets.counts):
                 row = find_rules(search, sets, row)
                 rows.append(search.rules)
@@ -59,7 +58,18 @@ def write_rules(
 
     for payload in batches() if only_count else plan.encoder(batches()):
         context.keep(payload)
-    return sum(rows), search.best
+    return len(own), sum(rows), search.best
+
+
+def _sets_among(chunks: list[Handle], own: range, ids: np.ndarray) -> Iterator[PlainSets]:
+    first = 0
+    for chunk in chunks:
+        given = chunk.get()
+        size = len(given.counts) if isinstance(given, PlainSets) else given.rows
+        start, stop, first = max(0, own.start - first), min(size, own.stop - first), first + size
+        if start < stop:
+            offsets, items, counts = given if isinstance(given, PlainSets) else expand(given, ids)
+            yield PlainSets(offsets[start : stop + 1], items, counts[start:stop])
 
 
 def _new_search(context: Context, plan: RulePlan) -> RuleSearch:

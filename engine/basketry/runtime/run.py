@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
-import pyarrow as pa
-
 from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.options import Running
 from basketry.common.wording import note
 from basketry.runtime.progress import Progress
+from basketry.runtime.trimming import give_back, trimming
 from basketry_workers import Context, Outcome, Pool, WorkerError, machine
 from basketry_workers.local import Crew, ThreadPool
 from basketry_workers.pool import WINDOW_PER_WORKER, Outage, Task
@@ -23,7 +22,6 @@ LEAST_ROOM = 32_000_000  # below this, pieces get too small to be worth their ha
 # How the room is divided; the remainder covers the driver and what the allocators keep.
 STORE_SHARE, TASKS_SHARE = 0.2, 0.36
 LEAST_TASK_BYTES = 24_000_000  # a thread with the smallest pieces, and the pages that it keeps
-TRIM_SHARE, TRIM_SECONDS = 0.85, 0.03
 
 
 class Run:
@@ -35,10 +33,9 @@ class Run:
         self.figures: Counter[str] = Counter()
         self.details: dict[str, Any] = {}
         self.progress = Progress()
-        self._trim_above = machine.resident_memory() + room * TRIM_SHARE
         self._seconds: dict[str, float] = {}
         self._phases = ["plan"]
-        self._since = self._next_trim = time.perf_counter()
+        self._since = time.perf_counter()
 
     @property
     def task_bytes(self) -> int:
@@ -73,7 +70,7 @@ class Run:
             if outcome is None:
                 return
             done += 1
-            self._trim()
+            self.store.trim()
             yield outcome
 
     def stats(self) -> dict[str, Any]:
@@ -94,13 +91,6 @@ class Run:
             "retried_tasks": sum(record.attempt > 0 for record in records),
         }
 
-    def _trim(self) -> None:
-        """Arrow's pool keeps freed pages for a while, which a tight budget cannot afford."""
-        if (self.store.spilled_bytes or self.options.memory) and self._since > self._next_trim:
-            self._next_trim = self._since + TRIM_SECONDS
-            if machine.resident_memory() > self._trim_above:
-                pa.default_memory_pool().release_unused()
-
     def _charge(self) -> None:
         now, phase = time.perf_counter(), self._phases[-1]
         self._seconds[phase] = self._seconds.get(phase, 0) + now - self._since
@@ -108,6 +98,8 @@ class Run:
 
 
 def room_within(memory: int | None) -> int:
+    if memory:
+        give_back()
     budget = memory or int(machine.usable_memory() * DEFAULT_SHARE)
     return max(LEAST_ROOM, budget - machine.resident_memory() - LIBRARY_BYTES)
 
@@ -128,7 +120,7 @@ def start(options: Running) -> Iterator[Run]:
     try:
         with contextlib.closing(open_pool(options, store, room)) as pool:
             run = Run(pool, store, room, options)
-            with run.progress.shown():
+            with run.progress.shown(), trimming(store, room, bool(options.memory)):
                 yield run
     except WorkerError as error:
         raise as_users_error(error) from error.__cause__

@@ -53,7 +53,8 @@ def address_of(cluster: str | None) -> str:
 class Jobs:
     def __init__(self, address: str) -> None:
         self.address = address
-        logging.getLogger("ray").setLevel(logging.ERROR)
+        for talkative in ("ray", "ray.dashboard.modules.dashboard_sdk"):
+            logging.getLogger(talkative).setLevel(logging.ERROR)
         if not address.startswith(("http://", "https://")):
             raise WorkerError(
                 f"Jobs go to a dashboard's address, such as {USUAL_ADDRESS}, not {address}."
@@ -110,10 +111,6 @@ class Jobs:
             for j in jobs
         )
         return sorted(found, key=lambda entry: entry.started)
-
-    def forget(self, job_id: str) -> None:
-        with self._explained():
-            self._client.delete_job(job_id)
 
     def status(self, job_id: str) -> tuple[str, str]:
         """pending, running, succeeded, failed or stopped; and Ray's own remark."""

@@ -1,11 +1,13 @@
 """The sink for each kind of output file."""
 
 import contextlib
+import math
 from typing import IO, Any
 
 import pyarrow as pa
 
-from basketry.common.errors import BasketryError
+from basketry.common.errors import BasketryError, TooManyResults
+from basketry.common.wording import named
 from basketry.output.formats.text import as_csv, as_json_lines
 from basketry.output.report.page import PAGE_ROWS, render_page
 from basketry.output.sinks import Best, Memory, Sink
@@ -99,4 +101,25 @@ def parquet_writer(file: Any, schema: pa.Schema) -> Any:
 
     return pyarrow.parquet.ParquetWriter(
         file, schema, write_statistics=["count"], write_batch_size=1 << 14
+    )
+
+
+def read_parquet(stored: Any, room: float) -> pa.Table:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(stored, pre_buffer=room == math.inf)
+    if room == math.inf:
+        return file.read()
+    batches = []
+    for batch in file.iter_batches(use_threads=False):
+        batches.append(batch)
+        if (room := room - batch.nbytes) < 0:
+            raise too_large_to_load()
+    return pa.Table.from_batches(batches, file.schema_arrow)
+
+
+def too_large_to_load() -> TooManyResults:
+    return TooManyResults(
+        f"These rules are too many to work with in the memory that is free. Raise "
+        f"{named('memory')}, or keep the best of them, as with: basketry show RULES --top 100000"
     )

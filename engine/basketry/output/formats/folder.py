@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.fs
-import pyarrow.parquet
 
 from basketry.common.errors import BasketryError
 from basketry.common.places import error_for, filesystem_of
@@ -24,7 +23,7 @@ from basketry.common.wording import is_uri, without_secrets
 from basketry.output.atomic import reporting
 from basketry.output.formats import claims
 from basketry.output.formats.claims import entries, remove, write
-from basketry.output.formats.files import parquet_writer
+from basketry.output.formats.files import parquet_writer, read_parquet
 from basketry.output.sinks import Batches, Sink
 
 DONE = "_SUCCESS"
@@ -149,7 +148,7 @@ def _move(filesystem: Any, source: str, target: str) -> None:
         filesystem.delete_file(source)
 
 
-def read_parts(target: str) -> pa.Table:
+def read_parts(target: str, room: float) -> pa.Table:
     """A run may replace the result meanwhile, and then its own is read."""
     filesystem, folder = locate(target)
     try:
@@ -161,7 +160,7 @@ def read_parts(target: str) -> pa.Table:
             tried = names
             with contextlib.suppress(FileNotFoundError):
                 for mark in marks[:1]:
-                    return pa.concat_tables(_tables(filesystem, folder, mark))
+                    return pa.concat_tables(_tables(filesystem, folder, mark, room))
         raise FileNotFoundError("a part is missing." if tried else f"it has no {DONE} file.")
     except (OSError, pa.ArrowInvalid) as error:
         raise error_for(error)(
@@ -169,10 +168,13 @@ def read_parts(target: str) -> pa.Table:
         ) from None
 
 
-def _tables(filesystem: Any, folder: str, mark: re.Match[str]) -> Iterator[pa.Table]:
+def _tables(filesystem: Any, folder: str, mark: re.Match[str], room: float) -> Iterator[pa.Table]:
     def read(path: str) -> pa.Table:
+        nonlocal room
         with filesystem.open_input_file(path) as file:
-            return pyarrow.parquet.ParquetFile(file).read()
+            table = read_parquet(file, room)
+        room -= table.nbytes
+        return table
 
     staged = []
     if mark["state"] == "pending":
