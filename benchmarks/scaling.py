@@ -1,150 +1,226 @@
-"""How a run would scale, projected from the times and sizes of its tasks on this machine.
+"""How a job of a billion baskets would scale: a projection, from costs measured on this machine.
 
-    uv run benchmarks/scaling.py [FILE-OR-NAME] [--support 0.0005] [--ray]
+    uv run benchmarks/scaling.py            the projection
+    uv run benchmarks/scaling.py --ray      20 million baskets on a private Ray, beside the threads
+    uv run benchmarks/scaling.py --check G  on a cluster of one-core hosts with links of G Gbit/s
+                                            that share this machine: the model beside a real run
 
-The run is planned as for 64 workers that share no memory, and executed on local threads. Its tasks
-are then dealt out, in order and phase by phase, to 8, 64 and 512 workers. With --ray, it is instead
-run on a private Ray, beside the threads.
+A sample is run as a cluster would plan it, one task after another. That gives each phase's work,
+and the bytes that would cross the network. Ray's own costs come from tasks that do nothing.
 """
 
 import argparse
-import heapq
-import itertools
+import contextlib
 import json
-import os
+import math
+import random
 import subprocess
-import sys
 import time
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
 from unittest import mock
 
-from measure import COMMAND, as_file, header, row, scratch
+from measure import COMMAND, as_file, best_of, header, row, scratch
 
 import basketry
+from basketry.common.options import Running
+from basketry.itemsets.auto.merging import FAN_IN, number_of_parts
+from basketry.reading.flow import Reader
+from basketry.runtime import exchange
+from basketry.runtime.run import start
 from basketry_workers import machine
-from basketry_workers.local import ThreadPool
+from basketry_workers.local import InlinePool
+from basketry_workers.ray.capacity import LARGEST_CREW
 
-PLANNED_WORKERS = 64
-RUNS = 3  # each task counts with its shortest time
-NETWORK = 1.25e9 / 16  # bytes a second for each worker: 16 of them share 10 Gbit/s
-OBJECT_SECONDS = 1e-4  # what the driver is assumed to spend on each object that Ray tracks
-# One process holds the whole cluster's data here, and a virtual machine's fresh pages are slow and
-# erratic. So the allocators keep their pages from one run to the next.
-KEEP_PAGES = {
-    "MIMALLOC_PURGE_DELAY": "-1",
-    "MALLOC_TRIM_THRESHOLD_": str(2**40),
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_ARENA_MAX": "1",
-}
+SUPPORT, BILLION, SAMPLE_HOSTS = 0.0005, 10**9, 4
+NODE_CORES, NODE_GBITS, TASK_BYTES = 16, 10, 1_500_000_000
+GROWING = ("read_pieces", "scatter_rows", "gather_buckets", "mine_part")  # with the data
 
 
-class Rehearsal(ThreadPool):
-    """Plans as a cluster does, and notes when the driver has given it nothing to do."""
+class Cluster(NamedTuple):
+    nodes: int
+    crews: int
+    crew: int
+    gbits: float
+    cores: int  # that really run
 
-    shares_memory = False
-    task_bytes = 1_500_000_000
+
+class Sample(NamedTuple):
+    path: str
+    baskets: int
+    entries: int
+    alone: float  # the seconds of one thread
+    work: Counter  # seconds, by task
+    sent: Counter  # bytes, by task
+    held: int  # bytes to regroup
+    serial: float  # the driver's seconds
+
+
+class Rehearsal(InlinePool):
+    shares_memory, task_bytes, nodes, workers = False, TASK_BYTES, SAMPLE_HOSTS, SAMPLE_HOSTS
 
     def __init__(self, store):
-        store.budget = 2**62  # the cluster has room for it all
-        super().__init__(store, machine.usable_cores())
-        self.workers, self.spans, self.objects = PLANNED_WORKERS, [], 0
+        store.budget = 2**62
+        super().__init__(store)
+        self.sent, self.held = Counter(), 0
 
     def submit(self, task, arguments):
-        start, wait = time.perf_counter(), super().submit(task, arguments)
-
-        def outcome():
-            done = wait()
-            self.spans.append((start, time.perf_counter()))
-            self.objects += len(done.kept)
-            return done
-
-        return outcome
-
-    def busy_seconds(self):
-        total, covered = 0, 0
-        for start, end in sorted(self.spans):
-            total, covered = total + max(0, end - max(start, covered)), max(end, covered)
-        return total
+        wait = super().submit(task, arguments)
+        for payload in (handle.get() for handle in wait().kept):
+            if isinstance(payload, exchange.Parcel):
+                self.held += payload.nbytes
+                self.sent[task.__name__] += sum(len(buffer) for buffer, _ in payload.buffers)
+            elif task.__name__ == "mine_part":
+                self.sent[task.__name__] += payload.nbytes
+        return wait
 
 
-def makespan(seconds, workers):
-    free_at = [0.0] * workers
-    for task in seconds:
-        heapq.heapreplace(free_at, free_at[0] + task)
-    return max(free_at)
+def mine(path, **running):
+    return basketry.mine_itemsets(path, min_support=SUPPORT, **running)
 
 
-def rehearse(path, support):
-    """The tasks' names and seconds, the serial seconds, and the bytes and objects sent."""
-    pools = []
-    with mock.patch(
-        "basketry.runtime.run.open_pool",
-        lambda _, store: pools.append(Rehearsal(store)) or pools[-1],
-    ):
-        stats = basketry.mine_itemsets(path, min_support=support).stats
-    (pool,) = pools
-    serial = stats["seconds"]["total"] - pool.busy_seconds()
-    return pool.records, serial, stats["bytes_shuffled"], pool.objects
+def rehearse(path):
+    alone, result = best_of(3, lambda: mine(path, workers=1))
+    runs = []
+    for _ in range(3):
+        with mock.patch("basketry.runtime.run.open_pool") as opener:
+            opener.side_effect = lambda _, store, __: runs.append(Rehearsal(store)) or runs[-1]
+            seconds = mine(path).stats["seconds"]["total"]
+        runs[-1].seconds = seconds
+    pool, work = min(runs, key=lambda run: run.seconds), Counter()
+    for record in pool.records:
+        work[record.name] += record.seconds
+    sizes = result.baskets, result.origin["entries"]
+    return Sample(path, *sizes, alone, work, pool.sent, pool.held, pool.seconds - work.total())
 
 
-def project(path, support):
-    runs, serials, (shuffled, *_), (kept, *_) = zip(
-        *(rehearse(path, support) for _ in range(RUNS)), strict=True
-    )
-    records = [min(same, key=lambda record: record.seconds) for same in zip(*runs, strict=True)]
-    phases = [
-        (name, [record.seconds for record in own])
-        for name, own in itertools.groupby(records, lambda record: record.name)
-    ]
-    work, serial = sum(record.seconds for record in records), min(serials)
-    header("Phase", "Tasks", "Work, s", "Largest task, s")
-    for name, seconds in phases:
-        row(name, len(seconds), sum(seconds), max(seconds))
-    print(f"\nSerial: {serial:.3f} s. Shuffled: {shuffled / 1e9:.2f} GB in {kept:,} objects.")
-    header(
-        "Workers",
-        "Tasks and serial share, s",
-        "Efficiency",
-        "Network, s",
-        "Objects, s",
-        "Largest limit",
-    )
-    for workers in (8, 64, 512):
-        tasks = sum(makespan(seconds, workers) for _, seconds in phases)
-        network, objects = (
-            shuffled / NETWORK / workers,
-            kept * OBJECT_SECONDS,
-        )
-        limits = {
-            "the work": work / workers,
-            "the largest tasks": tasks - work / workers,
-            "the serial share": serial,
-            "the network": network,
-            "tracking objects": objects,
-        }
-        efficiency = f"{(work + serial) / workers / (tasks + serial):.0%}"
-        row(workers, tasks + serial, efficiency, network, objects, max(limits, key=limits.get))
+class Keeper:
+    """A task that only keeps some objects. Workers cannot import this script."""
+
+    __name__ = "keep"
+    SOURCE = "lambda context, n: [context.keep(__import__('numpy').zeros(1)) for _ in range(n)]"
+
+    def __reduce__(self):
+        return eval, (self.SOURCE,)
 
 
-def against_threads(path, support):
+def costs_of_ray(cluster):
+    """The seconds of a task's round trip, and of the driver for each task and each object."""
+    keep = Keeper()
+    with start(Running(cluster=cluster)) as run:
+
+        def seconds(tasks, objects):
+            return best_of(5, lambda: list(run.map("", keep, [(objects,)] * tasks, 50)))[0]
+
+        seconds(20, 0)
+        trip, before = seconds(1, 0), time.process_time()
+        seconds(200, 0)
+        task, before = (time.process_time() - before) / 1000, time.process_time()
+        seconds(2, 200)
+        return trip, task, (time.process_time() - before) / 2000
+
+
+def project(sample, baskets, cluster, costs):
+    """Seconds by cause, and the number of objects. Nothing is taken to overlap."""
+    scale, (trip, per_task, per_object) = baskets / sample.baskets, costs
+    workers = cluster.crews * cluster.crew
+    pool = SimpleNamespace(**cluster._asdict(), expect=lambda _: workers, shares_memory=False)
+    reader = Reader(run := SimpleNamespace(pool=pool, task_bytes=TASK_BYTES), None)
+
+    def reading_tasks(size):
+        pieces = size / reader.part_bytes(size)
+        return math.ceil(pieces / (cluster.crew * reader._in_a_row if cluster.crew > 1 else 1))
+
+    # Each phase: its work, its tasks, their objects, and the bytes that they send.
+    tasks = reading_tasks(Path(sample.path).stat().st_size * scale)
+    phases = [(sample.work["read_pieces"] * scale, tasks, tasks, 0)]
+    if held := sample.held * scale:
+        tasks, rounds, fan = exchange.shape_of(run, held, math.ceil(held / reader.part_bytes(held)))
+        sent = sample.sent["scatter_rows"] * scale * (1 - 1 / cluster.nodes)
+        phases += [(sample.work["scatter_rows"] * scale, tasks, tasks * fan, sent)] * rounds
+        phases += [(sample.work["gather_buckets"] * scale, tasks, tasks, 0), (0, tasks, tasks, 0)]
+    parts = number_of_parts(run, int(sample.entries * scale), int(SUPPORT * baskets))
+    report = sample.sent["mine_part"] / SAMPLE_HOSTS
+    phases.append((sample.work["mine_part"] * scale, parts, parts, parts * report))
+    seconds, link = Counter(), cluster.gbits * 1e9 / 8
+    for work, tasks, _, sent in phases:
+        waves = math.ceil(tasks / cluster.crews)
+        seconds["work"] += work / cluster.cores * waves * cluster.crews / tasks
+        seconds["network"] += sent / cluster.nodes / link
+        seconds["tasks and objects"] += waves * trip + tasks * per_task
+    objects = sum(own + 2 * tasks for _, tasks, own, _ in phases)
+    seconds["tasks and objects"] += sum(own for _, _, own, _ in phases) * per_object
+    # Each level of merging has a few reports in a row. The answer's own phases do not grow.
+    levels, width = math.ceil(math.log(parts, FAN_IN)), min(parts, FAN_IN)
+    seconds["network"] += levels * width * report / link
+    seconds["planning and merging"] = levels * (trip + sample.serial * width / SAMPLE_HOSTS)
+    for name in sample.work.keys() - GROWING:
+        seconds["planning and merging"] += trip + sample.work[name] / 2
+    return seconds, objects
+
+
+def samples(folder):
+    rows = as_file("T10.I4.D5000K.N10000", folder)
+    with open(as_file("T10.I4.D1000K.N10000", folder)) as baskets:
+        lines = [f"order-{n:08},{item}\n" for n, own in enumerate(baskets) for item in own.split()]
+    random.Random(1).shuffle(lines)
+    (shuffled := Path(folder, "lines.csv")).write_text("basket,item\n" + "".join(lines))
+    del lines
+    return {"a basket a line": rehearse(rows), "shuffled lines, text keys": rehearse(shuffled)}
+
+
+CAUSES = "work", "network", "tasks and objects", "planning and merging"
+
+
+def projection(folder):
+    costs = costs_of_ray("local")
+    print("A task's round trip, and the driver's time for a task and an object, in ms:")
+    print(*(f"{1e3 * cost:.2f}" for cost in costs))
+    header("Input", "Workers", "Objects", *(f"{c.capitalize()}, s" for c in CAUSES), "Efficiency")
+    for name, sample in samples(folder).items():
+        for workers in (64, 512):
+            shape = workers // NODE_CORES, workers // LARGEST_CREW, LARGEST_CREW
+            seconds, objects = project(sample, BILLION, Cluster(*shape, NODE_GBITS, workers), costs)
+            ideal = sample.alone * BILLION / sample.baskets / workers
+            efficiency = f"{ideal / seconds.total():.0%}"
+            row(name, workers, objects, *map(seconds.__getitem__, CAUSES), efficiency)
+
+
+def check(folder, gbits):
+    from basketry_workers.ray.session import connected
+
+    header("Input", "Model, s", "Run, s", "Model's objects", "Run's objects")
+    measured = samples(folder)
+    with connected("auto", 0, ["basketry"]):
+        costs = costs_of_ray("auto")
+        for name, sample in measured.items():
+            seconds, result = best_of(3, lambda own=sample: mine(own.path, cluster="auto"))
+            hosts = result.stats["workers"]
+            cluster = Cluster(hosts, hosts, 1, gbits, min(hosts, machine.usable_cores()))
+            modelled, objects = project(sample, sample.baskets, cluster, costs)
+            row(name, modelled.total(), seconds, objects, result.stats["objects"])
+
+
+def against_threads(folder):
+    path = as_file("T10.I4.D20000K.N10000", folder)
     header("Pool", "Seconds, start-up aside", "Driver's peak, MB")
     for name, flags in (("threads", []), ("Ray", ["--cluster", "local"])):
-        arguments = "itemsets", path, "--min-support", support, "--count", "--stats", *flags
-        notes = subprocess.run(
-            [*COMMAND, *map(str, arguments)], capture_output=True, text=True
-        ).stderr
-        stats = json.loads(notes[notes.index("{") :])
-        row(name, stats["seconds"]["total"], stats["peak_memory"] / 1e6)
+        words = *COMMAND, "itemsets", path, f"--min-support={SUPPORT}", "--count", "--stats", *flags
+        notes = (subprocess.run(words, capture_output=True, text=True).stderr for _ in range(3))
+        runs = [json.loads(own[own.index("{") :]) for own in notes]
+        best = min(runs, key=lambda stats: stats["seconds"]["total"])
+        row(name, best["seconds"]["total"], best["peak_memory"] / 1e6)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", default="T10.I4.D20000K.N10000")
-    parser.add_argument("--support", type=float, default=0.0005)
     parser.add_argument("--ray", action="store_true")
+    parser.add_argument("--check", type=float, metavar="G")
     arguments = parser.parse_args()
-    if not (arguments.ray or KEEP_PAGES.items() <= os.environ.items()):
-        os.execve(sys.executable, sys.orig_argv, os.environ | KEEP_PAGES)
-    with scratch() as folder:
-        (against_threads if arguments.ray else project)(
-            as_file(arguments.data, folder), arguments.support
-        )
+    with scratch() as folder, contextlib.chdir(folder):
+        if arguments.check:
+            check(folder, arguments.check)
+        else:
+            (against_threads if arguments.ray else projection)(folder)

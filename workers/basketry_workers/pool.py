@@ -94,6 +94,7 @@ class Pool(ABC):
 
     def __init__(self) -> None:
         self.records: list[TaskRecord] = []
+        self.objects = 0  # that a cluster has had to track
 
     @property
     def crews(self) -> int:

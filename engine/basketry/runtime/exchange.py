@@ -64,17 +64,24 @@ def exchange(
 
     With `keeps_order`, a bucket's rows stand in the order that they had.
     """
-    pool, size = run.pool, sum(part.nbytes for part in parts)
-    most = pool.crew * min(MOST_CORE_BYTES, run.task_bytes // WORKING_FACTOR)
-    tasks = min(buckets, max(math.ceil(size / most), min(2 * pool.crews, buckets // pool.crew)))
-    rounds = math.ceil(math.log(max(1, tasks), FAN_OUT) - 1e-9)
-    fan = math.ceil(tasks ** (1 / rounds) - 1e-9) if rounds else 1
+    size = sum(part.nbytes for part in parts)
+    tasks, rounds, fan = shape_of(run, size, buckets)
     lots = [(range(buckets), parts)]
     for _ in range(rounds):
         lots = _scattered(run, lots, fan, place, size // tasks + 1, keeps_order)
     calls = (Wide((_taken(own), span, place)) for span, own in lots)
     outcomes = run.map("regroup", gather_buckets, calls, 1, len(lots))
     return [part for outcome in outcomes for part in outcome.kept]
+
+
+def shape_of(run: Run, size: int, buckets: int) -> tuple[int, int, int]:
+    """The tasks in each round, the rounds before the last, and the pieces that each task cuts."""
+    pool = run.pool
+    most = pool.crew * min(MOST_CORE_BYTES, run.task_bytes // WORKING_FACTOR)
+    wanted = FAN_OUT if pool.shares_memory else 2 * pool.crews  # there, pieces cost next to nothing
+    tasks = min(buckets, max(1, math.ceil(size / most), min(wanted, buckets // pool.crew)))
+    rounds = math.ceil(math.log(tasks, FAN_OUT) - 1e-9)
+    return tasks, rounds, math.ceil(tasks ** (1 / rounds) - 1e-9) if rounds else 1
 
 
 def _taken(handles: list[Handle]) -> list[Handle]:

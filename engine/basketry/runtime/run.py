@@ -88,6 +88,7 @@ class Run:
             "workers": self.pool.workers,
             "processes": len({record.process for record in records}),
             "tasks": len(records),
+            "objects": self.pool.objects,
             "retried_tasks": sum(record.attempt > 0 for record in records),
         }
 

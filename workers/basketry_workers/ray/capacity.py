@@ -9,8 +9,8 @@ import ray
 from ray._private import state
 from ray.autoscaler.sdk import request_resources
 
-# Larger crews gain little, and wait longer for their cores to be free all at once.
-LARGEST_CREW = 16
+# The threads of a larger crew would queue for Python's lock, and its cores are seldom free at once.
+LARGEST_CREW = 8
 BYTES_PER_WORKER = 256_000_000  # of input: a few seconds of work
 USUAL_MEMORY = 2e9  # of a core, until a node has joined
 SURVEY_SECONDS, REMINDER_SECONDS = 1, 60

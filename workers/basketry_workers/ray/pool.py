@@ -101,6 +101,7 @@ class RayPool(Pool):
             *references, last = list(results) or [results.completed()]
             ending = ray.get(last)
         self._running.discard(results)
+        self.objects += len(references) + 2  # with the task's ending, and its stream
         if isinstance(ending, BaseException):
             advice = isinstance(ending, ImportError) and missing_library(str(ending))
             raise WorkerError(advice) if advice else ending
@@ -112,6 +113,7 @@ class RayPool(Pool):
         return Outcome(ending.value, kept, ending.record)
 
     def share(self, payload: Any) -> Handle:
+        self.objects += 1
         return Remote(ray.put(payload), 0)
 
     def cancel(self) -> None:

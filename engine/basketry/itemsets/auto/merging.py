@@ -25,23 +25,25 @@ from basketry.itemsets.count_index import CountIndex, make_part
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.query import Miner, Query, no_ids
 from basketry.itemsets.rows import Coding
-from basketry.runtime.batching import batched, evenly
+from basketry.runtime.batching import batched, batched_by_size, evenly
 from basketry.runtime.run import Run, on_own_cores
 from basketry.runtime.summing import summed
 from basketry_workers import Context, Handle, Wide
 from basketry_workers.store import Held
 
 BYTES_PER_ENTRY = 14  # in a part: its shard, its row, its occurrence, and what is gathered
-BYTES_PER_SET = 400  # while reports are merged
+BYTES_PER_SET = 200  # while a report is made, or merged into others
 # A part's share of the threshold. Below the first, chance makes many sets frequent in some part,
 # so nodes are joined, up to this many in a part; below the second, rows are shuffled instead.
 GOOD_SHARE, LEAST_SHARE, MOST_JOINED = 64, 16, 8
+# With an ample share, a core takes only so many entries at a time, and reuses their memory.
+AMPLE_SHARE, THRIFTY_ENTRIES = 1000, 1 << 24
 # How far below its share a part reports: in standard deviations of a count, and at the most.
 DEVIATIONS, LOWEST_FRACTION = 5, 0.7
 SMALLEST_WEIGHT = 0.25  # of a part, beside the mean, so that a tiny one does not report everything
 # Merging a set costs as much as shuffling this many entries. Few sets are always worth merging.
 ENTRIES_PER_SET, FEW_SETS = 8, 200_000
-FAN_IN = 8
+FAN_IN, MERGED_BYTES = 8, 1 << 23  # the reports of one task, and of one step in it
 
 
 class Job(NamedTuple):
@@ -78,11 +80,12 @@ class Reports(NamedTuple):
 def merged_counts(miner: Miner, branch: Branch) -> Counted | None:
     """Every frequent set that the search of a branch can ask for; None if they are too many."""
     run, data, min_count = miner.run, miner.data, miner.query.min_count
-    if not (parts := _parts(run, data, min_count)):
+    parts = evenly(data.shards, number_of_parts(run, data.entries, min_count))
+    if min_count < LEAST_SHARE * len(parts):
         return None
     size_of = dict(zip(map(id, data.shards), data.sizes, strict=True))
     sizes = [sum(size_of[id(shard)] for shard in part) for part in parts]
-    job, thresholds = _job(miner, branch, len(parts)), _thresholds(np.array(sizes), min_count)
+    job, thresholds = _job(miner, branch), _thresholds(np.array(sizes), min_count)
     try:
         reports = _reports(run, job, zip(parts, sizes, thresholds, strict=True))
     except TooManyResults:
@@ -98,20 +101,21 @@ def merged_counts(miner: Miner, branch: Branch) -> Counted | None:
     return _for_search(sets.only(sets.counts >= min_count), branch, len(miner.alphabet))
 
 
-def _parts(run: Run, data: Dataset, min_count: int) -> list[list[Handle]]:
-    pool = run.pool
-    needed = math.ceil(BYTES_PER_ENTRY * data.entries / (pool.crew * run.task_bytes))
-    number = max(needed, pool.crews // MOST_JOINED, min(pool.crews, min_count // GOOD_SHARE), 1)
-    parts = evenly(data.shards, number)
-    return parts if min_count >= LEAST_SHARE * len(parts) else []
+def number_of_parts(run: Run, entries: int, min_count: int) -> int:
+    pool, crews = run.pool, run.pool.crews
+    needed = math.ceil(BYTES_PER_ENTRY * entries / (pool.crew * run.task_bytes))
+    thrifty = min(entries // (pool.crew * THRIFTY_ENTRIES), min_count // AMPLE_SHARE)
+    if (waves := max(math.ceil(needed / crews), thrifty // crews)) > 1:
+        return waves * crews
+    return max(needed, crews // MOST_JOINED, min(crews, min_count // GOOD_SHARE), 1)
 
 
-def _job(miner: Miner, branch: Branch, parts: int) -> Job:
+def _job(miner: Miner, branch: Branch) -> Job:
     """A closed or maximal set is judged by sets with one more item, which may be any."""
     run, whole = miner.run, miner.query.whole
     items = branch.items if whole else branch.items[: branch.leaders.stop]
     worthwhile = max(FEW_SETS, miner.data.entries // run.pool.workers // ENTRIES_PER_SET)
-    affordable = min(run.task_bytes, run.room // 2 // min(parts, FAN_IN)) // BYTES_PER_SET
+    affordable = min(run.task_bytes, run.room // 4) // BYTES_PER_SET
     query = Query(
         0,
         min_length=2,
@@ -141,7 +145,7 @@ def _reports(run: Run, job: Job, parts: Iterable[tuple[list[Handle], int, int]])
         merges = [(some, 2 * job.query.limit) for some in batched(reports, FAN_IN)]
         reports = [outcome.kept[0] for outcome in run.map("merge", merge_reports, merges)]
     with run.phase("merge"):
-        return Reports.merged([report.get() for report in reports])
+        return _merged(reports, 2 * job.query.limit)
 
 
 def mine_part(
@@ -170,10 +174,16 @@ def mine_part(
 
 
 def merge_reports(context: Context, reports: list[Handle], most: int) -> None:
-    merged = Reports.merged([report.get() for report in reports])
-    if len(merged.parts) > most:
-        raise TooManyResults("The parts have too few of their frequent sets in common.")
-    context.keep(merged)
+    context.keep(_merged(reports, most))
+
+
+def _merged(reports: list[Handle], most: int) -> Reports:
+    so_far: list[Reports] = []
+    for some in batched_by_size(reports, MERGED_BYTES):
+        so_far = [Reports.merged(so_far + [report.get() for report in some])]
+        if len(so_far[0].parts) > most:
+            raise TooManyResults("The parts have too few of their frequent sets in common.")
+    return so_far[0]
 
 
 def _counted_again(miner: Miner, branch: Branch, sets: PlainSets) -> np.ndarray:
