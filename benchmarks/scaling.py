@@ -55,6 +55,7 @@ class Sample(NamedTuple):
     work: Counter  # seconds, by task
     sent: Counter  # bytes, by task
     held: int  # bytes to regroup
+    stored: int  # bytes that tasks keep
     serial: float  # the driver's seconds
 
 
@@ -64,11 +65,12 @@ class Rehearsal(InlinePool):
     def __init__(self, store):
         store.budget = 2**62
         super().__init__(store)
-        self.sent, self.held = Counter(), 0
+        self.sent, self.held, self.stored = Counter(), 0, 0
 
     def submit(self, task, arguments):
         wait = super().submit(task, arguments)
         for payload in (handle.get() for handle in wait().kept):
+            self.stored += payload.nbytes * (task.__name__ in ("read_pieces", "gather_buckets"))
             if isinstance(payload, exchange.Parcel):
                 self.held += payload.nbytes
                 self.sent[task.__name__] += sum(len(buffer) for buffer, _ in payload.buffers)
@@ -93,38 +95,41 @@ def rehearse(path):
     for record in pool.records:
         work[record.name] += record.seconds
     sizes = result.baskets, result.origin["entries"]
-    return Sample(path, *sizes, alone, work, pool.sent, pool.held, pool.seconds - work.total())
+    return Sample(
+        path, *sizes, alone, work, pool.sent, pool.held, pool.stored, pool.seconds - work.total()
+    )
 
 
 class Keeper:
     """A task that only keeps some objects. Workers cannot import this script."""
 
     __name__ = "keep"
-    SOURCE = "lambda context, n: [context.keep(__import__('numpy').zeros(1)) for _ in range(n)]"
+    SOURCE = "lambda task, sizes: [task.keep(__import__('numpy').ones(n, 'u1')) for n in sizes]"
 
     def __reduce__(self):
         return eval, (self.SOURCE,)
 
 
 def costs_of_ray(cluster):
-    """The seconds of a task's round trip, and of the driver for each task and each object."""
+    """Seconds: of a round trip, of the driver for a task and an object, and of storing 1 MB."""
     keep = Keeper()
     with start(Running(cluster=cluster)) as run:
 
-        def seconds(tasks, objects):
-            return best_of(5, lambda: list(run.map("", keep, [(objects,)] * tasks, 50)))[0]
+        def seconds(tasks, objects, size=1):
+            calls = [([size] * objects,)] * tasks
+            return best_of(5, lambda: list(run.map("", keep, calls, 50)))[0]
 
         seconds(20, 0)
         trip, before = seconds(1, 0), time.process_time()
         seconds(200, 0)
         task, before = (time.process_time() - before) / 1000, time.process_time()
         seconds(2, 200)
-        return trip, task, (time.process_time() - before) / 2000
+        return trip, task, (time.process_time() - before) / 2000, seconds(1, 4, 25_000_000) / 100
 
 
 def project(sample, baskets, cluster, costs):
     """Seconds by cause, and the number of objects. Nothing is taken to overlap."""
-    scale, (trip, per_task, per_object) = baskets / sample.baskets, costs
+    scale, (trip, per_task, per_object, per_megabyte) = baskets / sample.baskets, costs
     workers = cluster.crews * cluster.crew
     pool = SimpleNamespace(**cluster._asdict(), expect=lambda _: workers, shares_memory=False)
     reader = Reader(run := SimpleNamespace(pool=pool, task_bytes=TASK_BYTES), None)
@@ -150,6 +155,7 @@ def project(sample, baskets, cluster, costs):
         seconds["work"] += work / cluster.cores * waves * cluster.crews / tasks
         seconds["network"] += sent / cluster.nodes / link
         seconds["tasks and objects"] += waves * trip + tasks * per_task
+    seconds["tasks and objects"] += sample.stored * scale / 1e6 * per_megabyte / cluster.cores
     objects = sum(own + 2 * tasks for _, tasks, own, _ in phases)
     seconds["tasks and objects"] += sum(own for _, _, own, _ in phases) * per_object
     # Each level of merging has a few reports in a row. The answer's own phases do not grow.
@@ -176,7 +182,7 @@ CAUSES = "work", "network", "tasks and objects", "planning and merging"
 
 def projection(folder):
     costs = costs_of_ray("local")
-    print("A task's round trip, and the driver's time for a task and an object, in ms:")
+    print("A round trip, the driver's time for a task and an object, and storing 1 MB, in ms:")
     print(*(f"{1e3 * cost:.2f}" for cost in costs))
     header("Input", "Workers", "Objects", *(f"{c.capitalize()}, s" for c in CAUSES), "Efficiency")
     for name, sample in samples(folder).items():
