@@ -121,3 +121,50 @@ def rules(
         and not (non_redundant and is_redundant(left, right))
         and (not significance or is_productive(left, right))
     )
+
+
+def findings(baskets, top=20, max_antecedent=2, min_confidence=0, significance=0.05, **options):
+    """Rows as `rules` gives them."""
+
+    def rank(rule):
+        left, right, both, left_count, right_count = rule
+        excess = both * len(baskets) - left_count * right_count
+        return -excess, -Fraction(both, left_count), -both, len(left + right), left, right
+
+    options |= {"max_antecedent": max_antecedent, "max_consequent": 1}
+    found, used, holders = [], set(), []
+    for rule in sorted(
+        rules(baskets, min_confidence=min_confidence, significance=significance, **options),
+        key=rank,
+    ):
+        items = {*rule[0], *rule[1]}
+        shared = (
+            rule[0]
+            if options.get("consequent")
+            else rule[1]
+            if options.get("antecedent")
+            else items
+        )
+        held = {at for at, basket in enumerate(baskets) if items <= set(basket)}
+        if used.isdisjoint(shared) and all(5 * len(held & h) < 4 * len(held | h) for h in holders):
+            found.append(rule)
+            holders.append(held)
+            used.update(shared)
+    return found[:top]
+
+
+def partners(baskets, top=5, of=(), by="leverage", min_count=2, apart=False, exclude=()):
+    """Rows of item, rank, partner and the three counts, the commonest items first."""
+    counts, total = Counter(frequent(baskets, 1, 2)), len(baskets)
+    items = [item for item in in_order({i for b in baskets for i in b}) if item not in exclude]
+    rows = []
+    for item in sorted(items, key=lambda item: -counts[item,]):
+        ranked = []
+        for other in items if not of or item in of else ():
+            both, own, its = counts[in_order({item, other})], counts[item,], counts[other,]
+            excess = both * total - own * its
+            score = {"leverage": excess, "lift": Fraction(both, its)}.get(by, both)
+            if other != item and (excess < 0 if apart else excess > 0 and both >= min_count):
+                ranked.append((excess if apart else -score, -both, other, both, own, its))
+        rows += [(item, rank, *row[2:]) for rank, row in enumerate(sorted(ranked)[:top], 1)]
+    return rows

@@ -78,7 +78,7 @@ def test_a_name_makes_a_retry_safe(address, tmp_path):
     with pytest.raises(BasketryError, match="with other input or options"):
         submit(min_count=6)
     listed = command("job", "list", "--cluster", address).stdout.splitlines()[-1].split("\t")
-    assert listed[:2] + listed[3:] == ["night-1.2", "succeeded", "rules", str(CAFE)]
+    assert listed[:2] + listed[3:] == ["night-1@2", "succeeded", "rules", str(CAFE)]
     assert basketry.Job("night-1", address).status() == "succeeded"
 
 

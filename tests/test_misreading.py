@@ -235,7 +235,9 @@ def test_tables_that_keep_removed_files_are_refused(write, tmp_path, log, data, 
     for part in parts:
         pq.write_table(pa.table({"items": [["a"]]}), part)
     for source in (tmp_path / "t", f"{tmp_path}/t/**/*.parquet", (tmp_path / "t").as_uri(), parts):
-        with pytest.raises(BasketryError, match=f"{kind} table.*current rows"):
+        with pytest.raises(
+            BasketryError, match=f"{kind} table.*(current rows|folder alone|cannot be)"
+        ):
             items(source)
     assert items(parts, as_is=True) == {"a": 2}
 

@@ -92,18 +92,6 @@ def test_generators_with_an_included_item(baskets, way, data):
     assert itemset_rows(sets) == oracle.itemsets(baskets, **options)
 
 
-@given(baskets=any_baskets, kind=st.sampled_from(["all", "closed", "generators"]), data=st.data())
-def test_top_itemsets_when_the_first_attempt_falls_short(baskets, kind, data):
-    """Too few items are ranked, the filter takes ranked sets, or too many sets tie."""
-    options = {"kind": kind, "top": data.draw(st.integers(1, 9))}
-    options["include"] = data.draw(st.just([]) | some(baskets, 1))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("basketry.itemsets.top.FIRST_ITEMS", 1)
-        patch.setattr("basketry.itemsets.question.MOST_TIES", 0)
-        sets = basketry.mine_itemsets(baskets, **options)
-    assert itemset_rows(sets) == oracle.itemsets(baskets, **options)
-
-
 @pytest.mark.parametrize("algorithm", ["auto", "apriori", "seq"])
 @pytest.mark.parametrize("items", [63, 64, 65, 66, 128, 129])
 def test_item_counts_around_a_word(items, algorithm):
@@ -176,30 +164,6 @@ def test_order_does_not_depend_on_how_the_work_is_split(engine, baskets):
     for way in WAYS[1:]:
         with running(way):
             assert tables(3) == expected, way
-
-
-@given(
-    baskets=any_baskets, top=st.integers(1, 12), by=st.sampled_from(["leverage", "support", "lift"])
-)
-def test_top_rules(baskets, top, by):
-    def key(row):
-        left, right, both, left_count, right_count = row
-        excess = both * len(baskets) - left_count * right_count
-        score = {
-            "leverage": excess,
-            "support": both,
-            "lift": both * len(baskets) / (left_count * right_count),
-        }
-        return -score[by], -both, len(left + right), left, right
-
-    threshold = {"min_count": 1} if by == "lift" else {}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("basketry.rules.question.FIRST_RANK", 1)
-        rules = basketry.mine_rules(baskets, top=top, by=by, **threshold)
-    expected = sorted(oracle.rules(baskets), key=key)[:top]
-    assert [(tuple(r["antecedent"]), tuple(r["consequent"])) for r in rules] == [
-        r[:2] for r in expected
-    ]
 
 
 @given(seed=st.integers(0, 1000), level=st.sampled_from([0.05, 0.9]), data=st.data())

@@ -30,6 +30,7 @@ LAYERS = [
     "output",
     "itemsets",
     "rules",
+    "questions",
     "apply",
     "api",
     "mlxtend",
@@ -117,7 +118,13 @@ def test_the_docs_run(page, tmp_path):
 
 def test_every_option_and_measure_is_documented():
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    groups = options.Reading, options.ItemsetOptions, options.RuleOptions, options.Running
+    groups = (
+        options.Reading,
+        options.ItemsetOptions,
+        options.RuleOptions,
+        options.PartnerOptions,
+        options.Running,
+    )
     for name in [f.name for group in groups for f in dataclasses.fields(group)] + list(
         options.EXTRA_MEASURES
     ):

@@ -87,6 +87,20 @@ def test_types_of_postgresql(databases):
     assert advised["basket"].to_pylist() == ["c4ca4238-a0b9-2382-0dcc-509a6f75849b"]
 
 
+def test_values_mean_what_they_mean_in_the_database(databases):
+    rows = """select * from (values
+        (1, 'a', 'void'::char(8), 5::money, 'infinity'::date, 1.5, '10.0.0.1'::inet),
+        (2, 'b', 'paid', 60::money, '2020-01-01', 1.50, null)) as own (o, s, st, m, d, n, ip)"""
+
+    def items(item="s", **options):
+        return found(databases["postgresql"], query=rows, basket="o", item=item, **options)
+
+    assert items(where="st <> 'void'") == items(where="m > 50") == {"b": 1}
+    assert items(where="d > '2025-01-01'") == {"a": 1}
+    assert (items("n"), items("ip")) == ({"1.5": 2}, {"10.0.0.1/32": 1})
+    assert found(databases["duckdb"], query="select 1 as basket, 5::bignum as item") == {"5": 1}
+
+
 def test_sqlite_with_a_column_of_mixed_types(tmp_path):
     with contextlib.closing(sqlite3.connect(path := tmp_path / "mixed.sqlite")) as link, link:
         link.execute("create table t (basket, item)")
@@ -150,6 +164,12 @@ def test_a_field_of_a_list_of_structs(tmp_path, ending):
     for wrong in ("lines", "lines.code"):
         with pytest.raises(BasketryError, match=r"'lines\.sku', 'lines\.qty'"):
             found(data, item=wrong)
+
+
+def test_a_file_whose_lists_are_all_empty(tmp_path):
+    pq.write_table(pa.table({"lines": [[{"sku": "tea"}]]}), tmp_path / "1.parquet")
+    pq.write_table(pa.table({"lines": [[]]}), tmp_path / "2.parquet")
+    assert len(basketry.read(tmp_path, item="lines.sku")) == 2
 
 
 def test_a_json_field_keeps_a_late_text(write):

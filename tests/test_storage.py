@@ -100,6 +100,8 @@ def test_an_upload_needs_no_copy_and_never_ends_half_way(s3_port, store, monkeyp
     [
         ("postgresql://me:p@ss/w?r#d@db:5432/shop", "postgresql://db:5432/shop"),
         ("postgresql://db:5432/shop?user=me&password=a@b", "postgresql://db:5432/shop"),
+        ("jdbc:postgresql://db/shop?password=a", "jdbc:postgresql://db/shop"),
+        ("host=db password=a b", "host=db password=***"),
         ("s3://key:se/cret@shop/in?region=x", "s3://shop/in"),
         ("s3://shop/in/a@b.csv", "s3://shop/in/a@b.csv"),
     ],

@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from basketry.api.functions import (
         count_itemsets,
         encode,
+        findings,
         generate,
         load,
         mine_itemsets,
         mine_rules,
+        partners,
         read,
     )
     from basketry.api.jobs import Job, list_jobs, submit
-    from basketry.api.results import Itemsets, Rules
+    from basketry.api.results import Itemsets, Partners, Rules
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,21 +27,24 @@ __all__ = [
     "Baskets",
     "Itemsets",
     "Job",
+    "Partners",
     "Rules",
     "TemporaryError",
     "TooManyResults",
     "count_itemsets",
     "encode",
+    "findings",
     "generate",
     "list_jobs",
     "load",
     "mine_itemsets",
     "mine_rules",
+    "partners",
     "read",
     "submit",
 ]
 _HOMES = dict.fromkeys(["Job", "list_jobs", "submit"], "jobs") | dict.fromkeys(
-    ["Itemsets", "Rules"], "results"
+    ["Itemsets", "Partners", "Rules"], "results"
 )
 
 

@@ -2,28 +2,35 @@
 
 from typing import NamedTuple
 
-from basketry.api.results import Itemsets, Rules
-from basketry.common.options import ItemsetOptions, Mining, RuleOptions
+from basketry.api.results import Itemsets, Partners, Rules
+from basketry.common.options import (
+    Asking,
+    FindingOptions,
+    ItemsetOptions,
+    PartnerOptions,
+    RuleOptions,
+)
 from basketry.itemsets.question import ItemsetQuestion
 from basketry.output.question import Question
 from basketry.output.result import Result
+from basketry.questions.findings import FindingQuestion
+from basketry.questions.partners.question import PartnerQuestion
 from basketry.rules.question import RuleQuestion
 
 
 class Entry(NamedTuple):
     question: type[Question]
-    options: type[Mining]
+    options: type[Asking]
     result: type[Result]
 
 
 CATALOGUE = {
-    entry.result.kind.name: entry
-    for entry in (
-        Entry(RuleQuestion, RuleOptions, Rules),
-        Entry(ItemsetQuestion, ItemsetOptions, Itemsets),
-    )
+    "rules": Entry(RuleQuestion, RuleOptions, Rules),
+    "itemsets": Entry(ItemsetQuestion, ItemsetOptions, Itemsets),
+    "findings": Entry(FindingQuestion, FindingOptions, Rules),
+    "partners": Entry(PartnerQuestion, PartnerOptions, Partners),
 }
 
 
-def entry_for(options: Mining) -> Entry:
+def entry_for(options: Asking) -> Entry:
     return next(entry for entry in CATALOGUE.values() if type(options) is entry.options)

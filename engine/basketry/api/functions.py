@@ -13,12 +13,14 @@ from typing import Any, TypeVar
 from basketry.api import mining
 from basketry.api.baskets import Baskets, as_baskets, run_for
 from basketry.api.catalogue import CATALOGUE
-from basketry.api.results import Itemsets, Rules
+from basketry.api.results import Itemsets, Partners, Rules
 from basketry.common import checks
 from basketry.common.errors import BasketryError
 from basketry.common.options import (
+    FindingOptions,
     ItemsetOptions,
     Options,
+    PartnerOptions,
     Reading,
     RuleOptions,
     Running,
@@ -51,10 +53,6 @@ def takes(*groups: type[Options]) -> Callable[[Function], Function]:
     return decorate
 
 
-def _name(output: FileName | None) -> str | None:
-    return None if output is None else os.fspath(output)
-
-
 @takes(Reading)
 def read(data: Any, **options: Any) -> Baskets:
     """Baskets from files, a folder, a pattern or a URI; a table or matrix; or a list of lists."""
@@ -67,20 +65,33 @@ def count_itemsets(data: Any, **options: Any) -> dict[int, int]:
     return mining.count(data, *sort_into(options, Reading, ItemsetOptions, Running))[0]
 
 
+def _ask(group: type[Options], data: Any, output: FileName | None, options: dict[str, Any]) -> Any:
+    reading, asked, running = sort_into(options, Reading, group, Running)
+    return mining.mine(data, reading, asked, running, None if output is None else os.fspath(output))
+
+
+@takes(FindingOptions, Reading, Running)
+def findings(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
+    """A few different things worth knowing, with no threshold to choose."""
+    return _ask(FindingOptions, data, output, options)
+
+
+@takes(PartnerOptions, Reading, Running)
+def partners(data: Any, *, output: FileName | None = None, **options: Any) -> Partners:
+    """For each item, or those in `of`, the items that go with it most; with `apart`, least."""
+    return _ask(PartnerOptions, data, output, options)
+
+
 @takes(ItemsetOptions, Reading, Running)
 def mine_itemsets(data: Any, *, output: FileName | None = None, **options: Any) -> Itemsets:
     """The frequent itemsets of `Baskets`, or of anything `read` takes; streamed to any `output`."""
-    groups = sort_into(options, Reading, ItemsetOptions, Running)
-    result: Itemsets = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
-    return result
+    return _ask(ItemsetOptions, data, output, options)
 
 
 @takes(RuleOptions, Reading, Running)
 def mine_rules(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
     """The association rules of `Baskets`, or of anything `read` takes; streamed to any `output`."""
-    groups = sort_into(options, Reading, RuleOptions, Running)
-    result: Rules = mining.mine(data, groups[0], groups[1], groups[2], _name(output))
-    return result
+    return _ask(RuleOptions, data, output, options)
 
 
 def load(path: FileName) -> Any:

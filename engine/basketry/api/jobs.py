@@ -141,7 +141,7 @@ def submit(
     cluster: str | None = None,
     **options: Any,
 ) -> Job:
-    """Run "rules", "itemsets" or "count" on the cluster whose dashboard is at `cluster`.
+    """Run a question, such as "rules" or "count", on the cluster whose dashboard is `cluster`.
 
     `data` names files. Local ones go along if they are small; otherwise the cluster must see them,
     as it must `output`. Without `output`, a result of up to 20 MB comes back through the job.
@@ -200,7 +200,7 @@ def _start_unless_it_stands(job: Job, name: str, about: dict[str, str], folder: 
     """Each try has the next number, so of two at once the cluster takes one."""
     tries = job._tries(name)
     if not tries or tries[-1].status in ("failed", "stopped"):
-        job.id = f"{name}.{len(tries) + 1}"
+        job.id = f"{name}@{len(tries) + 1}"
         try:
             return job._jobs.submit(job.id, job_main.__name__, about | {NAME: name}, folder)
         except WorkerError:

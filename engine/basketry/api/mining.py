@@ -1,6 +1,7 @@
 """One mining job from checked options to its result; the API and the command both come here."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from basketry import __version__
@@ -8,8 +9,8 @@ from basketry.api.baskets import Baskets, as_baskets, is_on_cluster, run_for
 from basketry.api.catalogue import entry_for
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.options import ItemsetOptions, Mining, Reading, Running
-from basketry.common.wording import named, note, typed
+from basketry.common.options import Asking, ItemsetOptions, Reading, Running
+from basketry.common.wording import fitted, named, note, typed
 from basketry.data import describe
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
@@ -24,7 +25,7 @@ from basketry.output.sinks import Memory, Sink
 from basketry.runtime.run import Run
 
 
-def mine(data: Any, reading: Reading, asked: Mining, running: Running, output: str | None) -> Any:
+def mine(data: Any, reading: Reading, asked: Asking, running: Running, output: str | None) -> Any:
     if is_on_cluster(data) and not output:
         from basketry.output.on_cluster import OnCluster
 
@@ -41,12 +42,12 @@ def mine_into(
     sink: Sink,
     data: Any,
     reading: Reading,
-    asked: Mining,
+    asked: Asking,
     running: Running,
     output: str | None = None,
 ) -> tuple[int, dict[str, Any]]:
     """Returns the number of rows, and the run's statistics."""
-    with run_for(data, running) as run:
+    with _advice_fitted_to(asked), run_for(data, running) as run:
         baskets = as_baskets(data, reading, run)
         baskets.refuse_overwriting(output)
         question = entry_for(asked).question(run, _dataset_for(run, baskets, asked), asked)
@@ -60,7 +61,7 @@ def mine_into(
 def count(
     data: Any, reading: Reading, asked: ItemsetOptions, running: Running
 ) -> tuple[dict[int, int], dict[str, Any]]:
-    with run_for(data, running) as run:
+    with _advice_fitted_to(asked), run_for(data, running) as run:
         dataset = _dataset_for(run, as_baskets(data, reading, run), asked)
         question = ItemsetQuestion(run, dataset, asked)
         by_length, stats = question.count(running.algorithm), run.stats()
@@ -69,7 +70,16 @@ def count(
         return by_length, stats
 
 
-def missing_threshold(asked: Mining) -> str | None:
+@contextlib.contextmanager
+def _advice_fitted_to(asked: Asking) -> Iterator[None]:
+    try:
+        yield
+    except BasketryError as error:
+        error.args = (fitted(error.args[0], asked.given()),)
+        raise
+
+
+def missing_threshold(asked: Asking) -> str | None:
     """What to ask for, if a threshold is needed and not given."""
     needing = entry_for(asked).question.needing_threshold(asked)
     thresholds = f"{named('min_support')} or {named('min_count')}"
@@ -80,7 +90,7 @@ def missing_threshold(asked: Mining) -> str | None:
     )
 
 
-def _dataset_for(run: Run, baskets: Baskets, asked: Mining) -> Dataset:
+def _dataset_for(run: Run, baskets: Baskets, asked: Asking) -> Dataset:
     if run.options.algorithm == "auto" and run.pool.shares_memory:
         compile_ahead(*entry_for(asked).question.kernels)
     dataset = baskets.dataset(run)
@@ -102,6 +112,7 @@ def _origin(question: Question) -> dict[str, Any]:
         "integer_labels": label_rules.for_results(data.labels)[1],
         "bins": data.bins,
         "codes": _codes(data, question.floor),
+        **question.about(),
     }
 
 

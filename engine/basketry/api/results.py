@@ -19,6 +19,7 @@ from basketry.output import targets
 from basketry.output.formats.files import too_large_to_load
 from basketry.output.result import FileName, Result
 from basketry.output.sinks import Memory, Sink
+from basketry.questions.partners.schema import PARTNERS
 from basketry.reading.detect.objects import is_one_basket, located
 from basketry.reading.files import Files
 from basketry.rules.schema import RULES, SIDES
@@ -32,6 +33,12 @@ class Itemsets(Result):
     """Columns: items, count, support."""
 
     kind = ITEMSETS
+
+
+class Partners(Result):
+    """Columns: item, rank, partner, three counts, confidence, lift and leverage."""
+
+    kind = PARTNERS
 
 
 class Rules(Result):

@@ -8,7 +8,15 @@ import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag
 from basketry.cli.summary import record, summary_flag
-from basketry.common.options import ItemsetOptions, Options, Reading, RuleOptions, Running
+from basketry.common.options import (
+    FindingOptions,
+    ItemsetOptions,
+    Options,
+    PartnerOptions,
+    Reading,
+    RuleOptions,
+    Running,
+)
 from basketry.common.wording import counted, note, printable
 
 if TYPE_CHECKING:
@@ -60,6 +68,8 @@ def _add_submit_command(what: str, group: type[Options], about: str) -> None:
             raise
 
 
+_add_submit_command("findings", FindingOptions, "Find what is worth knowing.")
+_add_submit_command("partners", PartnerOptions, "Find each item's partners.")
 _add_submit_command("rules", RuleOptions, "Find rules.")
 _add_submit_command("itemsets", ItemsetOptions, "Find itemsets.")
 _add_submit_command("count", ItemsetOptions, "Count itemsets.")

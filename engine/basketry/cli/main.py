@@ -32,12 +32,15 @@ class Commands(click.Group):
 def basketry() -> None:
     """Frequent itemsets and association rules, exactly and fast.
 
-    Start with `basketry info FILE`, or `basketry rules FILE --top 20`.
+    Start with `basketry findings FILE`. For what sells with one item, `basketry partners FILE --of
+    ITEM`; for the size and shape of the data, `basketry info FILE`.
     """
 
 
 for command in (
     *(
+        mine.findings,
+        mine.partners,
         mine.rules,
         mine.itemsets,
         mine.info,

@@ -8,7 +8,15 @@ import click
 from basketry.cli.flags import Command, files_argument, flags, output_flag, stats_flag
 from basketry.cli.summary import record, summary_flag
 from basketry.common.errors import BasketryError
-from basketry.common.options import ItemsetOptions, Reading, RuleOptions, Running, sort_into
+from basketry.common.options import (
+    FindingOptions,
+    ItemsetOptions,
+    PartnerOptions,
+    Reading,
+    RuleOptions,
+    Running,
+    sort_into,
+)
 from basketry.common.wording import counted, for_command, note, without_secrets
 
 
@@ -61,22 +69,54 @@ def rules(files: tuple[str, ...], output: str | None, stats: bool, **options: An
     _mine(files, groups, output, stats)
 
 
-def _mine(files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool) -> None:
+@flags(FindingOptions, Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@output_flag
+@stats_flag
+@summary_flag
+def findings(files: tuple[str, ...], output: str | None, stats: bool, **options: Any) -> None:
+    """Say what is worth knowing, with no threshold to choose.
+
+    \b
+      basketry findings orders.csv --basket order_id --item product
+      basketry findings titanic.csv --layout table --consequent 'Survived=*'
+    """
+    _mine(files, sort_into(options, Reading, FindingOptions, Running), output, stats)
+
+
+@flags(PartnerOptions, Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@output_flag
+@stats_flag
+@summary_flag
+def partners(files: tuple[str, ...], output: str | None, stats: bool, **options: Any) -> None:
+    """List what sells with an item, or with each.
+
+    \b
+      basketry partners baskets.csv --of tea
+      basketry partners baskets.csv --top 3 -o bought_together.csv
+    """
+    groups = sort_into(options, Reading, PartnerOptions, Running)
+    _mine(files, groups, output, stats, max(60, groups[1].top * len(groups[1].of)))
+
+
+def _mine(
+    files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool, shown: int = 0
+) -> None:
     from basketry.api import mining
     from basketry.cli import printing
-    from basketry.output.sinks import Best
-    from basketry.output.targets import closing
+    from basketry.output import targets
+    from basketry.output.origin import origin_of
 
     reading, asked, running = groups
+    screen = printing.standard_output(shown or asked.top)
+    with targets.opened(output) if output else targets.closing(screen) as sink:
+        rows, figures = mining.mine_into(sink, files, reading, asked, running, output)
+    printing.finish(sink)
     if output:
-        result = mining.mine(files, reading, asked, running, output)
-        rows, figures = len(result), result.stats
-        note(f"Wrote {counted(len(result), result.kind.noun)} to {without_secrets(output)}.")
-    else:
-        with closing(printing.standard_output(asked.top)) as sink:
-            rows, figures = mining.mine_into(sink, files, reading, asked, running)
-        if isinstance(sink, Best):
-            printing.print_best(sink, rows)
+        note(f"Wrote {counted(rows, origin_of(sink.schema)['noun'])} to {without_secrets(output)}.")
     record(rows=rows, output=output, stats=figures)
     if stats:
         printing.print_stats(figures)

@@ -2,25 +2,28 @@
 
 import contextlib
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
-from basketry.common.wording import counted, for_command, printable, size_in_words
+from basketry.common.wording import counted, for_command, note, printable, size_in_words
 from basketry.output import display, targets
 from basketry.output.formats.files import Csv
-from basketry.output.origin import origin_of
-from basketry.output.sinks import Best, First, Sink
+from basketry.output.origin import baskets_of, origin_of
+from basketry.output.sinks import Shown, Sink
+from basketry.output.thresholds import thresholds_line
 
 SHOWN_ROWS = 20
-BAR_WIDTH = 30
+BAR_WIDTH, NARROWEST = 30, 40
 NARROW = 100  # columns; in less, a table of rules leaves out its last measure
 
 
 def standard_output(top: int | None) -> Sink:
-    return Best(top or SHOWN_ROWS) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
+    return Shown(top or SHOWN_ROWS) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
 
 
 def console() -> Any:
@@ -35,25 +38,40 @@ def print_table(table: pa.Table, keep: str = "") -> None:
     screen.print(display.rich_table(table, tuple(name for name in hidden if name != keep)))
 
 
-def print_best(best: Best, rows: int) -> None:
-    table, noun = best.table(), origin_of(best.schema)["noun"]
-    if rows:
-        print_table(table, best.by)
-    shown = f"; these are the best {len(table)} by {best.by}. For all, add -o {noun}s.csv"
-    print(f"\n{counted(rows, noun)}{shown if rows > len(table) else ''}.")
+def print_shown(sink: Shown) -> None:
+    table, origin = sink.table(), origin_of(sink.schema)
+    if origin.get("as_sentences"):
+        for at, sentence in enumerate(display.sentences(table, baskets_of(sink.schema)), 1):
+            width = max(NARROWEST, shutil.get_terminal_size().columns - 1)
+            print(
+                textwrap.fill(
+                    sentence, width, initial_indent=f"{at:>2}. ", subsequent_indent=" " * 4
+                )
+            )
+    elif sink.rows:
+        print_table(table, sink.by)
+    noun, which = origin.get("noun", "row"), "first" if sink.is_in_order else "best"
+    by = "" if sink.is_in_order else f" by {sink.by}"
+    more = f"; these are the {which} {len(table)}{by}. For all, add -o {noun}s.csv"
+    count = f"{counted(sink.rows, noun)}{more if sink.rows > len(table) else ''}."
+    print(f"\n{count} {thresholds_line(sink.schema)}".rstrip())
+
+
+def finish(sink: Sink) -> None:
+    """A file of rows has no place for the thresholds, so a note says them."""
+    if type(sink) is Shown:
+        print_shown(sink)
+    elif line := thresholds_line(sink.schema):
+        note(line)
 
 
 @contextlib.contextmanager
 def in_order(output: str | None) -> Iterator[Sink]:
     """A sink for rows that are in order already."""
-    if output or not sys.stdout.isatty():
-        with targets.opened(output) if output else targets.closing(Csv(sys.stdout.buffer)) as sink:
-            yield sink
-        return
-    yield (first := First(SHOWN_ROWS))
-    print_table(first.table())
-    if first.rows > SHOWN_ROWS:
-        print(f"\nThe first {SHOWN_ROWS} of {counted(first.rows, 'row')}. For all, add -o OUT.")
+    screen = Shown(SHOWN_ROWS, True) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
+    with targets.opened(output) if output else targets.closing(screen) as sink:
+        yield sink
+    finish(sink)
 
 
 def deliver(table: pa.Table, output: str | None) -> None:

@@ -16,3 +16,7 @@ class TemporaryError(BasketryError):
 
 class TooManyResults(BasketryError):
     """The answer passes `limit`, or would not fit in memory."""
+
+
+class OverLimit(TooManyResults):
+    """Of the two, the first."""

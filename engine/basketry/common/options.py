@@ -34,6 +34,16 @@ LOWER_IS_BETTER = ("fisher_p", "imbalance")
 Label = int | str
 
 
+class Usual:
+    """Marks a default that means something else than the same value given by the user."""
+
+
+class UsualInteger(int, Usual): ...
+
+
+class UsualFloat(float, Usual): ...
+
+
 def option(check: Check, shown_as: str, about: str, default: Any = None) -> Any:
     metadata = {"check": check, "shown_as": shown_as, "about": about}
     return dataclasses.field(default=default, metadata=metadata)
@@ -41,6 +51,17 @@ def option(check: Check, shown_as: str, about: str, default: Any = None) -> Any:
 
 def choice(choices: tuple[str, ...], about: str, default: str | None = None) -> Any:
     return option(one_of(*choices), "|".join(choices), about, default)
+
+
+def confidence_option(default: float) -> Any:
+    check = checks.fraction("a fraction from 0 to 1 (0.8 is 80%)")
+    return option(check, "FRACTION", "The least confidence.", default)
+
+
+def significance_option(default: float | None = None) -> Any:
+    check = checks.fraction("a level above 0 and up to 1, such as 0.05", above=True)
+    about = "Keep rules that beat chance and their parents at this level."
+    return option(check, "LEVEL", about, default)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +72,8 @@ class Options:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             try:
-                plain = field.default if value is None else field.metadata["check"](value)
+                is_default = value is None or isinstance(value, Usual)
+                plain = field.default if is_default else field.metadata["check"](value)
             except checks.Unsuitable as wanted:
                 message = f"{named(field.name)} must be {wanted}, not {value!r}."
                 raise BasketryError(message) from None
@@ -119,17 +141,28 @@ class Reading(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mining(Options):
+class Asking(Options):
+    """What every question takes."""
+
     min_support: float | None = option(checks.support, "FRACTION", "The least share of baskets.")
     min_count: int | None = option(whole(1), "N", "The least number of baskets.")
     top: int | None = option(whole(1), "K", "Keep only the best K rows.")
-    max_length: int | None = option(whole(1), "N", "The most items in a set or rule.")
     exclude: tuple[Label, ...] = option(several(label), "ITEM", "Leave out rows with this.", ())
-    limit: int = option(whole(1), "N", "Refuse an answer with more rows.", 100_000_000)
+    limit: int = option(
+        whole(1),
+        "N",
+        "Refuse an answer with more rows. Given, it also lets a long search for the top go on.",
+        UsualInteger(100_000_000),
+    )
 
     @property
     def has_threshold(self) -> bool:
         return self.min_support is not None or self.min_count is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mining(Asking):
+    max_length: int | None = option(whole(1), "N", "The most items in a set or rule.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,32 +178,15 @@ class ItemsetOptions(Mining):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RuleOptions(Mining):
-    """Rules"""
+class SidedOptions(Mining):
+    """What rules and findings have in common."""
 
-    min_confidence: float = option(
-        checks.fraction("a fraction from 0 to 1 (0.8 is 80%)"),
-        "FRACTION",
-        "The least confidence.",
-        0.5,
-    )
+    min_confidence: float = confidence_option(UsualFloat(0.5))
     min_lift: float | None = option(number(0, 1e300, "a number from 0 up"), "X", "The least lift.")
     antecedent: tuple[Label, ...] = option(several(label), "ITEM", "Allowed on the left.", ())
     consequent: tuple[Label, ...] = option(several(label), "ITEM", "Allowed on the right.", ())
     max_antecedent: int | None = option(whole(1), "N", "The most items on the left.")
-    max_consequent: int | None = option(whole(1), "N", "The most items on the right.")
-    by: str = option(
-        one_of("count", *USUAL_MEASURES, *EXTRA_MEASURES),
-        "MEASURE",
-        "What ranks rules.",
-        "leverage",
-    )
-    non_redundant: bool = option(switch, "", "Drop rules no better than a shorter one.", False)
-    significance: float | None = option(
-        checks.fraction("a level above 0 and up to 1, such as 0.05", above=True),
-        "LEVEL",
-        "Keep rules that beat chance and their parents at this level.",
-    )
+    significance: float | None = significance_option()
     measures: tuple[str, ...] = option(
         several(one_of(*EXTRA_MEASURES, *USUAL_MEASURES, "all")),
         "MEASURE",
@@ -181,6 +197,45 @@ class RuleOptions(Mining):
     def check_together(self) -> None:
         if self.max_length == 1:
             raise BasketryError(f"A rule has two items or more, but {named('max_length')} is 1.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(SidedOptions):
+    """Rules"""
+
+    max_consequent: int | None = option(whole(1), "N", "The most items on the right.")
+    by: str = option(
+        one_of("count", *USUAL_MEASURES, *EXTRA_MEASURES),
+        "MEASURE",
+        "What ranks rules.",
+        "leverage",
+    )
+    non_redundant: bool = option(switch, "", "Drop rules no better than a shorter one.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingOptions(SidedOptions):
+    """Findings"""
+
+    top: int = option(whole(1), "K", "How many findings.", 20)
+    min_confidence: float = confidence_option(0.0)
+    max_antecedent: int = option(whole(1), "N", "The most items on the left.", 2)
+    significance: float = significance_option(0.05)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartnerOptions(Asking):
+    """Partners"""
+
+    min_count: int | None = option(whole(1), "N", "The least baskets with both; by default 2.")
+    top: int = option(whole(1), "K", "Partners for each item.", 5)
+    of: tuple[Label, ...] = option(several(label), "ITEM", "Only this item's partners.", ())
+    by: str = choice(("leverage", "lift", "confidence", "count"), "What ranks them.", "leverage")
+    apart: bool = option(switch, "", "List the items that avoid each other instead.", False)
+
+    def check_together(self) -> None:
+        if self.apart and self.by != "leverage":
+            raise BasketryError(f"{named('apart')} ranks by leverage; leave {named('by')} out.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,13 +5,14 @@ import logging
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 log = logging.getLogger("basketry")
 
 # Unicode non-characters, which set both spellings apart inside a message.
 _BOTH = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2", re.DOTALL)
+_CONDITIONAL = re.compile("\ufdd3(!?)(\\w+)\ufdd4(.*?)\ufdd5", re.DOTALL)
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 LISTED = 12
 
@@ -64,12 +65,30 @@ def _windows_argument(text: str) -> str:
     return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", text).replace('"', '""') + '"'
 
 
+def if_given(option: str, text: str) -> str:
+    """A part of a message that holds only if an option was given, or with `!` if it was not."""
+    return f"\ufdd3{option}\ufdd4{text}\ufdd5"
+
+
+def fitted(message: str, given: Container[str] = ("min_support",)) -> str:
+    return _CONDITIONAL.sub(lambda part: part[3] * ((part[2] in given) != bool(part[1])), message)
+
+
+def ways_to_less(*narrowing: str) -> str:
+    """Advice for too large an answer. It names a threshold only if that was given."""
+    thresholds = (if_given(n, f"raise {named(n)}, or ") for n in ("min_support", "min_count"))
+    best = if_given("!top", f" or {typed(top=1000)}") + if_given(
+        "top", f" or a lower {named('top')}"
+    )
+    return f"To get less, {''.join(thresholds)}give {', '.join(narrowing)}{best}."
+
+
 def for_python(message: str) -> str:
-    return _BOTH.sub(r"\1", message)
+    return _BOTH.sub(r"\1", fitted(message))
 
 
 def for_command(message: str) -> str:
-    return _BOTH.sub(r"\2", message)
+    return _BOTH.sub(r"\2", fitted(message))
 
 
 def printable(text: str) -> str:
@@ -110,7 +129,7 @@ def folded(name: str) -> str:
 
 
 def is_uri(name: str) -> bool:
-    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", name) is not None
+    return re.match(r"(jdbc:)?[a-zA-Z][a-zA-Z0-9+.-]+://", name) is not None
 
 
 def without_secrets(name: str) -> str:
@@ -119,7 +138,8 @@ def without_secrets(name: str) -> str:
     A password may hold any character, so all from `user:` to the last @ goes.
     """
     secrets = r"(?<=://)(?:[^/:@]*:(?!\d+/[^@]*\?).*|[^/]*)@|\?.*=.*"
-    return re.sub(secrets, "", name, flags=re.DOTALL) if is_uri(name) else name
+    name = re.sub(secrets, "", name, flags=re.DOTALL) if is_uri(name) else name
+    return re.sub(r"(?is)\b(password|pwd)\s*=.*", r"\1=***", name)  # a connection string
 
 
 def size_in_words(size: float) -> str:

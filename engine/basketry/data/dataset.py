@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.options import Mining
+from basketry.common.options import Asking
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally, Total
@@ -94,7 +94,7 @@ class Dataset:
         _check_limit("distinct items", len(data.keys), MOST_ITEMS)
         return data
 
-    def least_count(self, options: Mining) -> int:
+    def least_count(self, options: Asking) -> int:
         """The lowest count that meets both thresholds, by the one division that defines support."""
         baskets, support = self.baskets, options.min_support or 0
         counts = range(baskets + 1) if baskets else range(0)

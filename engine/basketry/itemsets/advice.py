@@ -2,15 +2,16 @@
 
 import math
 
+from basketry.common.options import Asking
 from basketry.common.wording import counted, typed
 from basketry.data.dataset import Dataset
 
 
-def support_failed(what: str, data: Dataset, needed: int, best: int) -> str:
+def support_failed(what: str, data: Dataset, options: Asking, best: int) -> str:
+    lower = {"min_count": best, "min_support": rounded_down(best / data.baskets)}
     return (
-        f"No {what} reaches the minimum support ({counted(needed, 'basket')}); the best count is "
-        f"{best}. Try {typed(min_count=best)} or "
-        f"{typed(min_support=rounded_down(best / data.baskets))}."
+        f"No {what} is in {counted(data.least_count(options), 'basket')}; the best count is "
+        f"{best}. Try {typed(**{name: lower[name] for name in lower if name in options.given()})}."
     )
 
 

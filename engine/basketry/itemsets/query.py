@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.itemsets.kernels.families import (
     ALL,
+    BANDS,
+    BEST,
     CHUNK_ROWS,
     CLOSED,
     COUNT,
@@ -32,6 +34,10 @@ UNLIMITED = 2**62
 MOST_INDEXED = 100_000_000  # sets behind an answer, unless `limit` allows more
 
 
+class OverBudget(Exception):
+    """A search for the top has done all the work that it was allowed."""
+
+
 def no_ids() -> np.ndarray:
     return np.zeros(0, np.int64)
 
@@ -46,7 +52,9 @@ class Query:
     limit: int = UNLIMITED  # LIST: the most sets
     asked: Kind = ITEMSETS  # for advice
     chunk_rows: int = CHUNK_ROWS
-    best: int = 0  # BEST: how many counts
+    rank: int = 0  # BEST: of the set whose count is sought
+    most_nodes: int = UNLIMITED
+    visit: Any = None  # what `auto` does with each group's leaders, if not to search below them
     # Item ids. Only `auto` looks at these.
     required: np.ndarray = field(default_factory=no_ids)  # each set holds all of them
     focus: np.ndarray = field(default_factory=no_ids)  # if any, each set holds one of them
@@ -84,7 +92,8 @@ class Found(NamedTuple):
 
     extents: list[Extent]
     spectrum: dict[tuple[int, int], int]  # COUNT: families by their fixed and optional items
-    best: np.ndarray
+    histogram: np.ndarray  # BEST
+    remarks: list[Any]  # of a `visit`
 
     @classmethod
     def joined(cls, parts: list["Found"]) -> "Found":
@@ -92,7 +101,8 @@ class Found(NamedTuple):
         for part in parts:
             spectrum.update(part.spectrum)
         extents = [extent for part in parts for extent in part.extents]
-        return cls(extents, spectrum, np.concatenate([part.best for part in parts]))
+        remarks = [remark for part in parts for remark in part.remarks]
+        return cls(extents, spectrum, np.sum([part.histogram for part in parts], axis=0), remarks)
 
 
 class Miner(Protocol):
@@ -113,6 +123,7 @@ class Report:
     def __init__(self, context: Context, query: Query, longest: int) -> None:
         self.context, self.query = context, query
         self.extents: list[Extent] = []
+        self.remarks: list[Any] = []
         self.rows = 0
         self.collector = Collector(
             mode=query.mode,
@@ -123,7 +134,8 @@ class Report:
             chunk_rows=query.chunk_rows,
             spectrum=Buffer(),
             spectrum_width=longest + 1,
-            best=np.zeros(query.best, np.int64),
+            histogram=np.zeros(BANDS * (query.mode == BEST), np.int64),
+            rank=query.rank,
             deliver=self._deliver,
         )
 
@@ -137,8 +149,7 @@ class Report:
     def finish(self) -> Found:
         self.collector.serve(0)
         del self.collector.deliver  # frees the buffers now, not at the next collection
-        best = self.collector.best
-        return Found(self.extents, self._spectrum(), best[best > 0])
+        return Found(self.extents, self._spectrum(), self.collector.histogram, self.remarks)
 
     def _spectrum(self) -> dict[tuple[int, int], int]:
         spectrum, width = self.collector.spectrum, self.collector.spectrum_width

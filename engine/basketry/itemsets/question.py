@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from basketry.common.errors import TooManyResults
 from basketry.common.options import ItemsetOptions
 from basketry.common.wording import typed
 from basketry.data.alphabet import Alphabet
@@ -20,8 +20,9 @@ from basketry.itemsets.miners import make_miner
 from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, count_by_length
 from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema
 from basketry.itemsets.searches import Conditions
-from basketry.itemsets.top import count_of_rank
-from basketry.output.question import Question, deliver
+from basketry.itemsets.top import QUICK_LOOK, Hopeless, Meter, best_of, metered
+from basketry.output.ordering import Bar
+from basketry.output.question import Question, deliver, pour
 from basketry.output.sinks import (
     KEPT_SHARE,
     Best,
@@ -36,7 +37,6 @@ from basketry_workers import Context, Handle
 
 READ_AHEAD_BYTES = 32_000_000
 USUAL_ITEMS = CHUNK_ENTRIES // CHUNK_ROWS
-MOST_TIES = 1_000_000  # beyond this, ties at the edge of `top` are listed one length at a time
 
 
 class Writing(NamedTuple):
@@ -48,7 +48,10 @@ class Writing(NamedTuple):
 
 
 class ItemsetQuestion(Question):
+    """For `top`, it is also the `Goal`."""
+
     kind, kernels, ranked_by = ITEMSETS, ("basketry.itemsets.auto.kernels.search",), "count"
+    first_rank, follows_count = 1, True
 
     def __init__(self, run: Run, data: Dataset, options: ItemsetOptions) -> None:
         self.run, self.data, self.options = run, data, options
@@ -62,8 +65,11 @@ class ItemsetQuestion(Question):
     def count(self, algorithm: str) -> dict[int, int]:
         search = self.conditions.search(self.floor, algorithm)
         if self.options.top or search.is_filtered:
-            unlimited, lengths = dataclasses.replace(self.options, limit=UNLIMITED), Lengths()
-            ItemsetQuestion(self.run, self.data, unlimited).answer(lengths)
+            lengths, top = Lengths(), self.options.top
+            if top:
+                lengths.pour(best_of(self, top, self.options.limit))
+            else:
+                self._stream(self.conditions, lengths, self.floor, UNLIMITED)
             by_length = lengths.by_length
         else:
             query = dataclasses.replace(search.query, mode=COUNT)
@@ -71,22 +77,32 @@ class ItemsetQuestion(Question):
             by_length = count_by_length(miner)
         return {length: sets for length, sets in sorted(by_length.items()) if sets}
 
-    def stream(self, sink: Sink, min_count: int, limit: int) -> int:
-        return self._stream(self.conditions, sink, min_count, limit)
+    def answer(self, sink: Sink) -> int:
+        top, limit = self.options.top, self.options.limit
+        if not top:
+            return self._stream(self.conditions, sink, self.floor, limit)
+        return pour(sink, best_of(self, min(top, limit + 1), limit), self.kind, limit)
 
-    def _stream(self, conditions: Conditions, sink: Sink, min_count: int, limit: int) -> int:
+    def _stream(
+        self,
+        conditions: Conditions,
+        sink: Sink,
+        min_count: int,
+        limit: int,
+        meter: Meter | None = None,
+    ) -> int:
         run, algorithm = self.run, self.run.options.algorithm
         search = conditions.search(min_count, algorithm)
         if search.is_judged_by_index:
             search = conditions.widened(run, search)
-        most_found = max(limit, MOST_INDEXED) if search.is_filtered else limit
+        most_found = max(limit, MOST_INDEXED) if search.is_filtered and not meter else limit
         items = min(search.query.max_length, self.data.longest, USUAL_ITEMS)
         batch = rows_at_a_time(run.task_bytes, search.alphabet.longest_label, items)
         query = dataclasses.replace(
             search.query, limit=most_found, chunk_rows=min(batch, CHUNK_ROWS)
         )
         miner = make_miner(algorithm, run, self.data, search.alphabet, query)
-        chunks: Iterable[Chunk] = chunks_of(miner)
+        chunks: Iterable[Chunk] = metered(miner, meter) if meter else chunks_of(miner)
         index = None
         if search.is_judged_by_index:
             chunks = list(chunks)
@@ -103,55 +119,42 @@ class ItemsetQuestion(Question):
         )
         return deliver(run, run.map("write", write_itemsets, calls), sink, self.kind, limit)
 
-    def best(self, top: int) -> pa.Table:
-        if self.conditions.kind == MAXIMAL:  # which sets are maximal depends on the threshold
-            best = self._keeper(top)
-            self.stream(best, self.floor, max(2 * top + MOST_TIES, self.options.limit))
-            return best.table()
-        rank = top
-        while True:
-            threshold = count_of_rank(self.data, rank, self.floor, self._auto)
-            table = self._best_down_to(threshold, top, 2 * rank + MOST_TIES)
-            if len(table) == top or threshold == self.floor:
-                return table
-            rank *= 4  # the filter took some of the sets that were ranked
+    @property
+    def lengths(self) -> range:
+        return range(
+            self.options.min_length, min(self.conditions.lengths.stop, self.data.longest + 1)
+        )
 
-    def _best_down_to(self, threshold: int, top: int, few: int) -> pa.Table:
-        try:
-            self.stream(best := self._keeper(top), threshold, few)
-            return best.table()
-        except TooManyResults:  # so many tie that only the shortest of them can be listed
-            self.run.pool.cancel()
-        lengths, most = self.conditions.lengths, max(few, self.options.limit)
-        for longest in range(lengths.start, min(lengths.stop, self.data.longest + 1)):
-            short = self.conditions._replace(lengths=range(lengths.start, longest + 1))
-            long = self.conditions._replace(lengths=range(longest + 1, lengths.stop))
-            rows = self._stream(short, best := self._keeper(top), threshold, most)
-            if rows + self._stream(long, best, threshold + 1, most) >= top:
-                break
-        return best.table()
+    def least_counts(self, bar: Bar | None) -> np.ndarray:
+        """Which sets are maximal depends on the threshold, so that one stays."""
+        if not bar or self.conditions.kind == MAXIMAL:
+            return np.full(len(self.lengths), self.floor)
+        return -bar.rarity + (np.array(self.lengths) > bar.size)
 
-    def _keeper(self, top: int) -> Best:
-        best = Best(top, self.ranked_by)
-        best.start(self.schema, self.run.room)
-        return best
-
-    def _auto(self, min_count: int) -> Auto:
-        search = self.conditions.search(min_count, "auto")
+    def ranking(self, min_count: int, lengths: range) -> Auto | None:
+        if self.conditions.kind == MAXIMAL:
+            return None
+        search = self.conditions._replace(lengths=lengths).search(min_count, "auto")
         return Auto(self.run, self.data, search.alphabet, search.query)
+
+    def examine(self, best: Best, min_count: int, lengths: range, most: int, meter: Meter) -> None:
+        self._stream(self.conditions._replace(lengths=lengths), best, min_count, most, meter)
 
     def why_empty(self) -> str:
         options = self.options
         if options.kind == "maximal" and self.floor <= self.data.counts.max(initial=0):
             return "No maximal itemset meets the conditions on length and items; loosen them."
         anywhere = dataclasses.replace(options, min_support=None, min_count=1, kind="all")
-        best = count_of_rank(self.data, 1, 0, ItemsetQuestion(self.run, self.data, anywhere)._auto)
-        if best >= self.floor:
-            asked, wider = typed(kind=options.kind), typed(kind="all")
-            return f"No itemset of {asked} qualifies; {wider} finds some."
-        if not best:
+        try:
+            best = best_of(ItemsetQuestion(self.run, self.data, anywhere), 1, 0, share=QUICK_LOOK)
+        except Hopeless:
+            return "No itemset meets the threshold and the conditions on length and items."
+        if not len(best):
             return "No basket holds an itemset that meets the conditions on length and items."
-        return support_failed("itemset", self.data, self.floor, best)
+        if (count := best["count"][0].as_py()) < self.floor:
+            return support_failed("itemset", self.data, options, count)
+        asked, wider = typed(kind=options.kind), typed(kind="all")
+        return f"No itemset of {asked} qualifies; {wider} finds some."
 
 
 def _within(room: int, alphabet: Alphabet, chunks: Iterable[Chunk]) -> Iterator[Chunk]:

@@ -18,4 +18,10 @@ def itemset_batch(items: pa.Array, counts: np.ndarray, baskets: int) -> pa.Recor
     return pa.RecordBatch.from_arrays(columns, ["items", "count", "support"])
 
 
-ITEMSETS = Kind("itemsets", "itemset", itemset_schema(pa.string()), "count", typed(kind="closed"))
+ITEMSETS = Kind(
+    "itemsets",
+    "itemset",
+    itemset_schema(pa.string()),
+    "count",
+    (typed(max_length=3), typed(kind="closed")),
+)

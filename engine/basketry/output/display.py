@@ -4,9 +4,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.common.wording import printable
+from basketry.common.wording import counted, printable
+from basketry.output.origin import set_columns
 
-HIDDEN = ("antecedent_count", "consequent_count")
+HIDDEN = ("antecedent_count", "consequent_count", "item_count", "partner_count")
 PERCENTAGES = ("support", "confidence")
 
 
@@ -72,3 +73,24 @@ def html_table(summary: str, table: pa.Table) -> str:
         numeric=numeric,
         rows=zip(*columns.values(), strict=True),
     )
+
+
+def sentences(rules: pa.Table, baskets: int) -> list[str]:
+    """Each rule in plain words."""
+
+    def sentence(rule: dict[str, Any]) -> str:
+        left, right = (" and ".join(shown("", [item]) for item in rule[side]) for side in sides)
+        share, usual = rule["confidence"], rule["consequent_count"] / baskets
+        return (
+            f"Of the {counted(rule['antecedent_count'], 'basket')} with {left}, {_percent(share)} "
+            f"also have {right}, against {_percent(usual)} of all baskets."
+        )
+
+    sides = set_columns(rules.schema)
+    return list(map(sentence, rules.to_pylist()))
+
+
+def _percent(share: float) -> str:
+    """With the digits that it takes to tell nearly all from all."""
+    digits = next(n for n in range(2, 12) if share == 1 or float(f"{100 * share:.{n}g}") < 100)
+    return f"{float(f'{100 * share:.{digits}g}'):.10f}".rstrip("0").rstrip(".") + "%"

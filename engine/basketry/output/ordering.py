@@ -1,5 +1,7 @@
 """The one order in which rows are ranked: by a measure, then count, then size, then labels."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,11 +11,36 @@ from basketry.common.options import LOWER_IS_BETTER
 from basketry.output.origin import set_columns
 
 
+class Bar(NamedTuple):
+    """Where a row stands, but for its labels. Lower is better."""
+
+    badness: float
+    rarity: int  # its count, negated
+    size: int
+
+    @classmethod
+    def of(cls, row: pa.Table, by: str) -> "Bar":
+        return cls(float(badness(row, by)[0]), -row["count"][0].as_py(), int(sizes_of(row)[0]))
+
+    def is_reached_by(self, badness: Any, counts: np.ndarray, sizes: Any) -> np.ndarray:
+        by_ties = (-counts < self.rarity) | ((-counts == self.rarity) & (sizes <= self.size))
+        return (badness < self.badness) | ((badness == self.badness) & by_ties)
+
+
+def turned(values: np.ndarray, by: str, reverse: bool = False) -> np.ndarray:
+    """A measure's values so that lower is better."""
+    return values if (by in LOWER_IS_BETTER) != reverse else -values
+
+
 def badness(table: pa.Table, by: str, reverse: bool = False) -> np.ndarray:
-    """A measure turned so that lower is better, with undefined values last."""
-    values = arrays.to_numpy(table[by].cast(pa.float64()), np.nan)
-    turned = values if (by in LOWER_IS_BETTER) != reverse else -values
-    return np.where(np.isnan(turned), np.inf, turned)
+    """With undefined values last."""
+    values = turned(arrays.to_numpy(table[by].cast(pa.float64()), np.nan), by, reverse)
+    return np.where(np.isnan(values), np.inf, values)
+
+
+def sizes_of(table: pa.Table) -> np.ndarray:
+    lengths = (arrays.to_numpy(pc.list_value_length(table[n])) for n in set_columns(table.schema))
+    return sum(lengths, np.zeros(len(table), np.int64))
 
 
 def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = False) -> pa.Table:
@@ -22,8 +49,10 @@ def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = 
         near = scores <= np.partition(scores, top - 1)[top - 1]
         table, scores = arrays.take(table, near), scores[near]
     sets = [arrays.list_parts(table[name]) for name in set_columns(table.schema)]
-    sizes = np.sum([np.diff(offsets) for offsets, _ in sets], axis=0)
-    keys = [arrays.from_numpy(key) for key in (scores, -arrays.to_numpy(table["count"]), sizes)]
+    keys = [
+        arrays.from_numpy(key)
+        for key in (scores, -arrays.to_numpy(table["count"]), sizes_of(table))
+    ]
     keys += [arrays.as_sortable_bytes(offsets, _ranks(labels)) for offsets, labels in sets]
     names = list(map(str, range(len(keys))))
     order = pc.sort_indices(pa.Table.from_arrays(keys, names), [(n, "ascending") for n in names])

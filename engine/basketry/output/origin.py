@@ -40,7 +40,7 @@ def shown_origin(schema: pa.Schema) -> dict[str, Any]:
     }
     return (
         mined
-        | {name: origin[name] for name in ("kind", "noun")}
+        | {name: origin[name] for name in ("kind", "noun") if name in origin}
         | dict(origin.get("recounted", {}))
     )
 

@@ -6,13 +6,18 @@ from typing import Any, ClassVar, Protocol
 
 import pyarrow as pa
 
-from basketry.common.errors import TooManyResults
-from basketry.common.options import Mining
-from basketry.common.wording import named, typed
+from basketry.common import arrays
+from basketry.common.errors import OverLimit, TooManyResults
+from basketry.common.wording import named, ways_to_less
 from basketry.data.dataset import Dataset
 from basketry.output.sinks import Sink
 from basketry.runtime.run import Run
 from basketry_workers import Outcome
+
+
+def _baskets_by_support(rows: pa.Table) -> int:
+    counts, supports = (arrays.to_numpy(rows[name]) for name in ("count", "support"))
+    return round(counts.sum() / supports.sum()) if counts.any() else 0
 
 
 @dataclass(frozen=True)
@@ -23,19 +28,21 @@ class Kind:
     noun: str  # for one row
     schema: pa.Schema  # the columns that it has at the least, with text for items
     ranked_by: str  # by default
-    narrowing: str  # an option that makes the answer smaller
+    narrowing: tuple[str, ...]  # options that make the answer smaller
     # Given rows from a text file and their number of baskets: with what that format lost.
     restore: Callable[[pa.Table, int], pa.Table] | None = None
+    baskets_in: Callable[[pa.Table], int] = _baskets_by_support  # of rows that do not record it
+    sides: tuple[str, ...] = ()  # columns of single items, where rows hold no sets
 
-    def about(self, ranked_by: str) -> dict[str, str]:
+    def about(self, ranked_by: str) -> dict[str, Any]:
         """What a result's origin says of its kind."""
-        return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by}
+        sides = {"sides": list(self.sides)} if self.sides else {}
+        return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by, **sides}
 
     def too_many(self, limit: int, what: str | None = None) -> TooManyResults:
         """`what` there are too many of, if not the rows themselves."""
-        return TooManyResults(
-            f"There are more than {limit:,} {what or self.name}. Raise {named('min_support')}, or "
-            f"ask for less with {typed(max_length=3)}, {self.narrowing} or {typed(top=1000)}. "
+        return OverLimit(
+            f"There are more than {limit:,} {what or self.name}. {ways_to_less(*self.narrowing)} "
             f"To go on all the same, raise {named('limit')}."
         )
 
@@ -57,23 +64,22 @@ class Question(Protocol):
     @staticmethod
     def needing_threshold(options: Any) -> str | None:
         """The option that cannot do with `top` alone, if one is given."""
+        return None
 
-    def stream(self, sink: Sink, min_count: int, limit: int) -> int:
-        """Give the sink every row down to a count, and return how many there are."""
-
-    def best(self, top: int) -> pa.Table: ...
-
-    def why_empty(self) -> str: ...
+    def about(self) -> dict[str, Any]:
+        """What the result's origin says of the question, such as the `thresholds` in force."""
+        return {}
 
     def answer(self, sink: Sink) -> int:
         """Give the sink the rows that were asked for, and return how many there are."""
-        options: Mining = self.options
-        if not options.top:
-            return self.stream(sink, self.floor, options.limit)
-        table = self.best(min(options.top, options.limit + 1))
-        _check_limit(self.kind, len(table), options.limit)
-        sink.pour(table)
-        return len(table)
+
+    def why_empty(self) -> str: ...
+
+
+def pour(sink: Sink, table: pa.Table, kind: Kind, limit: int) -> int:
+    _check_limit(kind, len(table), limit)
+    sink.pour(table)
+    return len(table)
 
 
 def deliver(run: Run, outcomes: Iterable[Outcome], sink: Sink, kind: Kind, limit: int) -> int:

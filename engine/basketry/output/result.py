@@ -15,8 +15,9 @@ from basketry.output import display, targets
 from basketry.output.ordering import best_rows
 from basketry.output.origin import baskets_of, origin_of, set_columns
 from basketry.output.question import Kind
+from basketry.output.thresholds import thresholds_line
 
-SHOWN_ROWS = 10
+SHOWN_ROWS, MOST_SENTENCES = 10, 20
 FileName = str | os.PathLike[str]
 
 
@@ -75,6 +76,7 @@ class Result:
             for row in batch.to_pylist():
                 for name in set_columns(table.schema) if integers else []:
                     row[name] = [integers.get(label, label) for label in row[name]]
+                row |= {name: integers.get(row[name], row[name]) for name in self.kind.sides}
                 yield row
 
     def to_pandas(self) -> Any:
@@ -126,7 +128,11 @@ class Result:
 
     def _measure(self, by: str | None) -> str:
         table = self.to_arrow()
-        names = [name for name in table.column_names if name not in set_columns(table.schema)]
+        names = [
+            n
+            for n in table.column_names
+            if display.is_numeric(table, n) and n not in self.kind.sides
+        ]
         if by is not None and by not in names:
             raise BasketryError(
                 f"There is no column {by!r}.{suggestion(by, names)} Sort by one of {listed(names)}."
@@ -142,19 +148,24 @@ class Result:
     def _preview(self) -> tuple[str, pa.Table]:
         """Rows that were put in an order keep it; else the best are shown."""
         table = self.to_arrow()
-        is_mined = bool(self.stats) and not self.origin.get("options", {}).get("top")
-        summary = f"{counted(len(self), self.kind.noun)} in {counted(self.baskets, 'basket')}"
-        if len(self) > SHOWN_ROWS:
+        is_ranked = self.origin.get("in_order") or self.origin.get("options", {}).get("top")
+        is_mined, noun = bool(self.stats) and not is_ranked, self.origin["noun"]
+        most = MOST_SENTENCES if self.origin.get("as_sentences") else SHOWN_ROWS
+        summary = f"{counted(len(self), noun)} in {counted(self.baskets, 'basket')}"
+        if len(self) > most:
             best = f"best {SHOWN_ROWS} by {self.kind.ranked_by}"
-            summary += f"; the {best if is_mined else f'first {SHOWN_ROWS}'}"
-        rows = best_rows(table, self.kind.ranked_by, SHOWN_ROWS) if is_mined else table[:SHOWN_ROWS]
-        return summary, rows
+            summary += f"; the {best if is_mined else f'first {most}'}"
+        rows = best_rows(table, self.kind.ranked_by, SHOWN_ROWS) if is_mined else table[:most]
+        return f"{summary}. {line}" if (line := thresholds_line(table.schema)) else summary, rows
 
     def __repr__(self) -> str:
         if not self._is_here:
             place = without_secrets(getattr(self._rows, "target", "a cluster's memory"))
             return f"<{counted(len(self), self.kind.noun)} in {place}>"
         summary, table = self._preview()
+        if self.origin.get("as_sentences"):
+            lines = enumerate(display.sentences(table, self.baskets), 1)
+            return "\n".join([summary, *(f"{at:>2}. {line}" for at, line in lines)])
         return f"{summary}\n{display.plain_table(table)}"
 
     def _repr_html_(self) -> str | None:

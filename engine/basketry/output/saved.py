@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.wording import is_uri, without_secrets
+from basketry.data.labels import as_integers_if_all_are
 from basketry.output.formats.files import read_parquet, too_large_to_load
 from basketry.output.origin import baskets_of, origin_of, with_origin
 from basketry.output.question import Kind
@@ -63,8 +65,7 @@ def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tu
     if b"baskets" in (table.schema.metadata or {}):
         baskets = baskets_of(table.schema)
     else:
-        counts, supports = (arrays.to_numpy(table[name]) for name in ("count", "support"))
-        baskets = round(counts.sum() / supports.sum()) if counts.any() else 0
+        baskets = kind.baskets_in(table)
         table = kind.restore(table, baskets) if kind.restore else table
     about = kind.about(origin.get("options", {}).get("by", kind.ranked_by))
     return kind, table.replace_schema_metadata(
@@ -75,7 +76,7 @@ def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tu
 def _kind_of(target: str, names: Sequence[str], kinds: Sequence[Kind]) -> Kind:
     for kind in kinds:
         needed = {field.name for field in kind.schema if not pa.types.is_floating(field.type)}
-        if {*needed, "support"} <= set(names):
+        if needed | ({"support"} & set(kind.schema.names)) <= set(names):
             return kind
     raise BasketryError(
         f"{without_secrets(target)} is not a result of basketry: columns are missing."
@@ -108,7 +109,9 @@ def _read_file(target: str, kinds: Sequence[Kind], room: float) -> pa.Table:
 
 
 def _type_of(name: str, kind: Kind) -> pa.DataType:
-    """A column that not every result of the kind has is a measure."""
+    """A column that not every result of the kind has is a label or a measure."""
+    if name.endswith("_label"):
+        return pa.string()
     return kind.schema.field(name).type if name in kind.schema.names else pa.float64()
 
 
@@ -116,6 +119,8 @@ def _structure(kind: pa.DataType, found: Any) -> Any:
     """For DuckDB, given what it found in the first row."""
     if pa.types.is_list(kind):
         return ["VARCHAR" if found == ["VARCHAR"] else "BIGINT"]
+    if pa.types.is_string(kind):
+        return "VARCHAR" if found == "VARCHAR" else "BIGINT"
     return "BIGINT" if pa.types.is_integer(kind) else "DOUBLE"
 
 
@@ -126,16 +131,26 @@ def _from_csv(name: str, stored: pa.NativeFile, kinds: Sequence[Kind]) -> pa.Tab
     def typed(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
         if not len(cells):
             return pa.chunked_array([], kind)
+        if pa.types.is_string(kind):
+            return pc.replace_substring_regex(cells, "^'", "")  # the guard against formulas
         if not pa.types.is_list(kind):
             return cells.cast(kind)
         structure = _structure(kind, json.structure_of(cells[:1]))
         return json.parse(cells, json.typed_as("v", structure))[0]
 
+    texts = {
+        f"{side}{end}": pa.string() for k in kinds for side in k.sides for end in ("", "_label")
+    }
     table = pyarrow.csv.read_csv(
-        stored, convert_options=pyarrow.csv.ConvertOptions(null_values=[""])
+        stored,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(null_values=[""], column_types=texts),
     )
     kind = _kind_of(name, table.column_names, kinds)
-    return pa.table({n: typed(table[n], _type_of(n, kind)) for n in table.column_names})
+    columns = {n: typed(table[n], _type_of(n, kind)) for n in table.column_names}
+    items = {side: as_integers_if_all_are(arrays.whole(columns[side])) for side in kind.sides}
+    are_integers = all(pa.types.is_integer(own.type) for own in items.values())
+    return pa.table(columns | (items if are_integers else {}))
 
 
 def _from_json_lines(file: File, kinds: Sequence[Kind]) -> pa.Table:

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.errors import TooManyResults
-from basketry.common.wording import named, size_in_words, typed
-from basketry.output.ordering import best_rows
-from basketry.output.origin import ranking_of
+from basketry.common.wording import named, size_in_words, typed, ways_to_less
+from basketry.output.ordering import Bar, best_rows
+from basketry.output.origin import origin_of, ranking_of
 from basketry_workers import Handle
 
 Batches = Iterator[pa.RecordBatch]
@@ -72,10 +72,10 @@ class Best(Memory):
 
     retains = False
 
-    def __init__(self, top: int, by: str = "") -> None:
-        """By default, by what the result's origin says."""
+    def __init__(self, top: int, by: str = "", bar: Bar | None = None) -> None:
+        """By default, by what the result's origin says. Enough rows are known to reach `bar`."""
         super().__init__()
-        self.top, self.by, self.held = top, by, 0
+        self.top, self.by, self.bar, self.held = top, by, bar, 0
 
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
@@ -89,29 +89,37 @@ class Best(Memory):
         if is_full and self.held < 1.25 * self.top:
             raise TooManyResults(
                 f"The best {self.top:,} rows cannot be sorted in the {size_in_words(self.room)} "
-                f"of memory that is free for them. Lower {named('top')}, raise {named('memory')}, "
-                f"or stream all rows above a threshold with {typed(output='result.parquet')}."
+                f"of memory that is free for them. Lower {named('top')}, "
+                f"or raise {named('memory')}."
             )
-        if is_full or self.held > 2 * self.top + self.rows_per_task:
-            best = self.table()
-            self.batches, self.held, self.size = best.to_batches(), len(best), best.nbytes
+        if is_full or self.held >= 2 * self.top:
+            self.table()
 
     def table(self) -> pa.Table:
-        return best_rows(super().table(), self.by, self.top)
+        best = best_rows(super().table(), self.by, self.top)
+        self.batches, self.held, self.size = best.to_batches(), len(best), best.nbytes
+        if len(best) == self.top:
+            self.bar = min(filter(None, [self.bar, Bar.of(best[-1:], self.by)]))
+        return best
 
 
-class First(Memory):
-    """Keeps only the first rows."""
+class Shown(Best):
+    """Rows for a person to look at: the best, or the first if the result has its own order."""
 
-    retains = False
+    def __init__(self, top: int, is_in_order: bool = False) -> None:
+        super().__init__(top)
+        self.is_in_order = is_in_order
 
-    def __init__(self, most: int) -> None:
-        super().__init__()
-        self.most = most
+    def start(self, schema: pa.Schema, room: int) -> None:
+        self.is_in_order |= bool(origin_of(schema).get("in_order"))
+        (Memory if self.is_in_order else Best).start(self, schema, room)
 
-    def accept(self, payload: pa.RecordBatch) -> None:
-        if (wanted := self.most - sum(map(len, self.batches))) > 0:
-            self.batches.append(payload[:wanted])
+    def table(self) -> pa.Table:
+        if not self.is_in_order:
+            return super().table()
+        first = Memory.table(self)[: self.top]
+        self.batches, self.held, self.size = first.to_batches(), len(first), first.nbytes
+        return first
 
 
 class Lengths(Sink):
@@ -144,6 +152,6 @@ def rows_at_a_time(task_bytes: int, longest_label: int, items: int) -> int:
 def too_large(room: int) -> TooManyResults:
     return TooManyResults(
         f"The result would not fit in the {size_in_words(room)} of memory that is free for it. "
-        f"Stream it to a file with {typed(output='result.parquet')}, raise {named('min_support')}, "
-        f"or ask for less with {named('max_length')} or {named('top')}."
+        f"Stream it to a file with {typed(output='result.parquet')}. "
+        f"{ways_to_less(named('max_length'))}"
     )

@@ -64,7 +64,7 @@ def _paths(path: Path, kind: pa.DataType) -> list[Path]:
 
 def _field(column: pa.Array | pa.ChunkedArray, path: Path) -> pa.Array:
     values = arrays.whole(column)
-    if not path:
+    if not path or pa.types.is_null(values.type):  # as where a file has only empty lists
         return values
     if not is_list(values.type):
         if not pa.types.is_struct(values.type) or values.type.get_field_index(path[0]) < 0:

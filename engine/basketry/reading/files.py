@@ -38,7 +38,7 @@ COMPRESSIONS = {
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip")
 MAGIC_BYTES = 16
 FEW_FILES, LEAST_FILES_PER_TASK = 4, 8
-SERVER = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
+SERVER = re.compile(r"(jdbc:)?postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 DATABASE_FILE = re.compile(r"(sqlite|duckdb):///?(?=.)", re.IGNORECASE)  # as SQLAlchemy names them
 
 

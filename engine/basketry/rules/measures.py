@@ -42,9 +42,8 @@ def _phi(c: Counts) -> Any:
 
 
 def _fisher_p(c: Counts) -> Any:
-    p = np.empty(len(c.both))
-    fisher.p_values(c.both, c.left, c.right, c.total, p)
-    return p
+    fisher.log_p_values(c.both, c.left, c.right, c.total, log_p := np.empty(len(c.both)))
+    return np.exp(log_p)
 
 
 FORMULAS: dict[str, Callable[[Counts], Any]] = {

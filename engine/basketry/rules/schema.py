@@ -39,4 +39,11 @@ def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:
 
 
 _USUAL = rule_schema(pa.string(), USUAL_MEASURES)
-RULES = Kind("rules", "rule", _USUAL, "leverage", typed(max_antecedent=2), _with_measures_again)
+RULES = Kind(
+    "rules",
+    "rule",
+    _USUAL,
+    "leverage",
+    (typed(max_length=3), typed(max_antecedent=2)),
+    _with_measures_again,
+)

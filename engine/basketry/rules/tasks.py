@@ -36,13 +36,10 @@ class RulePlan(NamedTuple):
 
 def write_rules(
     context: Context, shared: Handle, chunks: list[Handle], only_count: bool, own: range
-) -> tuple[int, int, np.ndarray]:
-    """Keep the rules of some of the chunks' sets.
-
-    Returns the numbers of sets and of rules, and `RuleSearch.best`.
-    """
+) -> tuple[int, int]:
+    """Keep the rules of some of the chunks' sets. Returns the numbers of sets and of rules."""
     plan: RulePlan = shared.get()
-    search, rows = _new_search(context, plan), []
+    search, rows = new_search(context, plan), []
     search.only_count = only_count
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -54,11 +51,11 @@ def write_rules(
                 if sum(rows) > plan.limit:
                     raise RULES.too_many(plan.limit)
                 if search.rules and not only_count:
-                    yield _batch(search, sets, plan)
+                    yield labelled(plan, *columns_of(search, sets, plan))
 
     for payload in batches() if only_count else plan.encoder(batches()):
         context.keep(payload)
-    return len(own), sum(rows), search.best
+    return len(own), sum(rows)
 
 
 def _sets_among(chunks: list[Handle], own: range, ids: np.ndarray) -> Iterator[PlainSets]:
@@ -72,7 +69,7 @@ def _sets_among(chunks: list[Handle], own: range, ids: np.ndarray) -> Iterator[P
             yield PlainSets(offsets[start : stop + 1], items, counts[start:stop])
 
 
-def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
+def new_search(context: Context, plan: RulePlan) -> RuleSearch:
     options, is_free = plan.options, (plan.sides == ANTECEDENT | CONSEQUENT).all()
     return RuleSearch(
         index=plan.count_index.opened,
@@ -90,11 +87,12 @@ def _new_search(context: Context, plan: RulePlan) -> RuleSearch:
         batch_rows=plan.batch_rows,
         scratch=Buffer(8 * plan.batch_rows, for_output=True),
         splits=Buffer(17 * plan.batch_rows, for_output=True),
-        best=np.zeros(2),
+        most_tries=UNLIMITED,
     )
 
 
-def _batch(search: RuleSearch, sets: Sets, plan: RulePlan) -> pa.RecordBatch:
+def columns_of(search: RuleSearch, sets: Sets, plan: RulePlan) -> tuple[list[pa.Array], Counts]:
+    """The rules of a batch, with sides that hold the alphabet's values."""
     rows, alphabet = search.rules, plan.alphabet
     counts, offsets = arrays.empty(3 * rows, np.int64), arrays.empty(2 * rows + 2, np.int32)
     both, left, right = counts.reshape(3, rows)
@@ -104,8 +102,18 @@ def _batch(search: RuleSearch, sets: Sets, plan: RulePlan) -> pa.RecordBatch:
         for ends, size, own in zip(offsets.reshape(2, -1), sizes, (left, right), strict=True)
     ]
     write_columns(search, sets, alphabet.values, both, *sides)
-    lists = [alphabet.labelled(side.offsets, side.items[: side.offsets[-1]]) for side in sides]
-    return rule_batch(lists, Counts(both, left, right, search.baskets), plan.measures)
+    lists = [
+        arrays.list_array(s.offsets, arrays.from_numpy(s.items[: s.offsets[-1]])) for s in sides
+    ]
+    return lists, Counts(both, left, right, search.baskets)
+
+
+def labelled(plan: RulePlan, sides: list[pa.Array], counts: Counts) -> pa.RecordBatch:
+    """The sides start at their arrays' first value."""
+    lists = [
+        plan.alphabet.labelled(arrays.to_numpy(s.offsets), arrays.to_numpy(s.values)) for s in sides
+    ]
+    return rule_batch(lists, counts, plan.measures)
 
 
 def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> PlainSets:

@@ -20,7 +20,7 @@ from basketry.itemsets.auto.tasks import (
 )
 from basketry.itemsets.groups import Group, plan_groups, shuffle
 from basketry.itemsets.kernels.families import COUNT
-from basketry.itemsets.query import Query
+from basketry.itemsets.query import OverBudget, Query
 from basketry.itemsets.rows import Coding
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
@@ -29,7 +29,7 @@ from basketry_workers import Handle, Outcome, Wide
 from basketry_workers.pool import WINDOW_PER_WORKER
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
-DEEPEST_ESTIMATE = 30
+DEEPEST_ESTIMATE, VISIT_COST = 30, 200
 NODE_COST, LOOK_UP_COST = 4, 40  # in gathered entries; the latter for each set that is found
 
 Supply = Iterable[tuple[Group, list[Handle]]]
@@ -45,6 +45,7 @@ class Auto:
         self.order = np.lexsort((-alphabet.counts, tier)).astype(np.int32)
         self.precedence = np.empty_like(self.order)
         self.precedence[self.order] = alphabet.ids
+        self.visited = 0
 
     def mine(self) -> Iterator[Outcome]:
         query, nothing = self.query, np.zeros(0, np.int32)
@@ -120,6 +121,9 @@ class Auto:
             for outcome in run.map("search", task, self._calls(shared, some, costs), depth, tasks):
                 found, nodes = outcome.value
                 run.figures["nodes"] += nodes
+                if (visited := self.visited + nodes) > self.query.most_nodes:
+                    raise OverBudget
+                self.visited = visited
                 yield outcome._replace(value=found)
 
     def _calls(
@@ -149,6 +153,8 @@ class Auto:
 
     def _costs(self, branch: Branch) -> np.ndarray:
         """By leader, a guess at the nodes below it, were items independent."""
+        if self.query.visit:
+            return np.full(len(branch.items), float(VISIT_COST))
         shares = np.sort(branch.counts)[::-1][:DEEPEST_ESTIMATE] / self.data.baskets
         needed = self.query.min_count / np.cumprod(shares)
         before = np.arange(len(branch.items))

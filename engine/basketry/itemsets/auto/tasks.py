@@ -87,7 +87,10 @@ def search_group(
         blocks = Block.array([indexed.block() for indexed in loaded])
         search = new_search(context, branch, report, blocks=blocks, **root)
     search.part, search.parts = part, parts
-    kernels.search_leaders(search, Block.array([], branch.longest + 2))
+    if query.visit:
+        query.visit.leaders(search, branch, report)
+    else:
+        kernels.search_leaders(search, Block.array([], branch.longest + 2))
     return report.finish(), search.visited
 
 
@@ -131,6 +134,9 @@ def open_branch(
     report = Report(context, query, branch.longest)
     search = new_search(context, branch, report)
     search.tally[1 : len(tally) + 1] = tally
+    if query.visit:
+        query.visit.tallied(search, branch, report)
+        return report.finish(), None
     if not kernels.open_node(search):
         return report.finish(), None
     words = search.nodes.words[1]  # type: ignore[attr-defined]
@@ -169,6 +175,7 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         path=path,
         perfect=perfect,
         longest=branch.longest,
+        most_visited=query.most_nodes,
         tally=np.zeros(candidates + SCRATCH, np.int32),
         recode=np.zeros(candidates + SCRATCH, np.int32),
         found=np.empty(candidates + SCRATCH, np.int64),

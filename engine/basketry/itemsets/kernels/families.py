@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.native.kernels.memory import Buffer, ints_in, longs_in
-from basketry.native.language import INT_LANES, Ints, Longs, ask_host, load, store
+from basketry.native.language import INT_LANES, Ints, Longs, ask_host, highest_bit, load, store
 from basketry.native.struct import Struct
 
 HEADER = 3
@@ -22,6 +22,9 @@ CHUNK_ENTRIES = 1 << 20
 
 ALL, CLOSED, MAXIMAL, GENERATORS = range(4)
 LIST, COUNT, BEST = range(3)
+# Counts fall into bands: one each up to 2**(this + 1), and above that 2**this for each doubling.
+BAND_BITS = 8
+BANDS = (34 - BAND_BITS) << BAND_BITS
 
 
 class Families(NamedTuple):
@@ -42,7 +45,7 @@ class Families(NamedTuple):
 
 
 class Collector(Struct):
-    """Where a miner reports: it lists families, counts them, or keeps the best counts."""
+    """Where a miner reports: it lists families, counts them, or finds the count of a rank."""
 
     mode: int
     min_count: int  # rises in BEST mode
@@ -58,8 +61,10 @@ class Collector(Struct):
     # COUNT: how many families have each number of fixed and optional items
     spectrum: Buffer
     spectrum_width: int
-    # BEST: a heap of the highest counts, the lowest on top, and zero where not yet filled
-    best: Longs
+    # BEST: how many sets have a count in each band, and how many at or above `min_count`
+    histogram: Longs
+    rank: int
+    held: int
 
     def __init__(self, deliver: Callable[[Families], None], **fields: object) -> None:
         super().__init__(**fields)
@@ -128,17 +133,21 @@ def family_size(out: Collector, fixed: int, optional: int) -> tuple[int, int]:
     return rows, entries
 
 
+def band_of(count: int) -> int:
+    shift = max(0, highest_bit(count) - BAND_BITS)
+    return (shift << BAND_BITS) + (count >> shift)
+
+
+def least_of_band(band: int) -> int:
+    shift = max(0, (band >> BAND_BITS) - 1)
+    return (band - (shift << BAND_BITS)) << shift
+
+
 def keep_best(out: Collector, count: int, rows: int) -> None:
-    """Once the heap is full, only a count above its lowest can change it."""
-    heap = out.best
-    while rows and count > heap[0]:
-        at, child = 0, 1
-        while child < len(heap):
-            child += child + 1 < len(heap) and heap[child + 1] < heap[child]
-            if heap[child] >= count:
-                break
-            heap[at] = heap[child]
-            at, child = child, 2 * child + 1
-        heap[at] = count
-        rows -= 1
-    out.min_count = max(out.min_count, heap[0] + 1)
+    """Once enough sets reach a band, only those in higher bands can change which that is."""
+    out.histogram[band_of(count)] += rows
+    out.held += rows
+    while out.held >= out.rank:
+        lowest = band_of(out.min_count)
+        out.held -= out.histogram[lowest]
+        out.min_count = least_of_band(lowest + 1)

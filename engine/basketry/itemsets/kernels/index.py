@@ -1,8 +1,8 @@
 """The count index: one flat hash table of itemsets for each leader.
 
 A set is known by 96 bits, the XOR of its items' random words. Building fails if two sets of a
-leader share them, so looking up a subset of a frequent set is exact. An absent set is mistaken for a
-given present one with probability 2**-96.
+leader share them, so looking up a subset of a frequent set is exact. An absent set is mistaken for
+a given present one with probability 2**-96.
 """
 
 from basketry.native.kernel import kernel

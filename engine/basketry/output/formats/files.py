@@ -10,7 +10,7 @@ from basketry.common.errors import BasketryError, TooManyResults
 from basketry.common.wording import named
 from basketry.output.formats.text import as_csv, as_json_lines
 from basketry.output.report.page import PAGE_ROWS, render_page
-from basketry.output.sinks import Best, Memory, Sink
+from basketry.output.sinks import Memory, Shown, Sink
 
 
 class FileSink(Sink):
@@ -63,7 +63,7 @@ class Arrow(Parquet):
         self.writer = pa.ipc.new_file(self.file, schema)
 
 
-class Page(Best):
+class Page(Shown):
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(PAGE_ROWS)
         self.file = file

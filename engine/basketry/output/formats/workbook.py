@@ -8,14 +8,15 @@ from typing import IO, Any
 import pyarrow as pa
 
 from basketry.common.errors import BasketryError
-from basketry.common.wording import named, typed
+from basketry.common.wording import typed
 from basketry.output.display import is_numeric, shown
 from basketry.output.origin import baskets_of, origin_of, shown_origin
+from basketry.output.thresholds import thresholds_of
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_CHARACTERS = 32_767
 EXACT_DIGITS = 15  # of a number in a cell
-IDS = ("basket", "item")
+IDS = ("basket", "item", "partner")
 FORMATS = dict.fromkeys([*IDS, "rank"], "0") | {
     "support": "0.00#%",
     "confidence": "0.0%",
@@ -28,7 +29,7 @@ def check_rows(rows: int) -> None:
     if rows > MOST_ROWS:
         raise BasketryError(
             f"A sheet of Excel holds {MOST_ROWS:,} rows, and the result has more. Keep the best "
-            f"with {typed(top=100000)}, raise {named('min_support')}, or write .csv or .parquet."
+            f"with {typed(top=100000)}, or write .csv or .parquet."
         )
 
 
@@ -103,6 +104,7 @@ def _write_settings(sheet: Any, schema: pa.Schema) -> None:
         "basketry": origin.get("version"),
     }
     settings |= {"mined_from": origin["mined_from"]} if "mined_from" in origin else {}
+    settings |= thresholds_of(schema)
     sheet.set_column(0, 1, 28)
     for row, pair in enumerate(
         (settings | origin.get("reading", {}) | origin.get("options", {})).items()
@@ -112,5 +114,9 @@ def _write_settings(sheet: Any, schema: pa.Schema) -> None:
                 sheet,
                 row,
                 column,
-                shown("", value) if isinstance(value, list) else str(value or ""),
+                shown("", value)
+                if isinstance(value, list)
+                else ""
+                if value is None
+                else str(value),
             )

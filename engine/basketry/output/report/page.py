@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from basketry.common import arrays
@@ -11,6 +12,7 @@ from basketry.common.wording import printable
 from basketry.output.ordering import best_rows
 from basketry.output.origin import baskets_of, ranking_of, set_columns, shown_origin
 from basketry.output.report.templates import render
+from basketry.output.thresholds import thresholds_line
 
 PAGE_ROWS = 10_000  # more would slow a page, and swell it past what mail accepts
 
@@ -31,6 +33,7 @@ class Plot:
 
 def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
     """The page for the best rows of a result, which are in order."""
+    best = _with_sets(best)
     origin, sides = shown_origin(best.schema), set_columns(best.schema)
     labels: dict[str, int] = {}
     columns: dict[str, list[Any]] = {}
@@ -60,9 +63,29 @@ def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
         "columns": columns,
         "by": ranking_of(best.schema),
         "total": total,
+        "asSentences": origin.get("as_sentences", False),
     }
-    return _page(
-        data, baskets_of(best.schema), labels, counts, origin=origin, only_charts=only_charts
+    values = {
+        "origin": origin,
+        "only_charts": only_charts,
+        "thresholds": thresholds_line(best.schema),
+    }
+    return _page(data, baskets_of(best.schema), labels, counts, **values)
+
+
+def _with_sets(rows: pa.Table) -> pa.Table:
+    """Rows of two single items, as rules."""
+    if not (sides := shown_origin(rows.schema).get("sides")):
+        return rows
+    columns, offsets = {}, np.arange(len(rows) + 1, dtype=np.int32)
+    for own, side in zip(sides, ("antecedent", "consequent"), strict=True):
+        shown = f"{own}_label" if f"{own}_label" in rows.column_names else own
+        columns[side] = arrays.list_array(offsets, arrays.whole(rows[shown]))
+        columns[f"{side}_count"] = rows[f"{own}_count"]
+    supports = arrays.to_numpy(rows["count"]) / max(1, baskets_of(rows.schema))
+    columns |= {n: rows[n] for n in rows.column_names if not n.startswith(tuple(sides))}
+    return pa.table(
+        columns | {"support": arrays.from_numpy(supports)}, metadata=rows.schema.metadata
     )
 
 

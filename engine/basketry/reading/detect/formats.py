@@ -22,6 +22,7 @@ JSON_LINES, JSON_ARRAY, ARFF, PRINTED_LISTS = "JSON Lines", "JSON", "ARFF", "pri
 RESULTS = (
     {"items", "count", "support"},
     {"antecedent", "consequent", "count", "support"},
+    {"item", "rank", "partner", "count", "leverage"},
     {"itemsets", "support"},  # as mlxtend names them
     {"antecedents", "consequents", "support"},
 )

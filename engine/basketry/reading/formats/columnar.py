@@ -17,6 +17,7 @@ from basketry.reading.tables import SAMPLE_ROWS, Tables, named_alike, with_alike
 
 SAMPLE_BYTES = 1 << 14  # at the least, from batches of a few rows
 LONG_STEPS = 16
+DICTIONARY_BYTES, INDEX_BYTES = 1 << 20, 3  # the most that such a column usually takes
 DECODED_RATIO = 4  # of a Parquet page in memory to its size in the file, before compression
 
 
@@ -39,7 +40,7 @@ class Batches(NamedTuple):
                 lots = gathered((batch.select(own) for batch in _arrow(stored)), self.step)
                 tables = (part for table in lots for part in slices(table, self.step))
             else:
-                parquet = _parquet(stored)
+                parquet = _with_repeated_texts_once(stored, self.groups[0], own)
                 ledger.bytes_read += self.file.size * len(self.groups) // parquet.num_row_groups
                 tables = parquet.iter_batches(self.step, self.groups, own, use_threads=False)
             yield from map(self.completed, tables)
@@ -71,10 +72,30 @@ def gathered(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]
         yield pa.Table.from_batches(waiting)
 
 
-def _parquet(stored: Any) -> Any:
+def _with_repeated_texts_once(stored: Any, group: int, names: list[str]) -> Any:
+    """Spelled out, a column that the file keeps as a dictionary could be of any size."""
+    parquet = _parquet(stored)
+    chunks = map(parquet.metadata.row_group(group).column, range(parquet.metadata.num_columns))
+    texts = {field.name for field in parquet.schema_arrow if "string" in str(field.type)} & set(
+        names
+    )
+    repeated = [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.path_in_schema in texts
+        and chunk.total_uncompressed_size < DICTIONARY_BYTES + INDEX_BYTES * chunk.num_values
+    ]
+    return (
+        _parquet(stored, metadata=parquet.metadata, read_dictionary=repeated)
+        if repeated
+        else parquet
+    )
+
+
+def _parquet(stored: Any, **settings: Any) -> Any:
     import pyarrow.parquet
 
-    return pyarrow.parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False)
+    return pyarrow.parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False, **settings)
 
 
 def _arrow(stored: Any) -> pa.RecordBatchReader:

@@ -2,23 +2,26 @@
 
 import contextlib
 import re
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, unquote, urlencode
-
-import pyarrow as pa
+from typing import Any
 
 from basketry.common import sql
 from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.extras import optional
 from basketry.common.wording import listed, named, typed
-from basketry.reading.files import SERVER, File, Files
+from basketry.reading.files import File, Files
 from basketry.reading.flow import Reader
+from basketry.reading.formats.postgresql import from_postgresql, passwords_in
 from basketry.reading.formats.streams import Batches, read_stream, with_schema
 from basketry.reading.tables import Tables
+from basketry_workers.machine import usable_cores
 
-BATCH_BYTES, BATCH_ROWS, CONNECT_SECONDS = 1 << 21, 1 << 15, 10
+BATCH_ROWS = 1 << 11
+OPAQUE_IN_DUCKDB = {"bignum", "varint", "bit", "uhugeint", "time with time zone", "geometry"}
+QUERY_SHARE, LEAST_QUERY_BYTES = 0.25, 64_000_000  # of the run's room, for DuckDB's sorts and joins
 TYPE_NAME = b"ADBC:postgresql:typname"
 OUTAGE = re.compile(
     r"Connection refused|timeout expired|timed out|server closed|terminating connection|could not "
@@ -41,27 +44,29 @@ def read_databases(kind: str, files: Files, reader: Reader) -> Tables:
     if kind != "PostgreSQL" and (file.filesystem or file.content):
         raise BasketryError(f"{file.name} is a {kind} database, which must be a local file.")
     if not query:
-        rows = _batches(kind, file, SQLITE_TABLES if kind == "SQLite" else TABLES)
+        rows = _batches(kind, file, SQLITE_TABLES if kind == "SQLite" else TABLES, reader.run.room)
         tables = [name for batch in rows for name in batch[0].to_pylist()]
         example = typed(query=f"select * from {(tables or ['orders'])[0]}")
         raise BasketryError(
             f"{file.name} is a {kind} database. Say which rows to read, as with {example}. "
             + (f"Its tables are {listed(tables)}." if tables else "It has no tables.")
         )
-    source = read_stream(file.name, kind, lambda: _batches(kind, file, query), reader)
+    source = read_stream(
+        file.name, kind, lambda: _batches(kind, file, query, reader.run.room), reader
+    )
     # PostgreSQL's exact numbers come as text, and a column of SQLite may hold any type.
     fields = source.sample.schema
     numbers = {f.name for f in fields if (f.metadata or {}).get(TYPE_NAME) == b"numeric"}
     return replace(source, untyped=set(source.columns) if kind == "SQLite" else numbers)
 
 
-def _batches(kind: str, file: File, query: str) -> Batches:
+def _batches(kind: str, file: File, query: str, room: int) -> Batches:
     query = query.strip().rstrip("; \t\r\n")
     if re.fullmatch(r'(\w+|"[^"]+")(\.(\w+|"[^"]+"))*', query):
         query = f"select * from {query}"
     with _explained(file):
-        yield from {"PostgreSQL": _postgresql, "SQLite": _sqlite, "DuckDB": _duckdb}[kind](
-            file, query
+        yield from {"PostgreSQL": from_postgresql, "SQLite": _sqlite, "DuckDB": _duckdb}[kind](
+            file, query, room
         )
 
 
@@ -74,7 +79,7 @@ def _explained(file: File) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(re.split(r"\n\s*(?:LINE \d|[Qq]uery was)", str(error))[0].split())
-        for password in _passwords(file.address):
+        for password in passwords_in(file.address):
             cause = cause.replace(password, "***")
         kind = TemporaryError if OUTAGE.search(cause) else BasketryError
         what = (
@@ -85,46 +90,7 @@ def _explained(file: File) -> Iterator[None]:
         raise kind(f"{file.name} {what}: {cause}") from None
 
 
-def _parts_of(address: str) -> tuple[str, str, str, dict[str, str]]:
-    """The user, the password, the server with its database, and the settings."""
-    rest = SERVER.sub("", address, 1)
-    has_login = re.match(r"[^/:@?]*:(?!\d+/[^@]*\?).*@|[^/?]*@", rest, re.DOTALL)
-    login, rest = (has_login[0][:-1], rest[has_login.end() :]) if has_login else ("", rest)
-    (user, _, password), (server, _, settings) = login.partition(":"), rest.partition("?")
-    return unquote(user), unquote(password), server, dict(parse_qsl(settings.replace("+", "%2B")))
-
-
-def _passwords(address: str) -> list[str]:
-    _, password, _, settings = _parts_of(address)
-    found = [password, *(value for name, value in settings.items() if "password" in name)]
-    return [spelling for own in filter(None, found) for spelling in (own, quote(own, ""))]
-
-
-def _postgresql(file: File, query: str) -> Batches:
-    """The address is written anew, since libpq repeats in its errors what it cannot parse."""
-    user, password, server, settings = _parts_of(file.address)
-    login = {name: value for name, value in (("user", user), ("password", password)) if value}
-    settings = {"connect_timeout": str(CONNECT_SECONDS)} | login | settings
-    address = f"postgresql://{server}?{urlencode(settings, quote_via=quote)}"
-    driver = optional("adbc_driver_postgresql.dbapi", "databases")
-    with driver.connect(address) as connection, connection.cursor() as cursor:
-        cursor.execute("SET TRANSACTION READ ONLY")
-        cursor.adbc_statement.set_options(
-            **{"adbc.postgresql.batch_size_hint_bytes": str(BATCH_BYTES)}
-        )
-        cursor.execute(f"{query}\n")
-        yield from map(_with_uuids, with_schema(cursor.fetch_record_batch()))
-
-
-def _with_uuids(batch: pa.RecordBatch) -> pa.RecordBatch:
-    for at, field in enumerate(batch.schema):
-        if getattr(field.type, "type_name", None) == "uuid":
-            storage = batch[at].storage.cast(pa.binary(16))
-            batch = batch.set_column(at, field.name, pa.uuid().wrap_array(storage))
-    return batch
-
-
-def _sqlite(file: File, query: str) -> Batches:
+def _sqlite(file: File, query: str, _room: int) -> Batches:
     """Every value comes as text, since the driver takes a column's type from its first rows."""
     driver = optional("adbc_driver_sqlite.dbapi", "databases")
     with (
@@ -143,16 +109,32 @@ def _sqlite(file: File, query: str) -> Batches:
         yield from with_schema(cursor.fetch_record_batch())
 
 
-def _duckdb(file: File, query: str) -> Batches:
+def _duckdb(file: File, query: str, room: int) -> Batches:
     import duckdb
 
-    settings = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    memory = max(LEAST_QUERY_BYTES, int(room * QUERY_SHARE))
+    settings: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    settings |= {
+        "memory_limit": f"{memory}B",
+        "threads": min(usable_cores(), memory // LEAST_QUERY_BYTES),
+    }
     name = sql.name(re.sub(r"^(main|memory|system|temp)$", r"\1_db", Path(file.path).stem))
-    # Attached, because a process that has the file open already would refuse other settings.
-    with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
+    with (
+        tempfile.TemporaryDirectory(prefix="basketry-") as spills,
+        duckdb.connect(config=settings | {"temp_directory": spills}) as connection,
+    ):
+        # Attached, because a process that has the file open already would refuse other settings.
         connection.execute(f"ATTACH {sql.literal(file.path)} AS {name} (READ_ONLY)")
         connection.execute(f"USE {name}; SET TimeZone = 'UTC'")
         statements = connection.extract_statements(query)
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise BasketryError(f"{named('query')} must be one SELECT statement.")
-        yield from with_schema(connection.sql(query).to_arrow_reader(BATCH_ROWS))
+        rows = connection.sql(query)
+        values = (
+            f"#{at}{'::VARCHAR' * (kind.id in OPAQUE_IN_DUCKDB)} AS {sql.name(own)}"
+            for at, (own, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+        )
+        yield from with_schema(rows.project(", ".join(values)).to_arrow_reader(BATCH_ROWS))

@@ -21,6 +21,13 @@ def with_schema(stream: pa.RecordBatchReader) -> Batches:
     yield from stream
 
 
+def _apart(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """A copy, since a column from another library keeps all those of its batch alive."""
+    return pa.RecordBatch.from_arrays(
+        [pa.concat_arrays([c]) for c in batch.columns], schema=batch.schema
+    )
+
+
 def read_stream(name: str, how: str, opened: Callable[[], Batches], reader: Reader) -> Tables:
     """The stream is opened once, unless an error needs a second look to be explained."""
     batches = opened()
@@ -29,7 +36,7 @@ def read_stream(name: str, how: str, opened: Callable[[], Batches], reader: Read
 
     def pieces(columns: list[str]) -> Iterator[Ready]:
         step = reader.part_bytes(reader.run.pool.workers * MOST_PART_BYTES) // 2
-        own = (batch.select(columns) for batch in (unread.pop() if unread else opened()))
+        own = (_apart(batch.select(columns)) for batch in (unread.pop() if unread else opened()))
         for table in gathered(own, step):
             yield Ready(table, Ledger(name, table.nbytes))
 

@@ -33,6 +33,7 @@ from basketry.rules.kernels.fisher import log_p_value
 from basketry.rules.kernels.ratios import confidence, lift
 
 ANTECEDENT, CONSEQUENT = 1, 2
+TEST_TRIES = 16  # a test of significance costs as much as trying so many splits
 
 
 class RuleSearch(Struct):
@@ -52,7 +53,10 @@ class RuleSearch(Struct):
     batch_rows: int
     scratch: Buffer
     row: int  # of the set at hand
-    best: Floats  # the highest confidence tried, until one passes; and lift of a confident rule
+    # For a search for the top: by set, the confidence that can reach the bar; and the work done.
+    least_confidences: Floats
+    tries: int
+    most_tries: int
 
     # The rules of a batch: `row << 32 | the antecedent's count`, and the consequent's positions.
     splits: Buffer
@@ -72,7 +76,9 @@ def find_rules(search: RuleSearch, sets: Sets, first: int) -> int:
                 return row
             poll(search.stop)
             ids, search.row = members(sets, row), row
-            if len(ids) > 1:
+            if len(search.least_confidences):
+                search.min_confidence = search.least_confidences[row]
+            if len(ids) > 1 and search.min_confidence <= 1:
                 split_set(search, ids, sets.counts[row], smaller)
             smaller = smaller[len(ids) :]
     return len(sets.counts)
@@ -103,20 +109,12 @@ def try_single_consequents(
     confident &= movable
     if len(ids) - 1 > search.max_antecedent:
         return confident
-    if search.best[0] <= search.min_confidence:
-        note_best_confidence(search, count, smaller, movable)
     kept = those_passing(search, ids, count, smaller, confident) if search.has_tests else confident
     splits = room_for(search, popcount(kept), len(ids), 1)
     for at in range(popcount(kept)):
         splits[2 * at] = search.row << 32 | smaller[lowest_bit(kept)]
         splits[2 * at + 1], kept = kept & -kept, drop_lowest(kept)
     return confident
-
-
-def note_best_confidence(search: RuleSearch, count: int, smaller: Longs, positions: int) -> None:
-    while positions:
-        search.best[0] = max(search.best[0], confidence(count, smaller[lowest_bit(positions)]))
-        positions = drop_lowest(positions)
 
 
 def those_passing(
@@ -154,6 +152,12 @@ def grow_consequents(search: RuleSearch, ids: Longs, count: int, forced: int, mo
             rest = movable & ~low_bits(top + 1)
 
 
+def spend(search: RuleSearch, tries: int) -> None:
+    search.tries += tries
+    if search.tries > search.most_tries:
+        raise OverflowError("The search for rules has used up its work.")
+
+
 def count_of_side(search: RuleSearch, ids: Longs, side: int) -> int:
     if drop_lowest(side) == 0:
         return search.item_counts[ids[lowest_bit(side)]]
@@ -165,11 +169,11 @@ def try_consequent(search: RuleSearch, ids: Longs, count: int, right: int) -> bo
     left = low_bits(len(ids)) ^ right
     if not left:
         return False
+    spend(search, 1)
     left_count = count_of_side(search, ids, left)
     is_confident = confidence(count, left_count) >= search.min_confidence
     if popcount(left) > search.max_antecedent:
         return is_confident
-    search.best[0] = max(search.best[0], confidence(count, left_count))
     if is_confident and (
         not search.has_tests or passes_tests(search, ids, count, right, left_count)
     ):
@@ -190,7 +194,6 @@ def room_for(search: RuleSearch, rules: int, length: int, consequent_length: int
 def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
     left = low_bits(len(ids)) ^ right
     rule_lift = lift(count, left_count, count_of_side(search, ids, right), search.baskets)
-    search.best[1] = max(search.best[1], rule_lift)
     if rule_lift < search.min_lift:
         return False
     if len(search.log_levels) and not is_productive(search, ids, count, left, left_count):
@@ -201,6 +204,7 @@ def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_co
 def is_productive(search: RuleSearch, ids: Longs, count: int, left: int, left_count: int) -> bool:
     """Whether a rule beats chance, and each rule with one antecedent item fewer, significantly."""
     level, everything = search.log_levels[len(ids)], low_bits(len(ids))
+    spend(search, TEST_TRIES)
     right_count = count_of_side(search, ids, everything ^ left)
     if log_p_value(count, left_count, right_count, search.baskets) > level:
         return False
@@ -221,6 +225,7 @@ def is_redundant(search: RuleSearch, ids: Longs, count: int, left: int, left_cou
     """Whether part of the antecedent gives the consequent with at least the same confidence."""
     right, part = low_bits(len(ids)) ^ left, left - 1 & left
     while part:
+        spend(search, 1)
         both, alone = count_of_side(search, ids, part | right), count_of_side(search, ids, part)
         if both * left_count >= count * alone:
             return True

@@ -63,6 +63,7 @@ class Search(Struct):
     words: Longs
     longest: int  # no row has more items
     visited: int
+    most_visited: int
 
     # Scratch for one step from a node to its child. `tally` and `recode` are zero between steps.
     tally: Ints

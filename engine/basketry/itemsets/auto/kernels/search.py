@@ -24,8 +24,9 @@ def search_leaders(search: Search, spare_blocks: list[Block]) -> None:
     depth = 0
     while depth >= 0:
         node = search.nodes[depth]
-        chosen = node.next
-        if chosen >= node.last:
+        # The child of a candidate grows only by those before it, so early ones stay too short.
+        chosen = max(node.next, search.out.min_length - node.fixed - node.optional - 1)
+        if chosen >= node.last or search.visited > search.most_visited:
             search.arena.used = node.mark
             depth -= 1
             continue

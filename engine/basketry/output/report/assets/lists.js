@@ -37,7 +37,7 @@ function varied(count) {
 }
 
 function drawSentences() {
-  const picked = varied(SENTENCES);
+  const picked = data.asSentences ? selection.rows : varied(SENTENCES);
   const items = (picked.length ? picked : selection.rows.slice(0, SENTENCES)).map((row) => element("li", {}, ...sentence(row)));
   byId("sentences").replaceChildren(...(items.length ? items : [`No ${data.noun} matches.`]));
 }

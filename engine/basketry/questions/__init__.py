@@ -1,0 +1,1 @@
+"""Questions that are built on itemsets and rules."""

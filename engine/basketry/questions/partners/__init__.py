@@ -1,0 +1,1 @@
+"""For each item, the few that go with it most, or least."""

@@ -1,0 +1,81 @@
+"""Listing every rule down to a count: mine the frequent sets, index them, then split them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from basketry.itemsets.auto.plan import Auto
+from basketry.itemsets.chunks import bundles, chunks_of
+from basketry.itemsets.query import MOST_INDEXED, Chunk, Miner
+from basketry.output.question import deliver
+from basketry.output.sinks import Best, Sink
+from basketry.rules.schema import RULES
+from basketry.rules.space import SETS_PER_TASK, RuleSpace
+from basketry.rules.tasks import write_rules
+from basketry.runtime.run import Run
+from basketry_workers import Handle, Outcome
+
+FIRST_LOOK = 1 << 20  # sets, after which rules that are too many may be refused already
+RULES_PER_TASK, FIRST_RATE = 1 << 18, 64  # the latter in rules for each set
+
+
+def list_rules(space: RuleSpace, sink: Sink) -> int:
+    run, limit = space.run, space.options.limit
+    lengths, most_sets = range(1, space.max_length + 1), max(limit, MOST_INDEXED)
+    miner = space.miner(run.options.algorithm, space.floor, lengths, most_sets)
+    chunks, sets, next_look = list[Chunk](), 0, FIRST_LOOK
+    for chunk in chunks_of(miner):
+        chunks.append(chunk)
+        if (sets := sets + chunk.extent.rows) > next_look:
+            next_look *= 4
+            _refuse_early(space, miner, chunks)
+    plan = run.pool.share(space.plan(miner, chunks, sink.encoder, limit))
+    if not isinstance(sink, Best) and _might_pass(space, chunks):
+        _split(run, plan, chunks, Sink(), limit, only_count=True)
+    return _split(run, plan, chunks, sink, limit, only_count=False)
+
+
+def _refuse_early(space: RuleSpace, miner: Miner, chunks: list[Chunk]) -> None:
+    """A set's subsets have no later leader, so finished leaders' rules can be counted now."""
+    run, limit, last = space.run, space.options.limit, chunks[-1].extent.last_leader
+    finished = [chunk for chunk in chunks if chunk.extent.last_leader != last]
+    if isinstance(miner, Auto) and _might_pass(space, finished):
+        plan = run.pool.share(space.plan(miner, chunks, iter, limit))
+        _split(run, plan, finished, Sink(), limit, only_count=True)
+
+
+def _might_pass(space: RuleSpace, chunks: list[Chunk]) -> bool:
+    """Whether to count the rules first, so that a refusal is quick and writes nothing."""
+    extents, options = [chunk.extent for chunk in chunks], space.options
+    if options.max_consequent == 1:
+        return sum(extent.entries for extent in extents) > options.limit
+    return sum(e.rows * 2 ** (e.entries / e.rows + 1) for e in extents) > options.limit
+
+
+def _split(
+    run: Run, plan: Handle, chunks: list[Chunk], sink: Sink, limit: int, only_count: bool
+) -> int:
+    sets_done = rules_done = 0
+
+    def calls() -> Iterator[tuple[Any, ...]]:
+        """Long sets have so many rules that a chunk is shared out, by the rate so far."""
+        for some in bundles(chunks, max(SETS_PER_TASK, sink.rows_per_task // 4)):
+            sets = sum(chunk.extent.rows for chunk in some)
+            guess = min(FIRST_RATE, 2 ** min(30, some[0].extent.entries // some[0].extent.rows))
+            rate = rules_done / sets_done if sets_done else guess
+            step = (
+                sets
+                if only_count
+                else int(max(RULES_PER_TASK, sink.rows_per_task) / (rate + 1)) + 1
+            )
+            for start in range(0, sets, step):
+                own = range(start, min(sets, start + step))
+                yield plan, [chunk.handle for chunk in some], only_count, own
+
+    def outcomes() -> Iterator[Outcome]:
+        nonlocal sets_done, rules_done
+        for outcome in run.map("rules", write_rules, calls(), 2):
+            sets, rules = outcome.value
+            sets_done, rules_done = sets_done // 2 + sets, rules_done // 2 + rules
+            yield outcome._replace(value=rules)
+
+    return deliver(run, outcomes(), sink, RULES, limit)

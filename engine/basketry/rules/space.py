@@ -1,0 +1,119 @@
+"""The rules that some options allow, and the frequent sets and the index that they come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from basketry.common import arrays
+from basketry.common.options import RuleOptions
+from basketry.data.alphabet import Alphabet
+from basketry.data.dataset import Dataset
+from basketry.data.lookup import find_items
+from basketry.itemsets.auto.plan import Auto
+from basketry.itemsets.chunks import PlainSets, bundles
+from basketry.itemsets.count_index import CountIndex, build_index, make_part
+from basketry.itemsets.counting import count_sets
+from basketry.itemsets.miners import make_miner
+from basketry.itemsets.query import UNLIMITED, Chunk, Miner, Query, no_ids
+from basketry.output.sinks import Encoder, rows_at_a_time
+from basketry.rules import measures
+from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
+from basketry.rules.schema import RULES, rule_schema
+from basketry.rules.significance import log_levels
+from basketry.rules.tasks import RulePlan, remainders
+from basketry.runtime.run import Run
+from basketry_workers import Handle
+
+SETS_PER_TASK = 1 << 14
+# Starting from one side's items pays if they are at most this share of all the entries.
+FOCUS_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class RuleSpace:
+    run: Run
+    data: Dataset
+    options: RuleOptions
+    floor: int
+    sides: np.ndarray  # by the dataset's item: where it may stand
+    log_levels: np.ndarray
+
+    @classmethod
+    def of(cls, run: Run, data: Dataset, options: RuleOptions) -> "RuleSpace":
+        floor, sides = data.least_count(options), np.zeros(len(data.keys), np.uint8)
+        for side, name in ((ANTECEDENT, "antecedent"), (CONSEQUENT, "consequent")):
+            allowed = getattr(options, name)
+            sides[find_items(data, name, allowed) if allowed else slice(None)] |= side
+        sides[find_items(data, "exclude", options.exclude)] = 0
+        return cls(
+            run, data, options, floor, sides, log_levels(options, sides[data.counts >= floor])
+        )
+
+    @property
+    def measures(self) -> list[str]:
+        return measures.columns_for([*self.options.measures, self.options.by])
+
+    @property
+    def schema(self) -> pa.Schema:
+        return rule_schema(self.data.labels.type, self.measures)
+
+    def most_items(self, side: int) -> int:
+        given = self.options.max_antecedent if side == ANTECEDENT else self.options.max_consequent
+        allowed = int(np.count_nonzero(self.sides & side))
+        return min(given or UNLIMITED, allowed, (self.options.max_length or UNLIMITED) - 1)
+
+    @property
+    def max_length(self) -> int:
+        most = self.most_items(ANTECEDENT), self.most_items(CONSEQUENT)
+        return min(self.options.max_length or UNLIMITED, sum(most) * all(most))
+
+    def miner(self, algorithm: str, min_count: int, lengths: range, limit: int) -> Miner:
+        data = self.data
+        alphabet = Alphabet.of(data, (data.counts >= min_count) & (self.sides != 0))
+        sides = self.sides[alphabet.places]
+        rarer = min(
+            (sides & ANTECEDENT, sides & CONSEQUENT), key=lambda s: alphabet.counts[s > 0].sum()
+        )
+        focus = np.flatnonzero(rarer)
+        if not len(focus):
+            alphabet = Alphabet.of(data, np.zeros(0, bool))
+        elif alphabet.counts[focus].sum() > FOCUS_SHARE * alphabet.counts.sum():
+            focus = no_ids()
+        query = Query(
+            min_count,
+            min_length=lengths.start,
+            max_length=lengths.stop - 1,
+            limit=limit,
+            asked=RULES,
+            chunk_rows=SETS_PER_TASK,
+            focus=focus,
+        )
+        return make_miner(algorithm, self.run, data, alphabet, query)
+
+    def plan(self, miner: Miner, chunks: list[Chunk], encoder: Encoder, limit: int) -> RulePlan:
+        run, alphabet = self.run, miner.alphabet
+        index = build_index(run, miner.precedence, chunks)
+        if chunks and len(miner.query.focus) and isinstance(miner, Auto):
+            index.parts.append(self._other_side(miner, chunks))
+        items = max((c.extent.entries // c.extent.rows for c in chunks if c.extent.rows), default=0)
+        batch = rows_at_a_time(run.task_bytes, alphabet.longest_label, items + 1)
+        allowed = self.options, self.sides[alphabet.places], self.log_levels
+        return RulePlan(alphabet, index, *allowed, self.measures, limit, encoder, batch)
+
+    def _other_side(self, miner: Auto, chunks: list[Chunk]) -> Handle:
+        """The index part for the sets without a focus item, which a focused search never meets."""
+        focus = np.zeros(len(miner.alphabet), bool)
+        focus[miner.query.focus] = True
+        calls = [([c.handle for c in some], focus) for some in bundles(chunks, SETS_PER_TASK)]
+        found = [
+            arrays.as_sortable_bytes(*done.value[:2])
+            for done in self.run.map("index", remainders, calls)
+        ]
+        offsets, ids = arrays.from_sortable_bytes(pa.concat_arrays(found).unique())
+        counts = count_sets(self.run, self.data, offsets, miner.alphabet.places[ids])
+        blank = CountIndex(miner.precedence, [])
+        leaders = range(len(focus) - len(miner.query.focus))
+        return self.run.pool.share(
+            make_part(blank.opened, [PlainSets(offsets, ids, counts)], leaders)
+        )

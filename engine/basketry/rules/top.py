@@ -1,0 +1,125 @@
+"""Rules as the goal of the search for the top."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from basketry.common import arrays
+from basketry.itemsets.auto.plan import Auto
+from basketry.itemsets.chunks import PlainSets, bundles, expand
+from basketry.itemsets.query import UNLIMITED, OverBudget
+from basketry.itemsets.top import Meter, metered
+from basketry.output.ordering import Bar, sizes_of
+from basketry.output.sinks import Best
+from basketry.rules.bounds import BARRED, Bounds, first_count
+from basketry.rules.kernels.splitting import RuleSearch, find_rules
+from basketry.rules.measures import Counts
+from basketry.rules.schema import SIDES
+from basketry.rules.significance import LONGEST_RULE
+from basketry.rules.space import SETS_PER_TASK, RuleSpace
+from basketry.rules.tasks import RulePlan, columns_of, labelled, new_search
+from basketry_workers import Context, Handle
+
+BOUNDED_BY_COUNT = ("count", "support", "leverage", "fisher_p")
+# For the work of listing and indexing one set, so many splits are tried; a rule costs a few.
+TRIES_PER_SET, TRIES_PER_RULE = 24, 4
+FIRST_BATCH = 1 << 11  # rules, so that there is soon a bar
+
+
+class RuleGoal:
+    first_rank = 256
+
+    def __init__(self, space: RuleSpace, below_confidence: float = math.inf) -> None:
+        self.space, self.run, self.data, self.schema = space, space.run, space.data, space.schema
+        self.ranked_by, self.bounds = space.options.by, Bounds.of(space, below_confidence)
+        self.follows_count = self.ranked_by in BOUNDED_BY_COUNT
+        self.lengths = range(2, min(space.max_length, self.data.longest, LONGEST_RULE) + 1)
+        self._highest = int(self.data.counts[space.sides != 0].max(initial=0))
+        self._floors = np.array([self._least_significant(n) for n in self.lengths], np.int64)
+
+    def _least_significant(self, length: int) -> int:
+        if not len(levels := self.space.log_levels):
+            return self.space.floor
+        test = functools.partial(self.bounds.may_be_significant, log_level=levels[length])
+        return first_count(test, self.space.floor, self._highest)
+
+    def least_counts(self, bar: Bar | None) -> np.ndarray:
+        def least(size: int) -> int:
+            test = functools.partial(self.bounds.may_reach, bar, sizes=size)
+            return first_count(test, int(self._floors.min(initial=UNLIMITED)), self._highest)
+
+        is_short = np.array(self.lengths) <= (bar.size if bar else UNLIMITED)
+        return np.maximum(self._floors, np.where(is_short, least(0), least(UNLIMITED)))
+
+    def ranking(self, min_count: int, lengths: range) -> Auto:
+        miner = self.space.miner("auto", min_count, range(2, lengths.stop), UNLIMITED)
+        assert isinstance(miner, Auto)
+        return miner
+
+    def examine(self, best: Best, min_count: int, lengths: range, most: int, meter: Meter) -> None:
+        run = self.run
+        most += int(np.count_nonzero(self.data.counts >= min_count))  # single items give no rules
+        miner = self.space.miner(run.options.algorithm, min_count, range(1, lengths.stop), most)
+        chunks = metered(miner, meter)
+        plan = self.space.plan(miner, chunks, iter, UNLIMITED)
+        shared = run.pool.share((plan, self.bounds, lengths, self.schema, best.top, run.room))
+        tasks = [[chunk.handle for chunk in some] for some in bundles(chunks, SETS_PER_TASK)]
+        calls = ((shared, own, best.bar, meter.most(TRIES_PER_SET)) for own in tasks)
+        for outcome in run.map("rules", best_rules, calls, 2, len(tasks)):
+            meter.charge(0, outcome.value / TRIES_PER_SET)
+            for batch in outcome.kept:
+                best.take(batch)
+            if not best.bar and best.held >= best.top:
+                best.table()
+
+
+def best_rules(
+    context: Context, shared: Handle, chunks: list[Handle], bar: Bar | None, most_tries: int
+) -> int:
+    """Keep the best rules of some sets, and return the work done."""
+    plan, bounds, lengths, schema, top, room = shared.get()
+    search, best = new_search(context, plan), Best(top, bounds.by, bar)
+    best.start(schema, room)
+    search.most_tries, search.batch_rows = most_tries, min(FIRST_BATCH, plan.batch_rows)
+    for chunk in chunks:
+        sets = expand(chunk.get(), plan.alphabet.ids)
+        for sides, counts in _batches(search, sets, lengths, plan, bounds, best):
+            if len(kept := _reaching(best.bar, bounds, sides, counts)):
+                both, left, right = (column[kept] for column in counts[:3])
+                own = [arrays.take(side, kept) for side in sides]
+                best.accept(labelled(plan, own, Counts(both, left, right, counts.total)))
+    for batch in best.table().to_batches():
+        context.keep(batch)
+    return search.tries
+
+
+def _batches(
+    search: RuleSearch, sets: PlainSets, lengths: range, plan: RulePlan, bounds: Bounds, best: Best
+) -> Iterator[tuple[list[pa.Array], Counts]]:
+    """Whenever the bar has risen, the sets that are left are bounded anew."""
+    row, given, sizes = 0, sets.for_kernel(), np.diff(sets.offsets)
+    known: Any = ()
+    while row < len(sizes):
+        if best.bar != known:
+            known, least = best.bar, bounds.least_confidences(best.bar, sets.counts, sizes)
+            search.least_confidences = np.where(sizes < lengths.start, BARRED, least)
+        try:
+            row = find_rules(search, given, row)
+        except OverflowError:
+            raise OverBudget from None
+        search.tries += TRIES_PER_RULE * search.rules
+        search.batch_rows = min(2 * search.batch_rows, plan.batch_rows)
+        if search.rules:
+            yield columns_of(search, given, plan)
+
+
+def _reaching(bar: Bar | None, bounds: Bounds, sides: list[pa.Array], counts: Counts) -> np.ndarray:
+    kept = counts.both / counts.left < bounds.below_confidence
+    if bar:
+        badness, sizes = bounds.badness(counts), sizes_of(pa.Table.from_arrays(sides, SIDES))
+        kept &= bar.is_reached_by(np.where(np.isnan(badness), np.inf, badness), counts.both, sizes)
+    return np.flatnonzero(kept)
