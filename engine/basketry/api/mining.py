@@ -95,6 +95,7 @@ def _dataset_for(run: Run, baskets: Baskets, asked: Asking) -> Dataset:
         compile_ahead(*entry_for(asked).question.kernels)
     dataset = baskets.dataset(run)
     run.figures["passes"] += dataset.passes
+    run.reserve(dataset.driver_bytes)
     if request := missing_threshold(asked):
         raise BasketryError(request + what_thresholds_find(run, dataset))
     return dataset

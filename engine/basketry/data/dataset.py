@@ -12,6 +12,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import Asking
+from basketry.common.wording import named, size_in_words
 from basketry.data import labels as label_rules
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally, Total
@@ -20,6 +21,7 @@ from basketry_workers import Handle
 MOST_BASKETS = 2**31 - 2
 MOST_ITEMS = 2**30
 MOST_BASKET_ITEMS = 10_000_000
+BYTES_PER_ITEM, LABEL_COPIES = 100, 3  # that the driver holds, to plan a search
 
 
 class Summary(NamedTuple):
@@ -78,8 +80,12 @@ class Dataset:
     def longest(self) -> int:
         return max(self.lengths, default=0)
 
+    @property
+    def driver_bytes(self) -> int:
+        return int(BYTES_PER_ITEM * len(self.keys) + LABEL_COPIES * self.labels.nbytes)
+
     @classmethod
-    def of(cls, shards: Iterable[tuple[Handle, Summary]]) -> "Dataset":
+    def of(cls, shards: Iterable[tuple[Handle, Summary]], room: int) -> "Dataset":
         data, items = cls(), Total()
         for shard, summary in shards:
             data.shards.append(shard)
@@ -89,6 +95,11 @@ class Dataset:
             _check_limit("baskets", data.baskets, MOST_BASKETS)
             _check_limit("items in one basket", data.longest, MOST_BASKET_ITEMS)
             _check_limit("distinct items", items.distinct, MOST_ITEMS)
+            if BYTES_PER_ITEM * items.distinct + LABEL_COPIES * items.merged_bytes > room:
+                raise BasketryError(
+                    f"The data has over {items.distinct:,} distinct items, too many for the "
+                    f"{size_in_words(room)} of memory that is free. Raise {named('memory')}."
+                )
         data.keys, data.counts, _ = items.merged()
         data.labels = data.keys
         _check_limit("distinct items", len(data.keys), MOST_ITEMS)

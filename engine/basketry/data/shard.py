@@ -92,11 +92,14 @@ class Shard:
             yield start, self if len(edges) == 2 else self.take(np.arange(start, stop))
 
     def positions_among(self, labels: pa.Array) -> np.ndarray:
-        """Where each of the shard's labels stands among some of the whole data's, or -1."""
+        """Where each of the shard's labels stands among distinct ones of the whole data, or -1."""
         kind = labels.type if labels.type == self.labels.type else pa.string()
-        return arrays.positions_in(
-            *(label_rules.as_type(own, kind) for own in (self.labels, labels))
-        )
+        own, labels = (label_rules.as_type(some, kind) for some in (self.labels, labels))
+        if len(labels) <= len(own):
+            return arrays.positions_in(own, labels)
+        positions = np.full(len(own) + 1, -1, np.int32)  # a hash table of the fewer is enough
+        positions[arrays.positions_in(labels, own)] = np.arange(len(labels), dtype=np.int32)
+        return positions[:-1]
 
     def holding(self, required: pa.Array) -> "Shard":
         """The baskets that hold all of some labels."""

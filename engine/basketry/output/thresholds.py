@@ -10,7 +10,7 @@ from basketry.common.wording import counted
 from basketry.output.origin import shown_origin
 
 PHRASES: dict[str, Callable[[Any], str]] = {
-    "min_count": lambda n: f"in at least {counted(n, 'basket')}",
+    "min_count": lambda n: f"in at least {n:,} baskets" if n > 1 else "any count",
     "min_confidence": lambda share: (
         f"confidence at least {100 * share:g}%" if share else "any confidence"
     ),

@@ -50,7 +50,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
     names = None if options.names is None else read_names(options.names, reader)
     plan = plan_reading(source, reader)
     flow = regrouped(reader, plan.flow) if plan.is_scattered else plan.flow
-    data = Dataset.of(reader.hold(flow, Summary.of, Summary.condensed))
+    data = Dataset.of(reader.hold(flow, Summary.of, Summary.condensed), reader.run.room)
     keys, spellings = renamed(data, plan, names, reader)
     if not keys.equals(data.keys):
         data = _again(
@@ -79,7 +79,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
 
 def _again(reader: Reader, data: Dataset, step: Any) -> Dataset:
     flow = Flow(map(Kept, consumed(data.shards)), (step,))
-    return Dataset.of(reader.hold(flow, Summary.of, Summary.condensed))
+    return Dataset.of(reader.hold(flow, Summary.of, Summary.condensed), reader.run.room)
 
 
 def _with_keys(shared: Handle, shard: Shard, _ledger: Ledger) -> Shard:

@@ -27,6 +27,7 @@ from basketry_workers import Context, Handle
 BOUNDED_BY_COUNT = ("count", "support", "leverage", "fisher_p")
 # For the work of listing and indexing one set, so many splits are tried; a rule costs a few.
 TRIES_PER_SET, TRIES_PER_RULE = 24, 4
+FOCUSED_ENTRY, BASKETS_PER_SET = 0.1, 100_000  # what an item of such a set costs, in sets
 FIRST_BATCH = 1 << 11  # rules, so that there is soon a bar
 
 
@@ -65,6 +66,9 @@ class RuleGoal:
         most += int(np.count_nonzero(self.data.counts >= min_count))  # single items give no rules
         miner = self.space.miner(run.options.algorithm, min_count, range(1, lengths.stop), most)
         chunks = metered(miner, meter)
+        if len(miner.query.focus):  # the other sides' counts take a pass over bit columns
+            entries = sum(chunk.extent.entries for chunk in chunks)
+            meter.charge(0, entries * (FOCUSED_ENTRY + min_count / BASKETS_PER_SET))
         plan = self.space.plan(miner, chunks, iter, UNLIMITED)
         shared = run.pool.share((plan, self.bounds, lengths, self.schema, best.top, run.room))
         tasks = [[chunk.handle for chunk in some] for some in bundles(chunks, SETS_PER_TASK)]

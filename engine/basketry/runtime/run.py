@@ -42,6 +42,11 @@ class Run:
         """The memory for each core of a task."""
         return self.pool.task_bytes or int(self.room * TASKS_SHARE) // self.pool.workers
 
+    def reserve(self, size: int) -> None:
+        """Leave the tasks and the store less, since the driver needs so much."""
+        self.room = max(LEAST_ROOM, self.room - size)
+        self.store.budget = min(self.store.budget, int(self.room * STORE_SHARE))
+
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:
         """Charge the driver's time, waiting included, to a phase."""

@@ -10,13 +10,14 @@ import pyarrow as pa
 from basketry_workers import machine
 from basketry_workers.store import Store
 
-NEAR_SHARE = 0.7  # of the room
+USUAL_POOL = pa.default_memory_pool()
+NEAR_SHARE = 0.6  # of the room
 TIGHT_SECONDS, LOOSE_SECONDS = 0.003, 0.1
 BETWEEN_TRIMS_SECONDS = 0.02  # for each thread
 
 
 def give_back() -> None:
-    pa.default_memory_pool().release_unused()
+    USUAL_POOL.release_unused()
     machine.trim_heap()
 
 
@@ -30,9 +31,12 @@ def trimming(store: Store, room: int, has_budget: bool) -> Iterator[None]:
         nonlocal is_near
         while not done.wait(TIGHT_SECONDS if has_budget or store.spilled_bytes else LOOSE_SECONDS):
             if is_near := machine.resident_memory() > near:
+                pa.set_memory_pool(pa.system_memory_pool())  # which gives large blocks back at once
                 store.release_pages()
                 trim()
         is_near = False
+        if pa.default_memory_pool().backend_name != USUAL_POOL.backend_name:
+            pa.set_memory_pool(USUAL_POOL)
 
     def trim() -> None:
         """Arrow's pool has a heap for each thread, which only that thread can trim."""

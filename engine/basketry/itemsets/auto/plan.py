@@ -29,6 +29,7 @@ from basketry_workers import Handle, Outcome, Wide
 from basketry_workers.pool import WINDOW_PER_WORKER
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
+MANY_ITEMS = 100_000
 DEEPEST_ESTIMATE, VISIT_COST = 30, 200
 NODE_COST, LOOK_UP_COST = 4, 40  # in gathered entries; the latter for each set that is found
 
@@ -97,9 +98,12 @@ class Auto:
         pool, shards = self.run.pool, self.data.shards
         coding = pool.share(self._coding(branch.items, branch.path))
         batches = evenly(shards, len(shards) // pool.crew + 1) if pool.crew > 1 else zip(shards)
+        depth = (
+            1 if len(branch.items) > MANY_ITEMS else WINDOW_PER_WORKER
+        )  # each brings its volumes
         pieces, volumes = [], np.zeros(len(branch.items), np.int64)
         for outcome in self.run.map(
-            "rank", rank_shards, [Wide((s, coding, leaders)) for s in batches]
+            "rank", rank_shards, [Wide((s, coding, leaders)) for s in batches], depth
         ):
             pieces += outcome.kept
             volumes += outcome.value
