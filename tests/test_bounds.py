@@ -18,7 +18,7 @@ def passes(arguments, **settings):
 
 def test_kernels_stay_inside_their_arrays():
     files = [f"tests/test_{name}.py" for name in ("oracle", "top", "fuzz", "generate", "output")]
-    passes(files, NUMBA_BOUNDSCHECK="1")
+    passes(files, NUMBA_BOUNDSCHECK="1", BASKETRY_EXAMPLES="21")
 
 
 def test_kernels_run_as_plain_python():

@@ -209,7 +209,7 @@ def test_several_files(write, tmp_path):
         assert found(source, **COLUMNS) == ANSWER
     write("Order,Product,Shop\n4,tea,x\n", "shop/c.csv")
     with pytest.raises(BasketryError, match=r"c\.csv: its columns differ.*'Shop'"):
-        found(tmp_path / "shop", **COLUMNS)
+        found(tmp_path / "shop", **COLUMNS, where="Shop = 'x'")
 
 
 def test_spmf(write):

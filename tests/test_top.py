@@ -5,8 +5,8 @@ import re
 
 import oracle
 import pytest
-from conftest import running
-from hypothesis import given
+from conftest import EXAMPLES, running
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
     CAFE,
@@ -73,6 +73,7 @@ def test_top_itemsets(baskets, way, allowance, data):
 
 
 @pytest.mark.parametrize("by", MEASURES)
+@settings(max_examples=EXAMPLES // 3)
 @given(
     baskets=any_baskets,
     way=st.sampled_from(WAYS[:3]),

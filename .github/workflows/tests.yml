@@ -22,5 +22,5 @@ jobs:
       - uses: astral-sh/setup-uv@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: uv run --no-dev basketry rules examples/cafe.csv --basket order --item product --top 10
+      - run: uv run --no-dev basketry findings examples/cafe.csv --basket order --item product
       - run: uv run pytest tests/test_{oracle,native,platforms,layouts,reading_text,misreading,conditions,round_trip}.py

@@ -1,5 +1,6 @@
 """The cores and memory that this process may really use, in a container too."""
 
+import contextlib
 import ctypes
 import functools
 import math
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 
 CGROUP, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+SET_NO_HUGE_PAGES, GET_NO_HUGE_PAGES = 41, 42  # PR_SET_THP_DISABLE and PR_GET_THP_DISABLE
 
 
 def usable_cores() -> int:
@@ -34,6 +36,23 @@ def trim_heap() -> None:
     """Give back what the C library's allocator holds free, where it is GNU's."""
     if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+@contextlib.contextmanager
+def small_pages() -> Iterator[None]:
+    """A huge page counts whole, however little of it is in use."""
+    if not psutil.LINUX:
+        yield
+        return
+    control = ctypes.CDLL(None).prctl
+    zeros = [ctypes.c_ulong(0)] * 3
+    before = control(GET_NO_HUGE_PAGES, ctypes.c_ulong(0), *zeros)
+    control(SET_NO_HUGE_PAGES, ctypes.c_ulong(1), *zeros)
+    try:
+        yield
+    finally:
+        if not before:
+            control(SET_NO_HUGE_PAGES, ctypes.c_ulong(0), *zeros)
 
 
 def peak_memory() -> int:

@@ -10,7 +10,7 @@ from basketry.common import arrays
 from basketry.data import labels as label_rules
 
 LEAST_WAITING = 100_000
-MANY = 400_000  # beyond this, waiting values cost more in memory than merging costs in time
+MANY = 200_000  # beyond this, waiting values cost more in memory than merging costs in time
 
 
 class Tally(NamedTuple):
@@ -57,7 +57,7 @@ class Total:
     def add(self, part: Tally) -> None:
         self._parts.append(part)
         self._waiting += len(part.counts)
-        if self._waiting > min(4 * self.distinct, max(MANY, self.distinct // 2)) + LEAST_WAITING:
+        if self._waiting > min(4 * self.distinct, max(MANY, self.distinct // 4)) + LEAST_WAITING:
             self.merged()
 
     def merged(self) -> Tally:

@@ -52,11 +52,13 @@ def _load(reader: Reader, source: Any) -> Dataset:
     flow = regrouped(reader, plan.flow) if plan.is_scattered else plan.flow
     data = Dataset.of(reader.hold(flow, Summary.of, Summary.condensed), reader.run.room)
     keys, spellings = renamed(data, plan, names, reader)
+    reader.run.store.trim()
     if not keys.equals(data.keys):
         data = _again(
             reader, data, functools.partial(_with_keys, reader.run.pool.share((data.keys, keys)))
         )
     plan.review(data)
+    reader.run.store.trim()
     if options.min_basket_size or options.max_basket_size:
         data = _again(
             reader,

@@ -46,6 +46,7 @@ class Run:
         """Leave the tasks and the store less, since the driver needs so much."""
         self.room = max(LEAST_ROOM, self.room - size)
         self.store.budget = min(self.store.budget, int(self.room * STORE_SHARE))
+        self.store.trim()
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:

@@ -10,14 +10,14 @@ import pyarrow as pa
 from basketry_workers import machine
 from basketry_workers.store import Store
 
-USUAL_POOL = pa.default_memory_pool()
-NEAR_SHARE = 0.6  # of the room
+NEAR_SHARE = 0.55  # of the room
+SMALL_ROOM = 500_000_000
 TIGHT_SECONDS, LOOSE_SECONDS = 0.003, 0.1
 BETWEEN_TRIMS_SECONDS = 0.02  # for each thread
 
 
 def give_back() -> None:
-    USUAL_POOL.release_unused()
+    pa.default_memory_pool().release_unused()
     machine.trim_heap()
 
 
@@ -31,12 +31,9 @@ def trimming(store: Store, room: int, has_budget: bool) -> Iterator[None]:
         nonlocal is_near
         while not done.wait(TIGHT_SECONDS if has_budget or store.spilled_bytes else LOOSE_SECONDS):
             if is_near := machine.resident_memory() > near:
-                pa.set_memory_pool(pa.system_memory_pool())  # which gives large blocks back at once
                 store.release_pages()
                 trim()
         is_near = False
-        if pa.default_memory_pool().backend_name != USUAL_POOL.backend_name:
-            pa.set_memory_pool(USUAL_POOL)
 
     def trim() -> None:
         """Arrow's pool has a heap for each thread, which only that thread can trim."""
@@ -47,6 +44,9 @@ def trimming(store: Store, room: int, has_budget: bool) -> Iterator[None]:
     store.trim = trim
     threading.Thread(target=watch, daemon=True).start()
     try:
-        yield
+        with (
+            machine.small_pages() if has_budget and room < SMALL_ROOM else contextlib.nullcontext()
+        ):
+            yield
     finally:
         done.set()
