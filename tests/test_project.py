@@ -123,6 +123,8 @@ def test_every_option_and_measure_is_documented():
         options.ItemsetOptions,
         options.RuleOptions,
         options.PartnerOptions,
+        options.CompareOptions,
+        options.NextOptions,
         options.Running,
     )
     for name in [f.name for group in groups for f in dataclasses.fields(group)] + list(

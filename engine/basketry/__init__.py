@@ -8,29 +8,33 @@ from basketry.common.errors import BasketryError, TemporaryError, TooManyResults
 if TYPE_CHECKING:
     from basketry.api.baskets import Baskets
     from basketry.api.functions import (
+        compare,
         count_itemsets,
         encode,
         findings,
         generate,
         load,
         mine_itemsets,
+        mine_next,
         mine_rules,
         partners,
         read,
     )
     from basketry.api.jobs import Job, list_jobs, submit
-    from basketry.api.results import Itemsets, Partners, Rules
+    from basketry.api.results import Comparison, Itemsets, Partners, Rules
 
 __version__ = "0.1.0"
 __all__ = [
     "BasketryError",
     "Baskets",
+    "Comparison",
     "Itemsets",
     "Job",
     "Partners",
     "Rules",
     "TemporaryError",
     "TooManyResults",
+    "compare",
     "count_itemsets",
     "encode",
     "findings",
@@ -38,13 +42,14 @@ __all__ = [
     "list_jobs",
     "load",
     "mine_itemsets",
+    "mine_next",
     "mine_rules",
     "partners",
     "read",
     "submit",
 ]
 _HOMES = dict.fromkeys(["Job", "list_jobs", "submit"], "jobs") | dict.fromkeys(
-    ["Itemsets", "Partners", "Rules"], "results"
+    ["Comparison", "Itemsets", "Partners", "Rules"], "results"
 )
 
 

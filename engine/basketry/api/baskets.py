@@ -55,9 +55,11 @@ class Baskets:
             return self._loaded[run.pool.home]
 
     def refuse_overwriting(self, output: str | None) -> None:
-        names = self.options.names
         refuse_overwriting(output, self.files)
-        refuse_overwriting(output, located(names) if isinstance(names, str | os.PathLike) else [])
+        for table in self.options.tables().values():
+            refuse_overwriting(
+                output, located(table) if isinstance(table, str | os.PathLike) else []
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         """With the shards that this process holds; others are read again when they are needed."""

@@ -2,18 +2,22 @@
 
 from typing import NamedTuple
 
-from basketry.api.results import Itemsets, Partners, Rules
+from basketry.api.results import Comparison, Itemsets, Partners, Rules
 from basketry.common.options import (
     Asking,
+    CompareOptions,
     FindingOptions,
     ItemsetOptions,
+    NextOptions,
     PartnerOptions,
     RuleOptions,
 )
 from basketry.itemsets.question import ItemsetQuestion
 from basketry.output.question import Question
 from basketry.output.result import Result
+from basketry.questions.compare import CompareQuestion
 from basketry.questions.findings import FindingQuestion
+from basketry.questions.next import NextQuestion
 from basketry.questions.partners.question import PartnerQuestion
 from basketry.rules.question import RuleQuestion
 
@@ -28,6 +32,8 @@ CATALOGUE = {
     "rules": Entry(RuleQuestion, RuleOptions, Rules),
     "itemsets": Entry(ItemsetQuestion, ItemsetOptions, Itemsets),
     "findings": Entry(FindingQuestion, FindingOptions, Rules),
+    "compare": Entry(CompareQuestion, CompareOptions, Comparison),
+    "next": Entry(NextQuestion, NextOptions, Rules),
     "partners": Entry(PartnerQuestion, PartnerOptions, Partners),
 }
 

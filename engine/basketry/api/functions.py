@@ -13,12 +13,14 @@ from typing import Any, TypeVar
 from basketry.api import mining
 from basketry.api.baskets import Baskets, as_baskets, run_for
 from basketry.api.catalogue import CATALOGUE
-from basketry.api.results import Itemsets, Partners, Rules
+from basketry.api.results import Comparison, Itemsets, Partners, Rules
 from basketry.common import checks
 from basketry.common.errors import BasketryError
 from basketry.common.options import (
+    CompareOptions,
     FindingOptions,
     ItemsetOptions,
+    NextOptions,
     Options,
     PartnerOptions,
     Reading,
@@ -60,8 +62,8 @@ def read(data: Any, **options: Any) -> Baskets:
 
 
 @takes(ItemsetOptions, Reading, Running)
-def count_itemsets(data: Any, **options: Any) -> dict[int, int]:
-    """How many frequent itemsets there are of each length, exactly, without storing any."""
+def count_itemsets(data: Any, **options: Any) -> dict[Any, Any]:
+    """How many frequent itemsets there are of each length, exactly; with `per`, by segment."""
     return mining.count(data, *sort_into(options, Reading, ItemsetOptions, Running))[0]
 
 
@@ -80,6 +82,18 @@ def findings(data: Any, *, output: FileName | None = None, **options: Any) -> Ru
 def partners(data: Any, *, output: FileName | None = None, **options: Any) -> Partners:
     """For each item, or those in `of`, the items that go with it most; with `apart`, least."""
     return _ask(PartnerOptions, data, output, options)
+
+
+@takes(CompareOptions, Reading, Running)
+def compare(*inputs: Any, output: FileName | None = None, **options: Any) -> Comparison:
+    """What differs between two sets of baskets, or between two parts of one, surest first."""
+    return _ask(CompareOptions, inputs, output, options)
+
+
+@takes(NextOptions, Reading, Running)
+def mine_next(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
+    """Rules from a `customer`'s basket to the next in `time`."""
+    return _ask(NextOptions, data, output, options)
 
 
 @takes(ItemsetOptions, Reading, Running)

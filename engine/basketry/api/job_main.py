@@ -39,7 +39,7 @@ def in_own_copy_of_upload() -> Iterator[None]:
 def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any]) -> dict[str, Any]:
     groups = sort_into(options | {"cluster": "auto"}, Reading, QUESTIONS[what], Running)
     if what == "count":
-        return {"counts": list(mining.count(data, *groups)[0].items())}
+        return {"counts": _as_pairs(mining.count(data, *groups)[0])}
     result = mining.mine(data, groups[0], groups[1], groups[2], output)
     ending = {"what": what, "rows": len(result), "stats": result.stats, "output": output}
     table = pa.Table.from_batches([], result.schema) if output else result.to_arrow()
@@ -56,14 +56,19 @@ def carry_out(what: str, data: Any, output: str | None, options: dict[str, Any])
     return ending | {"table": base64.b64encode(packed.getvalue()).decode()}
 
 
+def _as_pairs(counts: dict[Any, Any]) -> list[Any]:
+    """JSON would turn integer keys into text."""
+    return [(key, _as_pairs(own) if isinstance(own, dict) else own) for key, own in counts.items()]
+
+
 def read_ending(logs: str) -> dict[str, Any]:
     _, found, line = logs.rpartition(f"\n{ENDING}")
     return dict(json.loads(line.partition("\n")[0])) if found else {}
 
 
-def result_of(ending: dict[str, Any]) -> Result | dict[int, int]:
+def result_of(ending: dict[str, Any]) -> Result | dict[Any, Any]:
     if "counts" in ending:
-        return dict(ending["counts"])
+        return {key: dict(own) if isinstance(own, list) else own for key, own in ending["counts"]}
     table = pa.ipc.open_stream(base64.b64decode(ending["table"])).read_all()
     rows = Streamed(ending["output"], table.schema, ending["rows"]) if ending["output"] else table
     return CATALOGUE[ending["what"]].result(rows, ending["stats"])

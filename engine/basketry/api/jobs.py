@@ -165,10 +165,10 @@ def submit(
     with tempfile.TemporaryDirectory() as folder:
         given = reading.given() | asked.given() | running.given()
         names = shipped_names(data, Path(folder, "data"))
-        if isinstance(reading.names, str | os.PathLike):
-            given["names"] = shipped_names(reading.names, Path(folder, "names"))
-        elif reading.names is not None:
-            raise BasketryError(f"For a job, {named('names')} must name a file.")
+        for option, table in reading.tables().items():
+            if not isinstance(table, str | os.PathLike):
+                raise BasketryError(f"For a job, {named(option)} must name a file.")
+            given[option] = shipped_names(table, Path(folder, option))
         order = {"what": what, "data": names, "output": output, "options": given}
         # In a file, since Ray logs a job's command and variables, and a URI may hold a password.
         Path(folder, job_main.ORDER).write_text(json.dumps(order))

@@ -5,23 +5,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from basketry import __version__
-from basketry.api.baskets import Baskets, as_baskets, is_on_cluster, run_for
+from basketry.api.baskets import as_baskets, is_on_cluster, run_for
 from basketry.api.catalogue import entry_for
+from basketry.api.comparing import both_sides
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.options import Asking, ItemsetOptions, Reading, Running
+from basketry.common.options import Asking, CompareOptions, ItemsetOptions, Reading, Running
 from basketry.common.wording import fitted, named, note, typed
 from basketry.data import describe
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.shard import SEGMENT
 from basketry.itemsets.previews import what_thresholds_find
-from basketry.itemsets.question import ItemsetQuestion
 from basketry.native.cache import compile_ahead
 from basketry.output import targets
 from basketry.output.origin import with_origin
 from basketry.output.question import Question
 from basketry.output.saved import Streamed
 from basketry.output.sinks import Memory, Sink
+from basketry.questions.segments import PerSegment
 from basketry.runtime.run import Run
 
 
@@ -47,11 +49,12 @@ def mine_into(
     output: str | None = None,
 ) -> tuple[int, dict[str, Any]]:
     """Returns the number of rows, and the run's statistics."""
-    with _advice_fitted_to(asked), run_for(data, running) as run:
-        baskets = as_baskets(data, reading, run)
-        baskets.refuse_overwriting(output)
-        question = entry_for(asked).question(run, _dataset_for(run, baskets, asked), asked)
-        sink.start(with_origin(question.schema, question.data.baskets, _origin(question)), run.room)
+    first = data[0] if isinstance(asked, CompareOptions) and data else data
+    with _advice_fitted_to(asked), run_for(first, running) as run:
+        question = _question(run, data, reading, asked, output)
+        sink.start(
+            with_origin(question.schema, question.data.baskets, _origin(question, asked)), run.room
+        )
         sink.rows, stats = question.answer(sink), run.stats()
         if not sink.rows:
             note(question.why_empty())
@@ -60,14 +63,35 @@ def mine_into(
 
 def count(
     data: Any, reading: Reading, asked: ItemsetOptions, running: Running
-) -> tuple[dict[int, int], dict[str, Any]]:
+) -> tuple[dict[Any, Any], dict[str, Any]]:
     with _advice_fitted_to(asked), run_for(data, running) as run:
-        dataset = _dataset_for(run, as_baskets(data, reading, run), asked)
-        question = ItemsetQuestion(run, dataset, asked)
-        by_length, stats = question.count(running.algorithm), run.stats()
-        if not by_length:
+        question: Any = _question(run, data, reading, asked, None)
+        counts = (
+            question.count()
+            if isinstance(question, PerSegment)
+            else question.count(running.algorithm)
+        )
+        stats = run.stats()
+        if not any(counts.values()):
             note(question.why_empty())
-        return by_length, stats
+        return counts, stats
+
+
+def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str | None) -> Question:
+    entry = entry_for(asked)
+    if run.options.algorithm == "auto" and run.pool.shares_memory:
+        compile_ahead(*entry.question.kernels)
+    if isinstance(asked, CompareOptions):
+        dataset = both_sides(run, data, reading, asked, output)
+    else:
+        (baskets := as_baskets(data, reading, run)).refuse_overwriting(output)
+        dataset = baskets.dataset(run)
+    run.figures["passes"] += dataset.passes
+    run.reserve(dataset.driver_bytes)
+    if request := missing_threshold(asked):
+        raise BasketryError(request + what_thresholds_find(run, dataset))
+    question = entry.question(run, dataset, asked)
+    return PerSegment(question, dataset, asked) if SEGMENT in dataset.columns else question
 
 
 @contextlib.contextmanager
@@ -90,24 +114,13 @@ def missing_threshold(asked: Asking) -> str | None:
     )
 
 
-def _dataset_for(run: Run, baskets: Baskets, asked: Asking) -> Dataset:
-    if run.options.algorithm == "auto" and run.pool.shares_memory:
-        compile_ahead(*entry_for(asked).question.kernels)
-    dataset = baskets.dataset(run)
-    run.figures["passes"] += dataset.passes
-    run.reserve(dataset.driver_bytes)
-    if request := missing_threshold(asked):
-        raise BasketryError(request + what_thresholds_find(run, dataset))
-    return dataset
-
-
-def _origin(question: Question) -> dict[str, Any]:
-    data = question.data
+def _origin(question: Question, asked: Asking) -> dict[str, Any]:
+    data = question.data.visits or question.data
     return {
-        **question.kind.about(question.ranked_by),
+        **entry_for(asked).question.kind.about(question.ranked_by),
         **describe.figures_of(data),
         "version": __version__,
-        "options": question.options.given(),
+        "options": asked.given(),
         "algorithm": question.run.options.algorithm,
         "least_count": question.floor,
         "integer_labels": label_rules.for_results(data.labels)[1],

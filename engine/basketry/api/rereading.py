@@ -25,6 +25,7 @@ OF_COLUMNS = {
     "header",
     "separator",
     "as_is",
+    *("join", "on", "parent", "per", "value", "customer", "time"),
 }
 FILTERS = {"where", "having", "min_basket_size", "max_basket_size"}
 
@@ -50,11 +51,16 @@ def _as_saved(
     data: Any, options: Reading, run: Run, origin: dict[str, Any], is_filtered: bool
 ) -> Dataset:
     """The saved options stand in for those not given. Data without their columns takes fewer."""
-    saved = dict(origin.get("reading", {}))
+    saved, unwanted = (
+        dict(origin.get("reading", {})),
+        () if is_filtered else ("value", "customer", "time"),
+    )
     if "bins" in saved:
         saved["layout"] = "table"
-    if not os.path.isfile(saved.get("names", "")):
-        saved.pop("names", None)
+    for table, *its in (["names"], ["join", "on"]):
+        if not os.path.exists(saved.get(table, "")):
+            saved = {name: own for name, own in saved.items() if name not in (table, *its)}
+    saved = {name: own for name, own in saved.items() if name not in unwanted}
 
     def read(kinds: set[str]) -> Dataset:
         taken = {n: v for n, v in saved.items() if n in kinds and n not in options.given()}

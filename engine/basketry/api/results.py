@@ -5,21 +5,27 @@ import functools
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
 from basketry.api.baskets import Baskets, is_on_cluster, run_for
 from basketry.api.rereading import other_baskets
+from basketry.common import sql
+from basketry.common.errors import BasketryError
 from basketry.common.options import Mining, Reading, Running, sort_into
+from basketry.common.wording import either, for_command, typed
 from basketry.data.dataset import Dataset
 from basketry.data.labels import label_of
+from basketry.data.shard import SEGMENT
 from basketry.itemsets.schema import ITEMSETS
 from basketry.output import targets
 from basketry.output.formats.files import too_large_to_load
 from basketry.output.result import FileName, Result
 from basketry.output.sinks import Memory, Sink
+from basketry.questions.compare import COMPARISON
 from basketry.questions.partners.schema import PARTNERS
+from basketry.questions.segments import one_segment
 from basketry.reading.detect.objects import is_one_basket, located
 from basketry.reading.files import Files
 from basketry.rules.schema import RULES, SIDES
@@ -29,7 +35,57 @@ from basketry.runtime.run import Run, room_within
 RECOMMENDER_FACTOR, RECOUNT_FACTOR = 2, 1
 
 
-class Itemsets(Result):
+class Countable(Result):
+    """Rows that can be counted in other baskets."""
+
+    @contextlib.contextmanager
+    def _on(
+        self, data: Any, options: dict[str, Any], factor: float, is_filtered: bool = True
+    ) -> Iterator[tuple[Run, Dataset]]:
+        (reading, running), segment = sort_into(options, Reading, Running), self._segment()
+        if factor * self.to_arrow().nbytes > room_within(running.memory):
+            raise too_large_to_load()
+        if factor == RECOMMENDER_FACTOR:
+            _ = getattr(
+                self, "_recommender", None
+            )  # made first, so the run's room is what it leaves
+        with run_for(data, running) as run:
+            dataset = other_baskets(data, reading, run, self.origin, is_filtered)
+            if segment and SEGMENT in dataset.columns:
+                dataset = one_segment(run, dataset, segment)
+                if not dataset.baskets:
+                    raise BasketryError(f"No basket is in the segment {segment[0].as_py()!r}.")
+            yield run, dataset
+
+    def _segment(self) -> pa.Array | None:
+        """The one segment of the rows, if they were mined for each."""
+        if "segment" not in self.schema.names:
+            return None
+        if len(segments := self.to_arrow()["segment"].unique()) > 1:
+            first = segments[0].as_py()
+            condition = f"segment = {sql.literal(first) if isinstance(first, str) else first}"
+            command = f"basketry show RESULT {for_command(typed(filter=condition))} -o OUT"
+            fix = either(f".filter({condition!r})", command)
+            raise BasketryError(
+                f"These rows are of {len(segments):,} segments. Choose one first, as with {fix}"
+            )
+        return segments
+
+    def recount(self, data: Any, **options: Any) -> Self:
+        """The same rows, in the same order, with their figures in other baskets."""
+        from basketry.apply.recount import recount_rows
+
+        with self._on(data, options, RECOUNT_FACTOR) as (run, dataset):
+            return type(self)(recount_rows(run, dataset, self.to_arrow()))
+
+
+class Comparison(Result):
+    """Columns: items or a rule's sides, their figures in both, change, p and status."""
+
+    kind = COMPARISON
+
+
+class Itemsets(Countable):
     """Columns: items, count, support."""
 
     kind = ITEMSETS
@@ -41,7 +97,7 @@ class Partners(Result):
     kind = PARTNERS
 
 
-class Rules(Result):
+class Rules(Countable):
     """Columns: antecedent, consequent, three counts, then the measures."""
 
     kind = RULES
@@ -50,6 +106,7 @@ class Rules(Result):
     def _recommender(self) -> Any:
         from basketry.apply.recommend import Recommender
 
+        self._segment()
         self._rows = self.to_arrow().combine_chunks()  # or the recommender would keep a copy
         return Recommender.of(self._rows)
 
@@ -104,25 +161,6 @@ class Rules(Result):
         )
         with self._on(data, options, RECOMMENDER_FACTOR, is_filtered=False) as (run, dataset):
             recommend_all(run, dataset, self._recommender, top, sink)
-
-    @contextlib.contextmanager
-    def _on(
-        self, data: Any, options: dict[str, Any], factor: float, is_filtered: bool = True
-    ) -> Iterator[tuple[Run, Dataset]]:
-        reading, running = sort_into(options, Reading, Running)
-        if factor * self.to_arrow().nbytes > room_within(running.memory):
-            raise too_large_to_load()
-        if factor == RECOMMENDER_FACTOR:
-            _ = self._recommender  # made first, so that the run's room is what it leaves
-        with run_for(data, running) as run:
-            yield run, other_baskets(data, reading, run, self.origin, is_filtered)
-
-    def recount(self, data: Any, **options: Any) -> "Rules":
-        """The same rules, in the same order, with their counts and measures in other baskets."""
-        from basketry.apply.recount import recount_rules
-
-        with self._on(data, options, RECOUNT_FACTOR) as (run, dataset):
-            return Rules(recount_rules(run, dataset, self.to_arrow()))
 
     def evaluate(
         self, data: Any, top: int | None = None, seed: int = 0, **options: Any

@@ -123,20 +123,16 @@ def sample_keys(_context: Context, shard: Handle) -> pa.Array | None:
 
 
 def _range_of_keys(bounds: pa.Array, shard: Shard) -> np.ndarray:
-    both = pa.concat_arrays([bounds, _shown(keys_of(shard, 0), bounds.type)])
+    both = pa.concat_arrays([bounds, _shown(shard.keys_from(0), bounds.type)])
     ranks = arrays.to_numpy(pc.rank(both, tiebreaker="dense"))
     return np.searchsorted(ranks[: len(bounds)], ranks[len(bounds) :], "right")
-
-
-def keys_of(shard: Shard, first: int) -> pa.Array:
-    return arrays.from_numpy(first + np.arange(len(shard))) if shard.keys is None else shard.keys
 
 
 def make_ready(
     context: Context, handle: Handle, shared: Handle, first: int, key_type: pa.DataType
 ) -> int:
     shard, advising = handle.get(), shared.get()
-    keys = _shown(keys_of(shard, first), key_type)
+    keys = _shown(shard.keys_from(first), key_type)
     if shard.keys is not None:
         order = arrays.to_numpy(pc.sort_indices(keys)).view(np.int64)
         shard, keys = shard.take(order), arrays.take(keys, order)

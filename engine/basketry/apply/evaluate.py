@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from basketry.apply.advising import Advising, keys_of
+from basketry.apply.advising import Advising
 from basketry.apply.recommend import Recommender
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
@@ -28,6 +28,10 @@ def evaluate(
     top: int | None,
     seed: int,
 ) -> dict[str, Any]:
+    if "next" in recommender.origin:
+        raise BasketryError(
+            "Rules about the next visit cannot be tested on one basket; recount them."
+        )
     advising, about = Advising.of(recommender, data, top, is_test=True), {}
     baseline = places_of(arrays.texts(bestsellers), recommender.codes, data)
     if advising.target:
@@ -90,7 +94,7 @@ def _drawn(
     shard: Shard, first: int, seed: int, owners: np.ndarray, among: np.ndarray
 ) -> np.ndarray:
     """One entry of each basket, by the seed, the key and the labels, whatever the sharding."""
-    salts = (hashes_of(keys_of(shard, first)) + hashes_of(arrays.texts([str(seed)])))[owners]
+    salts = (hashes_of(shard.keys_from(first)) + hashes_of(arrays.texts([str(seed)])))[owners]
     draws = (hashes_of(shard.labels)[shard.entries] ^ salts) * (salts | 1)
     lowest = np.full(len(shard), np.iinfo(np.int64).max)
     np.minimum.at(lowest, owners[among], draws[among])

@@ -20,6 +20,7 @@ class Trie(Struct):
     consequents: Ints
     priorities: Longs
     signs: Longs  # by item
+    may_repeat: bool  # whether an item that the basket holds may be recommended
 
     # By node.
     items: Ints
@@ -68,7 +69,7 @@ def recommend_for(
         for at in range(len(basket)):
             if basket[at] >= 0:
                 held[basket[at]] = 1
-                owned |= trie.signs[basket[at]] & ~OTHER
+                owned |= 0 if trie.may_repeat else trie.signs[basket[at]] & ~OTHER
         for at in range(len(basket)):
             if basket[at] >= 0 and trie.roots[basket[at]] >= 0:
                 walk(trie, trie.roots[basket[at]], held, owned, chosen)
@@ -88,7 +89,7 @@ def walk(trie: Trie, root: int, held: Bytes, owned: int, chosen: Longs) -> None:
             continue
         for rule in range(trie.first_rule[node], trie.first_rule[node + 1]):
             for at in range(trie.consequent_offsets[rule], trie.consequent_offsets[rule + 1]):
-                if not held[trie.consequents[at]]:
+                if trie.may_repeat or not held[trie.consequents[at]]:
                     offer(chosen, trie.priorities[rule] << ITEM_BITS | trie.consequents[at])
         node += 1
 

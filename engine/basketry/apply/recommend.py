@@ -48,7 +48,9 @@ class Recommender:
 
     @functools.cached_property
     def trie(self) -> Trie:
-        return Trie(**self.fields)
+        return Trie(
+            **self.fields, may_repeat=not self.origin.get("next", {"new_only": True})["new_only"]
+        )
 
     @functools.cached_property
     def item_of(self) -> dict[str, int]:

@@ -1,4 +1,6 @@
-"""The same rules, with their counts and measures in other baskets."""
+"""The same itemsets or rules, with their figures in other baskets."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,44 +11,57 @@ from basketry.data.dataset import Dataset
 from basketry.data.describe import figures_of
 from basketry.data.lookup import note_absent, places_of
 from basketry.itemsets.counting import count_sets
-from basketry.output.origin import origin_of, with_origin
+from basketry.itemsets.schema import itemset_batch, itemset_schema, with_value
+from basketry.itemsets.value.worth import item_worths
+from basketry.output.origin import origin_of, set_columns, with_origin
+from basketry.questions.next import pairs_of_visits
+from basketry.rules.counting import Side, count_rules, whole_sets
 from basketry.rules.measures import Counts, columns_for
-from basketry.rules.schema import SIDES, rule_batch, rule_schema
+from basketry.rules.schema import rule_batch, rule_schema
 from basketry.runtime.run import Run
 
-ROOM_PER_RULE = 3000  # three sets, in the driver and in the tasks, which get only part of the room
+ROOM_PER_ROW = 3000  # three sets, in the driver and in the tasks, which get only part of the room
 
 
-def recount_rules(run: Run, data: Dataset, rules: pa.Table) -> pa.Table:
-    """As many rules in each pass over the baskets as the memory allows."""
-    items = [chunk for side in SIDES for chunk in pc.list_flatten(rules[side]).chunks]
-    labels = pa.chunked_array(items, rules.schema.field(SIDES[0]).type.value_type).unique()
-    places = places_of(labels, origin_of(rules.schema).get("codes", {}), data)
-    note_absent(labels, places)
-    measures, step, batches = columns_for(rules.column_names), run.room // ROOM_PER_RULE, []
-    for start in range(0, len(rules), step):
-        some = rules.select(SIDES)[start : start + step]
-        counts = _counts(run, data, some, labels, places)
-        for sides in some.to_batches():
-            own, counts = np.split(counts, [len(sides)], axis=1)
-            batches.append(
-                rule_batch(sides.columns, Counts(own[0], own[1], own[2], data.baskets), measures)
-            )
-    origin = origin_of(rules.schema) | {
-        "recounted_on": data.description,
-        "recounted": figures_of(data),
-    }
-    schema = batches[0].schema if batches else rule_schema(labels.type, measures)
-    return pa.Table.from_batches(batches, with_origin(schema, data.baskets, origin))
+def recount_rows(run: Run, data: Dataset, rows: pa.Table) -> pa.Table:
+    """As many rows in each pass over the baskets as the memory allows."""
+    origin, names = origin_of(rows.schema), set_columns(rows.schema)
+    items = [chunk for name in names for chunk in pc.list_flatten(rows[name]).chunks]
+    labels = pa.chunked_array(items, rows.schema.field(names[0]).type.value_type).unique()
+    places = [places_of(labels, origin.get("codes", {}), data)] * len(names)
+    note_absent(labels, places[0])
+    origin |= {"recounted_on": data.description, "recounted": figures_of(data)}
+    if "next" in origin:
+        data = pairs_of_visits(run, data, origin["next"]["new_only"])
+        places = [np.where(own < 0, -1, 2 * own + later) for later, own in enumerate(places)]
+    measures, step = columns_for(rows.column_names), run.room // ROOM_PER_ROW
+    worths = item_worths(run, data) if data.value_scale else None
 
+    def batches(some: pa.Table) -> Iterator[pa.RecordBatch]:
+        parts = (arrays.list_parts(column) for column in some.columns)
+        sides: list[Side] = [
+            (offsets, own[arrays.positions_in(found, labels)])
+            for (offsets, found), own in zip(parts, places, strict=True)
+        ]
+        figures = (
+            count_rules(run, data, *sides)
+            if len(sides) > 1
+            else count_sets(run, data, *sides[0])[None]
+        )
+        if worths is not None:
+            figures = np.vstack([figures, count_sets(run, data, *whole_sets(sides), worths)])
+        for batch in some.to_batches():
+            own, figures = np.split(figures, [len(batch)], axis=1)
+            if len(sides) > 1:
+                batch = rule_batch(
+                    batch.columns, Counts(own[0], own[1], own[2], data.baskets), measures
+                )
+            else:
+                batch = itemset_batch(batch[0], own[0], data.baskets)
+            yield batch if worths is None else batch.append_column("value", data.in_value(own[-1]))
 
-def _counts(
-    run: Run, data: Dataset, rules: pa.Table, labels: pa.Array, places: np.ndarray
-) -> np.ndarray:
-    """A row each for both sides, the antecedent and the consequent."""
-    (left_offsets, left), (right_offsets, right) = (arrays.list_parts(rules[s]) for s in SIDES)
-    left, right = (places[arrays.positions_in(own, labels)] for own in (left, right))
-    lengths = np.diff(left_offsets), np.diff(right_offsets)
-    both = np.insert(left, np.repeat(left_offsets[1:], lengths[1]), right)
-    offsets = arrays.offsets_of(np.concatenate([lengths[0] + lengths[1], *lengths]), np.int64)
-    return count_sets(run, data, offsets, np.concatenate([both, left, right])).reshape(3, -1)
+    made = [
+        b for at in range(0, len(rows), step) for b in batches(rows.select(names)[at : at + step])
+    ]
+    schema = rule_schema(labels.type, measures) if len(names) > 1 else itemset_schema(labels.type)
+    return pa.Table.from_batches(made, with_origin(with_value(schema, data), data.baskets, origin))

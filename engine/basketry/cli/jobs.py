@@ -9,8 +9,10 @@ import click
 from basketry.cli.flags import Command, files_argument, flags, output_flag
 from basketry.cli.summary import record, summary_flag
 from basketry.common.options import (
+    CompareOptions,
     FindingOptions,
     ItemsetOptions,
+    NextOptions,
     Options,
     PartnerOptions,
     Reading,
@@ -35,7 +37,9 @@ def _finished(job: "Job", output: str | None = None) -> Any:
     record(job=job.id)
     found = job.result()
     if isinstance(found, dict):
-        record(rows=sum(found.values()))
+        from basketry.cli.printing import total_of
+
+        record(rows=total_of(found))
     else:
         record(rows=len(found), output=output, stats=found.stats)
     return found
@@ -70,6 +74,8 @@ def _add_submit_command(what: str, group: type[Options], about: str) -> None:
 
 _add_submit_command("findings", FindingOptions, "Find what is worth knowing.")
 _add_submit_command("partners", PartnerOptions, "Find each item's partners.")
+_add_submit_command("compare", CompareOptions, "Compare two sets of baskets.")
+_add_submit_command("next", NextOptions, "Find what comes next.")
 _add_submit_command("rules", RuleOptions, "Find rules.")
 _add_submit_command("itemsets", ItemsetOptions, "Find itemsets.")
 _add_submit_command("count", ItemsetOptions, "Count itemsets.")

@@ -43,6 +43,8 @@ for command in (
         mine.partners,
         mine.rules,
         mine.itemsets,
+        mine.compare,
+        mine.next_visit,
         mine.info,
         saved.show,
         saved.recommend,

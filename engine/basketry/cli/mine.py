@@ -9,8 +9,10 @@ from basketry.cli.flags import Command, files_argument, flags, output_flag, stat
 from basketry.cli.summary import record, summary_flag
 from basketry.common.errors import BasketryError
 from basketry.common.options import (
+    CompareOptions,
     FindingOptions,
     ItemsetOptions,
+    NextOptions,
     PartnerOptions,
     Reading,
     RuleOptions,
@@ -46,8 +48,7 @@ def itemsets(
     from basketry.cli.printing import print_counts, print_stats
 
     by_length, figures = mining.count(files, *groups)
-    print_counts(by_length)
-    record(rows=sum(by_length.values()), stats=figures)
+    record(rows=print_counts(by_length), stats=figures)
     if stats:
         print_stats(figures)
 
@@ -102,6 +103,37 @@ def partners(files: tuple[str, ...], output: str | None, stats: bool, **options:
     _mine(files, groups, output, stats, max(60, groups[1].top * len(groups[1].of)))
 
 
+@flags(CompareOptions, Reading, Running)
+@click.command(cls=Command)
+@click.argument("inputs", nargs=-1, required=True, metavar="FIRST [SECOND]")
+@output_flag
+@stats_flag
+@summary_flag
+def compare(inputs: tuple[str, ...], output: str | None, stats: bool, **options: Any) -> None:
+    """Show what differs between two sets of baskets, what is new and what is gone.
+
+    \b
+      basketry compare last_year.csv this_year.csv
+      basketry compare orders.csv --first "country = 'France'"
+    """
+    _mine(inputs, sort_into(options, Reading, CompareOptions, Running), output, stats)
+
+
+@flags(NextOptions, Reading, Running)
+@click.command("next", cls=Command)
+@files_argument
+@output_flag
+@stats_flag
+@summary_flag
+def next_visit(files: tuple[str, ...], output: str | None, stats: bool, **options: Any) -> None:
+    """Find what customers buy on their next visit.
+
+    \b
+      basketry next orders.csv --customer id --time date --new-only --top 20
+    """
+    _mine(files, sort_into(options, Reading, NextOptions, Running), output, stats)
+
+
 def _mine(
     files: tuple[str, ...], groups: list[Any], output: str | None, stats: bool, shown: int = 0
 ) -> None:
@@ -111,7 +143,9 @@ def _mine(
     from basketry.output.origin import origin_of
 
     reading, asked, running = groups
-    screen = printing.standard_output(shown or asked.top)
+    screen = printing.standard_output(
+        shown or (asked.top and max(asked.top, 60 * bool(reading.per)))
+    )
     with targets.opened(output) if output else targets.closing(screen) as sink:
         rows, figures = mining.mine_into(sink, files, reading, asked, running, output)
     printing.finish(sink)

@@ -80,11 +80,18 @@ def deliver(table: pa.Table, output: str | None) -> None:
         sink.pour(table)
 
 
-def print_counts(by_length: dict[int, int]) -> None:
+def total_of(counts: dict[Any, Any]) -> int:
+    return sum(total_of(own) if isinstance(own, dict) else own for own in counts.values())
+
+
+def print_counts(counts: dict[Any, Any]) -> int:
+    """By length, or by segment and length; then the total, which is returned."""
     sys.set_int_max_str_digits(0)
-    for length, sets in by_length.items():
-        print(f"length {length}: {sets}")
-    print(sum(by_length.values()))
+    for name, own in counts.items():
+        for length, sets in own.items() if isinstance(own, dict) else [(name, own)]:
+            print(f"{printable(str(name))}, " * isinstance(own, dict) + f"length {length}: {sets}")
+    print(total := total_of(counts))
+    return total
 
 
 def print_stats(stats: dict[str, Any]) -> None:

@@ -30,12 +30,13 @@ def _load(path: str, output: str | None, room: float = math.inf) -> Any:
     return result
 
 
-def _load_rules(path: str, output: str | None, options: dict[str, Any]) -> "Rules":
-    from basketry.api.results import Rules
+def _load_rules(
+    path: str, output: str | None, options: dict[str, Any], use: str = "recommend"
+) -> "Rules":
     from basketry.runtime.run import room_within
 
     rules = _load(path, output, room_within(Running(memory=options["memory"]).memory) * RULES_SHARE)
-    if not isinstance(rules, Rules):
+    if not hasattr(rules, use):
         raise BasketryError(
             f"{path} holds {rules.kind.name}. Make rules with: basketry rules FILE -o rules.parquet"
         )
@@ -110,10 +111,10 @@ def recommend(
 @files_argument
 @output_flag
 def recount(rules: str, files: tuple[str, ...], output: str | None, **options: Any) -> None:
-    """Count saved rules again in other baskets."""
+    """Count saved rules or itemsets again in other baskets."""
     from basketry.cli.printing import deliver
 
-    recounted = _load_rules(rules, output, options).recount(
+    recounted = _load_rules(rules, output, options, "recount").recount(
         _located(files, output, options), **options
     )
     deliver(recounted.to_arrow(), output)

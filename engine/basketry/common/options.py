@@ -30,7 +30,7 @@ EXTRA_MEASURES = (
     *("zhang", "jaccard", "certainty", "kulczynski", "cosine", "all_confidence"),
     *("imbalance", "odds_ratio", "phi", "chi_squared", "fisher_p"),
 )
-LOWER_IS_BETTER = ("fisher_p", "imbalance")
+LOWER_IS_BETTER = ("fisher_p", "p", "rank", "imbalance")
 Label = int | str
 
 
@@ -56,6 +56,10 @@ def choice(choices: tuple[str, ...], about: str, default: str | None = None) -> 
 def confidence_option(default: float) -> Any:
     check = checks.fraction("a fraction from 0 to 1 (0.8 is 80%)")
     return option(check, "FRACTION", "The least confidence.", default)
+
+
+def new_only_option() -> Any:
+    return option(switch, "", "Take the earlier basket's items out of the later one.", False)
 
 
 def significance_option(default: float | None = None) -> Any:
@@ -109,8 +113,17 @@ class Reading(Options):
         several(column), "COLUMN", "Fill a column's blank cells from above, within a basket.", ()
     )
     query: str | None = option(text, "SQL", "The rows to read from a database.")
+    join: Any = option(checks.anything, "FILE", "A table, such as products, whose columns to add.")
+    on: str | None = option(column, "COLUMN", "The column to join on, or OURS=THEIRS.")
     where: str | None = option(text, "SQL", "Keep the rows that meet this condition.")
     having: str | None = option(text, "SQL", "Keep whole baskets, as by sum(price) > 50.")
+    parent: tuple[str, ...] = option(
+        several(column), "COLUMN", "Each item brings its value here; the lowest level first.", ()
+    )
+    per: str | None = option(column, "COLUMN|SQL", "Mine each segment, such as a store, alone.")
+    value: str | None = option(column, "COLUMN|SQL", "What a row is worth, such as its revenue.")
+    customer: str | None = option(column, "COLUMN", "Whose basket it is, for what comes next.")
+    time: str | None = option(column, "COLUMN", "When the basket was bought.")
     names: Any = option(checks.anything, "FILE", "A two-column table from items to new labels.")
     missing: tuple[str, ...] = option(several(str), "TEXT", "A text that means no value.", ())
     min_basket_size: int | None = option(whole(0), "N", "Leave out baskets with fewer items.")
@@ -129,14 +142,22 @@ class Reading(Options):
 
     def check_together(self) -> None:
         self.in_order("min_basket_size", "max_basket_size")
+        if self.on and self.join is None:
+            raise BasketryError(f"{named('on')} needs {named('join')}.")
+        if bool(self.customer) != bool(self.time):
+            raise BasketryError(f"Give both {named('customer')} and {named('time')}, or neither.")
+
+    def tables(self) -> dict[str, Any]:
+        """The given options that name a further table."""
+        return {name: own for name in ("names", "join") if (own := getattr(self, name)) is not None}
 
     def recorded(self) -> dict[str, Any]:
         """The given options, as results and stores keep them."""
         given = self.given()
         given.pop("query", None)  # which may hold a password, as for a linked server
-        if self.names is not None:
-            is_file = isinstance(self.names, str | os.PathLike)
-            given["names"] = without_secrets(os.fspath(self.names)) if is_file else "a table"
+        for name, table in self.tables().items():
+            is_file = isinstance(table, str | os.PathLike)
+            given[name] = without_secrets(os.fspath(table)) if is_file else "a table"
         return given
 
 
@@ -172,6 +193,12 @@ class ItemsetOptions(Mining):
     kind: str = choice(KINDS, "Which frequent sets to list.", "all")
     min_length: int = option(whole(1), "N", "The fewest items in a set.", 1)
     include: tuple[Label, ...] = option(several(label), "ITEM", "Keep only sets with this.", ())
+    min_value: float | None = option(number(-1e18, 1e18, "a number"), "X", "The least value.")
+    by: str = choice(("count", "value"), "What ranks itemsets.", "count")
+
+    @property
+    def has_threshold(self) -> bool:
+        return super().has_threshold or (self.min_value is not None and self.kind == "all")
 
     def check_together(self) -> None:
         self.in_order("min_length", "max_length")
@@ -205,12 +232,44 @@ class RuleOptions(SidedOptions):
 
     max_consequent: int | None = option(whole(1), "N", "The most items on the right.")
     by: str = option(
-        one_of("count", *USUAL_MEASURES, *EXTRA_MEASURES),
+        one_of("count", "value", *USUAL_MEASURES, *EXTRA_MEASURES),
         "MEASURE",
         "What ranks rules.",
         "leverage",
     )
     non_redundant: bool = option(switch, "", "Drop rules no better than a shorter one.", False)
+    min_length: int = option(whole(1), "N", "The fewest items in both sides together.", 1)
+
+    def check_together(self) -> None:
+        super().check_together()
+        self.in_order("min_length", "max_length")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NextOptions(RuleOptions):
+    """Rules"""
+
+    new_only: bool = new_only_option()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(Mining):
+    """Comparing"""
+
+    first: str | None = option(text, "SQL", "The rows of the first side, if there is one input.")
+    second: str | None = option(text, "SQL", "Those of the second; by default, all others.")
+    rules: bool = option(switch, "", "Compare rules, by their confidence.", False)
+    min_length: int = option(whole(1), "N", "The fewest items in a set or rule.", 1)
+    min_confidence: float = confidence_option(UsualFloat(0.5))
+
+    def check_together(self) -> None:
+        self.in_order("min_length", "max_length")
+        if not self.rules and not isinstance(self.min_confidence, Usual):
+            raise BasketryError(f"{named('min_confidence')} needs {named('rules')}.")
+
+    @property
+    def has_threshold(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +280,7 @@ class FindingOptions(SidedOptions):
     min_confidence: float = confidence_option(0.0)
     max_antecedent: int = option(whole(1), "N", "The most items on the left.", 2)
     significance: float = significance_option(0.05)
+    new_only: bool = new_only_option()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -143,6 +143,13 @@ class Condition(NamedTuple):
         found = (re.match(rb"'([^']*)'", self.text.encode()[at:]) for at in places)
         return [match[1].decode() for match in found if match]
 
+    def values(self, rows: pa.Table) -> pa.Array:
+        """Of an expression that need not be true or false."""
+        answer = select(rows, f"({self.text}\n)")
+        if answer.shape != (len(rows), 1) or pa.types.is_nested(answer[0].type):
+            raise self.refusal("It must give one value for each row.")
+        return arrays.whole(answer[0])
+
     def holds(self, rows: pa.Table, groups: np.ndarray | None = None, *keys: str) -> np.ndarray:
         """A mask by row, or by group, given each row's group and the columns that a group shares.
 

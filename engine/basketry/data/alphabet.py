@@ -1,14 +1,15 @@
 """The items that one search works with. An item's id is its place in label order."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.data import labels as label_rules
-from basketry.data.dataset import Dataset
+from basketry.data.ancestry import Ancestry
+from basketry.data.dataset import Dataset, as_values
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Alphabet:
     labels: pa.Array  # as results store them
     counts: np.ndarray
     baskets: int
+    ancestry: Ancestry = field(default_factory=Ancestry)  # by id
+    value_scale: int | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -27,8 +30,18 @@ class Alphabet:
         places = np.flatnonzero(chosen)
         places = places[label_rules.label_order(arrays.take(data.labels, places))]
         labels, _ = label_rules.for_results(arrays.take(data.labels, places))
-        return cls(
-            places, arrays.take(data.keys, places), labels, data.counts[places], data.baskets
+        keys, extras = (
+            arrays.take(data.keys, places),
+            (data.ancestry.among(places), data.value_scale),
+        )
+        return cls(places, keys, labels, data.counts[places], data.baskets, *extras)
+
+    def with_worth(self, rows: pa.RecordBatch, units: np.ndarray | None) -> pa.RecordBatch:
+        """With the column `value`, if there are values."""
+        return (
+            rows
+            if units is None
+            else rows.append_column("value", as_values(units, self.value_scale))
         )
 
     @functools.cached_property

@@ -1,9 +1,10 @@
 """Loaded baskets: handles to the shards, and the little that the driver knows about them."""
 
 import bisect
+import sys
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from basketry.common.errors import BasketryError
 from basketry.common.options import Asking
 from basketry.common.wording import named, size_in_words
 from basketry.data import labels as label_rules
-from basketry.data.shard import Shard
+from basketry.data.ancestry import Ancestry
+from basketry.data.shard import Shard, positions_among
 from basketry.data.tally import Tally, Total
 from basketry_workers import Handle
 
@@ -67,6 +69,12 @@ class Dataset:
     bins: dict[str, list[float]] = field(default_factory=dict)  # by a table's column; [] for none
     ignores_case: bool = False
     reading: dict[str, Any] = field(default_factory=dict)  # the options that shaped the baskets
+    ancestry: Ancestry = field(default_factory=Ancestry)  # by place
+    value_scale: int | None = None  # shards' values are so many times the real ones
+    columns: tuple[str, ...] = ()  # that shards have by basket
+    # Where baskets are pairs of visits: the visits. Item 2i is their item i in the earlier one.
+    visits: "Dataset | None" = None
+    other: "Dataset | None" = None  # that this one is compared with
 
     @property
     def baskets(self) -> int:
@@ -105,9 +113,33 @@ class Dataset:
         _check_limit("distinct items", len(data.keys), MOST_ITEMS)
         return data
 
+    @property
+    def value_type(self) -> pa.DataType:
+        return pa.int64() if self.value_scale == 1 else pa.float64()
+
+    def in_value(self, units: np.ndarray) -> pa.Array:
+        return as_values(units, self.value_scale)
+
+    def with_shards(self, shards: Iterable[tuple[Handle, "Summary"]]) -> "Dataset":
+        """Other baskets of the same items, some of which may not occur."""
+        own, counts = Dataset.of(shards, sys.maxsize), np.zeros(len(self.keys), np.int64)
+        counts[positions_among(own.keys, self.keys)] = own.counts
+        return replace(self, shards=own.shards, counts=counts, lengths=own.lengths, sizes=own.sizes)
+
+    def need_values(self, option: str) -> None:
+        if not self.value_scale:
+            raise BasketryError(f"{option} needs {named('value')}: what each row is worth.")
+
     def least_count(self, options: Asking) -> int:
-        """The lowest count that meets both thresholds, by the one division that defines support."""
-        baskets, support = self.baskets, options.min_support or 0
-        counts = range(baskets + 1) if baskets else range(0)
-        by_support = bisect.bisect_left(counts, support, key=lambda count: count / baskets)
-        return max(1, by_support, min(options.min_count or 1, 2**62))
+        return least_count(self.baskets, options)
+
+
+def as_values(units: np.ndarray, scale: int | None) -> pa.Array:
+    return arrays.from_numpy(units if scale == 1 else units / (scale or 1))
+
+
+def least_count(baskets: int, options: Asking) -> int:
+    """The lowest count that meets both thresholds, by the one division that defines support."""
+    support, counts = options.min_support or 0, range(baskets + 1) if baskets else range(0)
+    by_support = bisect.bisect_left(counts, support, key=lambda count: count / baskets)
+    return max(1, by_support, min(options.min_count or 1, 2**62))

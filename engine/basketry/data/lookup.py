@@ -19,6 +19,8 @@ SUGGEST_AMONG = 20_000  # the commonest labels; comparing with more would take s
 
 def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarray:
     """A mask of the items named by label, by code, or by a pattern in which * is any text."""
+    if data.visits:
+        return np.repeat(find_items(data.visits, option, wanted), 2)
     found = np.zeros(len(data.keys), bool)
     if not wanted:
         return found
@@ -61,6 +63,6 @@ def places_of(labels: pa.Array, codes: Mapping[str, str], data: Dataset) -> np.n
 def note_absent(labels: pa.Array, places: np.ndarray) -> None:
     if len(absent := arrays.take(labels, places < 0)):
         note(
-            f"{len(absent):,} of the rules' {counted(len(labels), 'item')} never occur in these "
+            f"{len(absent):,} of the result's {counted(len(labels), 'item')} never occur in these "
             f"baskets: {listed(absent.to_pylist())}."
         )

@@ -2,16 +2,19 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.kernels import shards as kernels
 from basketry.native.kernels.memory import padded
 from basketry.native.language import INT_LANES
+
+SEGMENT, CUSTOMER, TIME = "segment", "customer", "time"  # labels, labels and floats
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,16 @@ class Shard:
     offsets: np.ndarray
     items: np.ndarray  # with slack after them, for kernels
     keys: pa.Array | None = None  # by basket, where the source names its baskets
+    values: np.ndarray | None = None  # by entry, in whole units of the dataset's scale
+    columns: dict[str, pa.Array] = field(default_factory=dict)  # by basket
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     @property
     def nbytes(self) -> int:
-        parts = self.labels, self.counts, self.offsets, self.items, self.keys
-        return sum(part.nbytes for part in parts if part is not None)
+        parts = self.labels, self.counts, self.offsets, self.items, self.keys, self.values
+        return sum(part.nbytes for part in (*parts, *self.columns.values()) if part is not None)
 
     @property
     def lengths(self) -> np.ndarray:
@@ -42,7 +47,12 @@ class Shard:
 
     @classmethod
     def build(
-        cls, labels: pa.Array, offsets: np.ndarray, codes: np.ndarray, keys: pa.Array | None = None
+        cls,
+        labels: pa.Array,
+        offsets: np.ndarray,
+        codes: np.ndarray,
+        keys: pa.Array | None = None,
+        values: np.ndarray | None = None,
     ) -> "Shard":
         """From codes into labels. Labels may repeat or be missing, and baskets repeat codes."""
         mapping, distinct = arrays.encode(labels)
@@ -51,26 +61,44 @@ class Shard:
         items = padded(offsets[-1] - offsets[0], np.int32)
         seen = np.zeros(len(counts), np.int32)
         size = kernels.tidy_baskets(offsets, codes, mapping, seen, counts, ends[1:], items)
-        return cls(distinct, counts[1:], ends, items[: size + INT_LANES], keys)
+        sums = None
+        if values is not None:
+            sums = arrays.empty(size, np.int64)
+            kernels.add_up_values(offsets, codes, mapping, values, ends, items, 0 * counts, sums)
+        return cls(distinct, counts[1:], ends, items[: size + INT_LANES], keys, sums)
 
     @classmethod
     def from_pairs(
-        cls, labels: pa.Array, baskets: np.ndarray, codes: np.ndarray, size: int
+        cls,
+        labels: pa.Array,
+        baskets: np.ndarray,
+        codes: np.ndarray,
+        size: int,
+        values: np.ndarray | None = None,
     ) -> "Shard":
         """From the basket number and the code of each item, in any order."""
-        return cls.build(labels, *group_pairs(baskets, codes, size))
+        if values is None:
+            return cls.build(labels, *group_pairs(baskets, codes, size))
+        offsets, order = group_pairs(baskets, np.arange(len(codes), dtype=np.int32), size)
+        return cls.build(labels, offsets, codes.take(order), None, values.take(order))
 
     @classmethod
     def merged(cls, shards: Sequence["Shard"]) -> "Shard":
         """Join the baskets that share a key."""
         if len(shards) == 1:
             return shards[0]
-        numbers, keys = label_rules.encode(label_rules.joined([shard.keys for shard in shards]))
-        baskets = np.repeat(numbers, np.concatenate([shard.lengths for shard in shards]))
+        first, lengths = shards[0], np.concatenate([shard.lengths for shard in shards])
+        numbers, keys = np.arange(len(lengths), dtype=np.int32), None
+        if first.keys is not None:
+            numbers, keys = label_rules.encode(label_rules.joined([shard.keys for shard in shards]))
+        size = len(lengths) if keys is None else len(keys)
         bases = arrays.offsets_of(np.array([len(shard.labels) for shard in shards]))
         codes = np.concatenate([s.entries + base for s, base in zip(shards, bases, strict=False)])
         labels = label_rules.joined([shard.labels for shard in shards])
-        return replace(cls.from_pairs(labels, baskets, codes, len(keys)), keys=keys)
+        values = None if first.values is None else np.concatenate([s.values for s in shards])
+        whole = cls.from_pairs(labels, np.repeat(numbers, lengths), codes, size, values)
+        columns = {n: _stacked([s.columns[n] for s in shards]) for n in first.columns}
+        return replace(whole, keys=keys, columns=by_basket(columns, numbers, size))
 
     def take(self, chosen: np.ndarray) -> "Shard":
         """Some baskets, by number, with only the labels they use."""
@@ -81,8 +109,22 @@ class Shard:
         used = counts > 0
         renumbered = padded(len(items), np.int32)
         (np.cumsum(used, dtype=np.int32) - 1).take(items, out=renumbered[: len(items)], mode="clip")
-        keys = None if self.keys is None else arrays.take(self.keys, chosen)
-        return Shard(arrays.take(self.labels, used), counts[used], offsets, renumbered, keys)
+        keys, values = None if self.keys is None else arrays.take(self.keys, chosen), None
+        if self.values is not None:
+            moved = np.repeat(self.offsets[chosen] - offsets[:-1], np.diff(offsets))
+            values = self.values.take(moved + np.arange(len(items)))
+        columns = {name: arrays.take(column, chosen) for name, column in self.columns.items()}
+        labels = arrays.take(self.labels, used)
+        return Shard(labels, counts[used], offsets, renumbered, keys, values, columns)
+
+    def keys_from(self, first: int) -> pa.Array:
+        """The baskets' keys, or else their numbers."""
+        return arrays.from_numpy(first + np.arange(len(self))) if self.keys is None else self.keys
+
+    def relabelled(self, labels: pa.Array) -> "Shard":
+        """With a new label, or none, in place of each."""
+        shard = Shard.build(labels, self.offsets, self.entries, self.keys, self.values)
+        return replace(shard, columns=self.columns)
 
     def slices(self, entries: int) -> Iterator[tuple[int, "Shard"]]:
         """Runs of baskets with about so many entries, each with the number of its first."""
@@ -93,22 +135,51 @@ class Shard:
 
     def positions_among(self, labels: pa.Array) -> np.ndarray:
         """Where each of the shard's labels stands among distinct ones of the whole data, or -1."""
-        kind = labels.type if labels.type == self.labels.type else pa.string()
-        own, labels = (label_rules.as_type(some, kind) for some in (self.labels, labels))
-        if len(labels) <= len(own):
-            return arrays.positions_in(own, labels)
-        positions = np.full(len(own) + 1, -1, np.int32)  # a hash table of the fewer is enough
-        positions[arrays.positions_in(labels, own)] = np.arange(len(labels), dtype=np.int32)
-        return positions[:-1]
+        return positions_among(self.labels, labels)
 
     def holding(self, required: pa.Array) -> "Shard":
         """The baskets that hold all of some labels."""
         if not len(required):
             return self
-        marked = (self.positions_among(required) >= 0).view(np.uint8)
-        held = arrays.empty(len(self), np.int32)
-        kernels.count_marked(self.offsets, self.items, marked, held)
-        return self.take(np.flatnonzero(held == len(required)))
+        return self.take(np.flatnonzero(self.held_of(required) == len(required)))
+
+    def held_of(self, labels: pa.Array) -> np.ndarray:
+        """How many of some labels each basket holds."""
+        marked, held = self.positions_among(labels) >= 0, arrays.empty(len(self), np.int32)
+        kernels.count_marked(self.offsets, self.items, marked.view(np.uint8), held)
+        return held
+
+
+def positions_among(own: pa.Array, labels: pa.Array) -> np.ndarray:
+    """Both hold distinct labels. Integers match their text."""
+    kind = labels.type if labels.type == own.type else pa.string()
+    own, labels = (label_rules.as_type(some, kind) for some in (own, labels))
+    if len(labels) <= len(own):
+        return arrays.positions_in(own, labels)
+    positions = np.full(len(own) + 1, -1, np.int32)  # a hash table of the fewer is enough
+    positions[arrays.positions_in(labels, own)] = np.arange(len(labels), dtype=np.int32)
+    return positions[:-1]
+
+
+def _stacked(columns: list[pa.Array]) -> pa.Array:
+    return (pa.concat_arrays if pa.types.is_floating(columns[0].type) else label_rules.joined)(
+        columns
+    )
+
+
+def by_basket(columns: dict[str, pa.Array], numbers: np.ndarray, size: int) -> dict[str, pa.Array]:
+    """Each basket's least value among its rows, whose basket numbers are given."""
+    least = {}
+    for name, column in columns.items():
+        codes, values = label_rules.encode(column)
+        # As text, since integers in one shard may be text in another.
+        order = pc.sort_indices(values if name == TIME else values.cast(pa.string()))
+        ranks = np.append(np.argsort(arrays.to_numpy(order)), len(values))
+        np.minimum.at(lowest := np.full(size, len(values)), numbers, ranks[codes])
+        least[name] = arrays.take(
+            pa.concat_arrays([values.take(order), pa.nulls(1, values.type)]), lowest
+        )
+    return least
 
 
 def group_pairs(baskets: np.ndarray, codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -18,31 +18,43 @@ class PlainSets(NamedTuple):
     offsets: np.ndarray
     items: np.ndarray
     counts: np.ndarray
+    values: np.ndarray | None = None  # in units
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self if part is not None)
 
     @classmethod
     def joined(cls, parts: list["PlainSets"]) -> "PlainSets":
-        columns = ((np.diff(offsets), items, counts) for offsets, items, counts in parts)
+        columns = ((np.diff(offsets), items, counts) for offsets, items, counts, _ in parts)
         nothing = [np.zeros(0, np.int64)] * 3
         lengths, items, counts = map(np.concatenate, zip(nothing, *columns, strict=True))
         return cls(arrays.offsets_of(lengths), items, counts)
 
     def for_kernel(self) -> Sets:
-        return Sets(**self._asdict())
+        return Sets(offsets=self.offsets, items=self.items, counts=self.counts)
 
     def only(self, kept: np.ndarray) -> "PlainSets":
         if kept.all():
             return self
         lengths = np.diff(self.offsets)
         offsets = arrays.offsets_of(lengths[kept])
-        return PlainSets(offsets, self.items[np.repeat(kept, lengths)], self.counts[kept])
+        return PlainSets(
+            offsets,
+            self.items[np.repeat(kept, lengths)],
+            self.counts[kept],
+            None if self.values is None else self.values[kept],
+        )
 
     def holding(self, marked: np.ndarray) -> np.ndarray:
         """How many marked items each set holds."""
         return np.diff(arrays.offsets_of(marked[self.items])[self.offsets])
 
 
-def expand(families: Families, values: np.ndarray) -> PlainSets:
+def expand(families: Families | PlainSets, values: np.ndarray) -> PlainSets:
     """The sets of a chunk, with `values[id]` for each item."""
+    if isinstance(families, PlainSets):
+        return families._replace(items=values[families.items])
     offsets = arrays.empty(families.rows + 1, np.int32)
     counts = arrays.empty(families.rows, np.int64)
     items = arrays.empty(families.entries + 1, np.int64)
@@ -50,7 +62,7 @@ def expand(families: Families, values: np.ndarray) -> PlainSets:
     out.min_length, out.max_length = families.min_length, families.max_length
     out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()
     expand_families(families.records, families.size, out)
-    return PlainSets(offsets, items[:-1], counts)
+    return PlainSets(offsets, items[:-1], counts, families.worth)
 
 
 def chunks_of(miner: Miner) -> Iterator[Chunk]:

@@ -22,22 +22,31 @@ class Wanted(NamedTuple):
     codes: np.ndarray
 
 
-def count_sets(run: Run, data: Dataset, offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The count of each non-empty set of places in the dataset; -1 is an item that it lacks."""
+def count_sets(
+    run: Run,
+    data: Dataset,
+    offsets: np.ndarray,
+    places: np.ndarray,
+    worths: np.ndarray | None = None,
+) -> np.ndarray:
+    """The count of each non-empty set of places in the dataset; -1 is an item that it lacks.
+
+    Given each item's worth, it is the set's value instead.
+    """
     lengths, counts = np.diff(offsets), np.zeros(len(offsets) - 1, np.int64)
     if not len(counts):
         return counts
     lowest = np.minimum.reduceat(places, offsets[:-1])
     singles, several = (lowest >= 0) & (lengths == 1), (lowest >= 0) & (lengths > 1)
-    counts[singles] = data.counts[lowest[singles]]
+    counts[singles] = (data.counts if worths is None else worths)[lowest[singles]]
     if several.any():
         own = places[np.repeat(several, lengths)]
-        counts[several] = _count_in_shards(run, data, lengths[several], own)
+        counts[several] = _count_in_shards(run, data, lengths[several], own, worths is not None)
     return counts
 
 
 def _count_in_shards(
-    run: Run, data: Dataset, lengths: np.ndarray, places: np.ndarray
+    run: Run, data: Dataset, lengths: np.ndarray, places: np.ndarray, has_values: bool
 ) -> np.ndarray:
     used = np.flatnonzero(np.bincount(places))
     used = used[np.argsort(-data.counts[used], kind="stable")]
@@ -49,7 +58,7 @@ def _count_in_shards(
     order = np.argsort(leaders, kind="stable")
     by_leader = arrays.take(arrays.list_array(arrays.offsets_of(lengths - 1), others), order)
     offsets, others = arrays.list_parts(by_leader)
-    coding = Coding(arrays.take(data.keys, used), data.keys[:0])
+    coding = Coding(arrays.take(data.keys, used), data.keys[:0], has_values=has_values)
     wanted = Wanted(coding, leaders[order], offsets.astype(np.int64), arrays.to_numpy(others))
     counts = np.zeros(len(lengths), np.int64)
     counts[order] = summed(run, "recount", recount_shard, data.shards, wanted)
@@ -62,7 +71,7 @@ def recount_shard(context: Context, shard: Shard, wanted: Wanted) -> np.ndarray:
     job = Recount(
         leaders=leaders, offsets=offsets, codes=codes, columns=Buffer(), stop=Stop(context)
     )
-    job.counts = np.zeros(len(leaders), np.int64)
+    job.values, job.counts = Buffer(), np.zeros(len(leaders), np.int64)
     job.column_of = np.zeros(len(coding.keys) + 1, np.int32)
     recount_sets(job, block)
     return job.counts

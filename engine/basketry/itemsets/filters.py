@@ -22,12 +22,15 @@ class Filter:
     lengths: range
     wanted: list[np.ndarray]  # masks by id: a set holds an item of each
     barred: np.ndarray
+    least_value: int | None = None  # in units
 
     def apply(self, sets: PlainSets) -> PlainSets:
         lengths = np.diff(sets.offsets)
         kept = (lengths >= self.lengths.start) & (lengths < self.lengths.stop)
         for marked in self.wanted:
             kept &= sets.holding(marked) > 0
+        if self.least_value is not None and sets.values is not None:
+            kept &= sets.values >= self.least_value
         if self.barred.any():
             kept &= sets.holding(self.barred) == 0
         if self.index:

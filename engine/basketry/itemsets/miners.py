@@ -2,6 +2,8 @@
 
 import importlib
 
+from basketry.common.errors import BasketryError
+from basketry.common.wording import named, typed
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.itemsets.query import Miner, Query
@@ -16,6 +18,10 @@ MINERS = {
 
 
 def make_miner(algorithm: str, run: Run, data: Dataset, alphabet: Alphabet, query: Query) -> Miner:
+    if data.ancestry and algorithm != "auto":
+        raise BasketryError(
+            f"Only {typed(algorithm='auto')} keeps items from their {named('parent')}."
+        )
     module, name = MINERS[algorithm]
     miner: Miner = getattr(importlib.import_module(f"basketry.itemsets.{module}.plan"), name)(
         run, data, alphabet, query

@@ -7,20 +7,23 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from basketry.common.errors import BasketryError
 from basketry.common.options import ItemsetOptions
-from basketry.common.wording import typed
+from basketry.common.wording import named, typed
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.itemsets.advice import support_failed
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of, expand, read_ahead
 from basketry.itemsets.filters import Filter, index_for
-from basketry.itemsets.kernels.families import CHUNK_ENTRIES, CHUNK_ROWS, COUNT, MAXIMAL
+from basketry.itemsets.kernels.families import ALL, CHUNK_ENTRIES, CHUNK_ROWS, COUNT, MAXIMAL
 from basketry.itemsets.miners import make_miner
-from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, count_by_length
-from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema
-from basketry.itemsets.searches import Conditions
+from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, Query, count_by_length
+from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema, with_value
+from basketry.itemsets.searches import Conditions, Search
 from basketry.itemsets.top import QUICK_LOOK, Hopeless, Meter, best_of, metered
+from basketry.itemsets.value.plan import LOWEST, ByValue
+from basketry.itemsets.value.worth import with_values
 from basketry.output.ordering import Bar
 from basketry.output.question import Question, deliver, pour
 from basketry.output.sinks import (
@@ -50,21 +53,31 @@ class Writing(NamedTuple):
 class ItemsetQuestion(Question):
     """For `top`, it is also the `Goal`."""
 
-    kind, kernels, ranked_by = ITEMSETS, ("basketry.itemsets.auto.kernels.search",), "count"
+    kind, kernels = ITEMSETS, ("basketry.itemsets.auto.kernels.search",)
     first_rank, follows_count = 1, True
 
     def __init__(self, run: Run, data: Dataset, options: ItemsetOptions) -> None:
         self.run, self.data, self.options = run, data, options
-        self.floor, self.schema = data.least_count(options), itemset_schema(data.labels.type)
-        self.conditions = Conditions.of(data, options)
+        self.floor, self.schema = (
+            data.least_count(options),
+            with_value(itemset_schema(data.labels.type), data),
+        )
+        self.conditions, self.ranked_by = Conditions.of(data, options), options.by
+        if options.by == "value":
+            data.need_values(typed(by="value"))
+        self._top_by_value = options.top if options.by == "value" else None
+        self._depends_on_value = bool(self._top_by_value) or options.min_value is not None
 
     @staticmethod
     def needing_threshold(options: ItemsetOptions) -> str | None:
-        return typed(kind="maximal") if options.kind == "maximal" else None
+        by_value = options.kind != "all" and (
+            options.by == "value" or options.min_value is not None
+        )
+        return typed(kind=options.kind) if options.kind == "maximal" or by_value else None
 
     def count(self, algorithm: str) -> dict[int, int]:
         search = self.conditions.search(self.floor, algorithm)
-        if self.options.top or search.is_filtered:
+        if self.options.top or search.is_filtered or self._depends_on_value:
             lengths, top = Lengths(), self.options.top
             if top:
                 lengths.pour(best_of(self, top, self.options.limit))
@@ -92,7 +105,12 @@ class ItemsetQuestion(Question):
         meter: Meter | None = None,
     ) -> int:
         run, algorithm = self.run, self.run.options.algorithm
-        search = conditions.search(min_count, algorithm)
+        is_by_value = self._depends_on_value and conditions.kind == ALL
+        search = (
+            conditions.search_by_value(min_count)
+            if is_by_value
+            else conditions.search(min_count, algorithm)
+        )
         if search.is_judged_by_index:
             search = conditions.widened(run, search)
         most_found = max(limit, MOST_INDEXED) if search.is_filtered and not meter else limit
@@ -101,7 +119,11 @@ class ItemsetQuestion(Question):
         query = dataclasses.replace(
             search.query, limit=most_found, chunk_rows=min(batch, CHUNK_ROWS)
         )
-        miner = make_miner(algorithm, run, self.data, search.alphabet, query)
+        miner = (
+            self._by_value(conditions, search, query)
+            if is_by_value
+            else make_miner(algorithm, run, self.data, search.alphabet, query)
+        )
         chunks: Iterable[Chunk] = metered(miner, meter) if meter else chunks_of(miner)
         index = None
         if search.is_judged_by_index:
@@ -111,6 +133,7 @@ class ItemsetQuestion(Question):
             chunks = list(_within(sink.room, search.alphabet, chunks))
         else:
             chunks = read_ahead(chunks, min(READ_AHEAD_BYTES, run.room // 16))
+        chunks = chunks if is_by_value else with_values(run, self.data, search.alphabet, chunks)
         writing = run.pool.share(
             Writing(search.alphabet, conditions.filter(search, index), sink.encoder)
         )
@@ -118,6 +141,17 @@ class ItemsetQuestion(Question):
             (writing, [c.handle for c in some]) for some in bundles(chunks, sink.rows_per_task)
         )
         return deliver(run, run.map("write", write_itemsets, calls), sink, self.kind, limit)
+
+    def _by_value(self, conditions: Conditions, search: Search, query: Query) -> Miner:
+        if self.run.options.algorithm != "auto":
+            raise BasketryError(
+                f"A search by value has its own miner; leave {named('algorithm')} out."
+            )
+        least = LOWEST if conditions.least_value is None else max(LOWEST, conditions.least_value)
+        top, wanted = self._top_by_value or 0, conditions.filter(search, None)
+        return ByValue(
+            self.run, self.data, search.alphabet, query, wanted, min(least, -LOWEST), top
+        )
 
     @property
     def lengths(self) -> range:
@@ -127,12 +161,12 @@ class ItemsetQuestion(Question):
 
     def least_counts(self, bar: Bar | None) -> np.ndarray:
         """Which sets are maximal depends on the threshold, so that one stays."""
-        if not bar or self.conditions.kind == MAXIMAL:
+        if not bar or self.conditions.kind == MAXIMAL or self._depends_on_value:
             return np.full(len(self.lengths), self.floor)
         return -bar.rarity + (np.array(self.lengths) > bar.size)
 
     def ranking(self, min_count: int, lengths: range) -> Auto | None:
-        if self.conditions.kind == MAXIMAL:
+        if self.conditions.kind == MAXIMAL or self._depends_on_value:
             return None
         search = self.conditions._replace(lengths=lengths).search(min_count, "auto")
         return Auto(self.run, self.data, search.alphabet, search.query)
@@ -144,7 +178,11 @@ class ItemsetQuestion(Question):
         options = self.options
         if options.kind == "maximal" and self.floor <= self.data.counts.max(initial=0):
             return "No maximal itemset meets the conditions on length and items; loosen them."
-        anywhere = dataclasses.replace(options, min_support=None, min_count=1, kind="all")
+        if options.min_value is not None:
+            return self._why_none_is_worth_enough()
+        anywhere = dataclasses.replace(
+            options, min_support=None, min_count=1, kind="all", by="count"
+        )
         try:
             best = best_of(ItemsetQuestion(self.run, self.data, anywhere), 1, 0, share=QUICK_LOOK)
         except Hopeless:
@@ -155,6 +193,20 @@ class ItemsetQuestion(Question):
             return support_failed("itemset", self.data, options, count)
         asked, wider = typed(kind=options.kind), typed(kind="all")
         return f"No itemset of {asked} qualifies; {wider} finds some."
+
+    def _why_none_is_worth_enough(self) -> str:
+        question = ItemsetQuestion(
+            self.run,
+            self.data,
+            dataclasses.replace(self.options, min_value=None, top=1, by="value"),
+        )
+        try:
+            best = best_of(question, 1, 0, share=QUICK_LOOK)["value"].to_pylist()
+        except Hopeless:
+            best = []
+        return f"No itemset reaches {named('min_value')}." + "".join(
+            f" The best is worth {n:,}." for n in best
+        )
 
 
 def _within(room: int, alphabet: Alphabet, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -179,7 +231,9 @@ def write_itemsets(context: Context, shared: Handle, chunks: list[Handle]) -> in
                 sets = sets._replace(items=alphabet.values[sets.items])
             rows.append(len(sets.counts))
             items = alphabet.labelled(sets.offsets, sets.items)
-            yield itemset_batch(items, sets.counts, alphabet.baskets)
+            yield alphabet.with_worth(
+                itemset_batch(items, sets.counts, alphabet.baskets), sets.values
+            )
 
     for payload in encoder(batches()):
         context.keep(payload)

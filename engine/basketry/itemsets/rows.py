@@ -1,7 +1,7 @@
 """Baskets as sorted rows of codes: what leader groups are made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ class Coding(NamedTuple):
     required: pa.Array
     whole: bool = False
     shortest: int = 2
+    has_values: bool = False
 
     @classmethod
     def of_everything(cls, data: Dataset) -> tuple["Coding", Alphabet]:
@@ -39,14 +40,15 @@ class Rows:
     codes: np.ndarray
     size: int
     highest: int
+    values: np.ndarray | None = None  # beside the codes
 
     @property
     def nbytes(self) -> int:
-        return self.codes.nbytes
+        return self.codes.nbytes + (0 if self.values is None else self.values.nbytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         narrow = self.codes[: self.size].astype(np.min_scalar_type(self.highest), copy=False)
-        return Rows, (narrow, self.size, self.highest)
+        return Rows, (narrow, self.size, self.highest, self.values)
 
     @classmethod
     def of(cls, shard: Shard, coding: Coding) -> tuple["Rows", np.ndarray]:
@@ -56,11 +58,16 @@ class Rows:
         rows = padded(int(shard.counts[codes > 0].sum()) + len(shard), np.int32)
         volumes = np.zeros(len(coding.keys) + 1, np.int64)
         marks = np.zeros(len(coding.keys) // WORD_BITS + 1, np.int64)
-        rule = coding.shortest, coding.whole
+        rule = 0 if coding.has_values else coding.shortest, coding.whole
         size = kernels.rank_baskets(
             shard.offsets, shard.items, codes, *rule, Buffer(), rows, volumes, marks
         )
-        return cls(rows, size, len(coding.keys)), volumes[1:]
+        values = arrays.empty(size, np.int64) if coding.has_values else None
+        if values is not None:
+            kernels.align_values(
+                shard.offsets, shard.items, codes, shard.values, rows, 0 * volumes, values
+            )
+        return cls(rows, size, len(coding.keys), values), volumes[1:]
 
     @classmethod
     def joined(cls, pieces: Sequence["Rows"]) -> "Rows":
@@ -71,7 +78,7 @@ class Rows:
             return first
         codes = padded(size, np.int32)
         np.concatenate([piece.codes[: piece.size] for piece in pieces], out=codes[:size])
-        return cls(codes, size, first.highest)
+        return cls(codes, size, first.highest, _values_of(pieces))
 
     @classmethod
     def packed(cls, pieces: Sequence["Rows"]) -> "Rows":
@@ -79,7 +86,7 @@ class Rows:
         if len(pieces) == 1:
             return pieces[0]
         codes = np.concatenate([piece.codes[: piece.size] for piece in pieces])
-        return cls(codes, len(codes), pieces[0].highest)
+        return cls(codes, len(codes), pieces[0].highest, _values_of(pieces))
 
     def cut(self, edges: Sequence[int], whole: bool) -> list["Rows"]:
         """A self-contained piece for the leaders between each two edges."""
@@ -90,13 +97,23 @@ class Rows:
         sizes = np.zeros(len(edges) - 1, np.int64)
         kernels.size_pieces(self.codes, self.size, group_of, whole, sizes)
         starts = arrays.offsets_of(sizes + INT_LANES, np.int64)
-        pieces = arrays.empty(starts[-1], np.int32)
-        kernels.cut_rows(self.codes, self.size, group_of, whole, starts.copy(), pieces)
+
+        def pieces_of(source: np.ndarray) -> list[np.ndarray]:
+            pieces = arrays.empty(starts[-1], np.int32)
+            kernels.cut_rows(self.codes, source, self.size, group_of, whole, starts.copy(), pieces)
+            return [
+                pieces[at : at + n] for at, n in zip(starts.tolist(), sizes.tolist(), strict=False)
+            ]
+
         narrow = np.min_scalar_type(self.highest)
-        return [
-            Rows(pieces[start : start + size].astype(narrow), size, self.highest)
-            for start, size in zip(starts.tolist(), sizes.tolist(), strict=False)
-        ]
+        cuts = [Rows(own.astype(narrow), len(own), self.highest) for own in pieces_of(self.codes)]
+        if self.values is None:
+            return cuts
+        places, values = (
+            pieces_of(np.arange(1, len(self.codes) + 1, dtype=np.int32)),
+            np.append(0, self.values),
+        )
+        return [replace(cut, values=values[own]) for cut, own in zip(cuts, places, strict=True)]
 
     def with_occurrences(self, leaders: range) -> "Indexed":
         starts = padded(len(leaders) + 3, np.int32)
@@ -104,11 +121,13 @@ class Rows:
         total = kernels.size_occurrences(block, self.size, len(leaders))
         block.occurrences = padded(total + 1, np.int32)
         kernels.fill_occurrences(block, self.size, len(leaders))
-        return Indexed({"first_code": block.first_code}, {n: getattr(block, n) for n in ROW_FIELDS})
+        fields = {name: getattr(block, name) for name in ROW_FIELDS}
+        fields |= {} if self.values is None else {"values": self.values}
+        return Indexed({"first_code": block.first_code}, fields)
 
     def for_search(self, leaders: range) -> "Indexed":
         """As merged words if the codes fit in one, else with occurrence lists."""
-        if self.highest > WORD_BITS:
+        if self.highest > WORD_BITS or self.values is not None:
             return self.with_occurrences(leaders)
         codes = self.codes[: self.size]
         room = self.size - int(np.count_nonzero(codes)) + 1
@@ -116,6 +135,10 @@ class Rows:
         block = Block(words=padded(room, np.int64), weights=padded(room, np.int32))
         size = kernels.encode_words(codes, Buffer(), words, weights, block)
         return Indexed({"size": size}, {"words": block.words, "weights": block.weights})
+
+
+def _values_of(pieces: Sequence[Rows]) -> np.ndarray | None:
+    return None if pieces[0].values is None else np.concatenate([piece.values for piece in pieces])
 
 
 ROW_FIELDS = "rows", "starts", "occurrences"

@@ -1,11 +1,14 @@
 """Dividing the conditions on itemsets between a miner's search and a filter after it."""
 
+import math
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from basketry.common.options import ItemsetOptions
+from basketry.common.wording import named
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
@@ -32,18 +35,30 @@ class Conditions(NamedTuple):
     lengths: range
     included: list[np.ndarray]  # masks of the dataset's items: a set holds one of each
     excluded: np.ndarray
+    least_value: int | None
 
     @classmethod
     def of(cls, data: Dataset, options: ItemsetOptions) -> "Conditions":
         lengths = range(options.min_length, min(options.max_length or UNLIMITED, UNLIMITED) + 1)
         excluded = find_items(data, "exclude", options.exclude)
         included = [find_items(data, "include", [item]) & ~excluded for item in options.include]
-        return cls(data, KINDS[options.kind], lengths, included, excluded)
+        least = None
+        if options.min_value is not None:
+            data.need_values(named("min_value"))
+            least = math.ceil(Fraction(str(options.min_value)) * (data.value_scale or 1))
+        return cls(data, KINDS[options.kind], lengths, included, excluded, least)
+
+    def search_by_value(self, min_count: int) -> Search:
+        alphabet = self._alphabet(min_count)
+        required, _ = self._required_and_choices(alphabet)
+        query = Query(min_count, ALL, self.lengths.start, self.lengths.stop - 1, required=required)
+        return Search(alphabet, query, bool(self.included))
 
     def search(self, min_count: int, algorithm: str) -> Search:
         alphabet = self._alphabet(min_count)
         query = Query(min_count, self.kind, self.lengths.start, self.lengths.stop - 1)
-        if algorithm != "auto":  # the papers' miners list all sets
+        # The papers' miners list all sets. So must `auto` where an item may bar its own closure.
+        if algorithm != "auto" or (self.data.ancestry and query.whole):
             is_condensed = self.kind != ALL
             return Search(
                 alphabet,
@@ -65,6 +80,10 @@ class Conditions(NamedTuple):
             usable &= ~self.excluded
         if self.kind == GENERATORS:
             usable &= self.data.counts < self.data.baskets
+        for _ in self.included if self.data.ancestry else ():  # one may leave another no choice
+            for marked in self.included:
+                if (marked & usable).sum() == 1:
+                    usable &= ~self.data.ancestry.related_to(marked & usable)
         is_possible = all((usable & marked).any() for marked in self.included)
         return Alphabet.of(self.data, usable & is_possible)
 
@@ -89,10 +108,16 @@ class Conditions(NamedTuple):
         return search._replace(alphabet=alphabet, query=query)
 
     def filter(self, search: Search, index: CountIndex | None) -> Filter | None:
-        if not search.is_filtered:
+        if not search.is_filtered and (self.least_value is None or self.kind == ALL):
             return None
         places = search.alphabet.places
         included = [marked[places] for marked in self.included]
         return Filter(
-            self.kind, index, self.data.baskets, self.lengths, included, self.excluded[places]
+            self.kind,
+            index,
+            self.data.baskets,
+            self.lengths,
+            included,
+            self.excluded[places],
+            self.least_value,
         )

@@ -5,10 +5,10 @@ from typing import Any
 import pyarrow as pa
 
 from basketry.common.wording import counted, printable
-from basketry.output.origin import set_columns
+from basketry.output.origin import origin_of, set_columns
 
 HIDDEN = ("antecedent_count", "consequent_count", "item_count", "partner_count")
-PERCENTAGES = ("support", "confidence")
+PERCENTAGES = ("support", "confidence", "change")
 
 
 def shown(name: str, value: Any) -> str:
@@ -20,8 +20,10 @@ def shown(name: str, value: Any) -> str:
         return printable(f'"{value}"' if "," in value else value)
     if not isinstance(value, float):
         return f"{value:,}"
-    if name in PERCENTAGES:
+    if name.rpartition("_")[2] in PERCENTAGES and name != "all_confidence":
         return f"{100 * value:.3g}%"
+    if name == "value":
+        return f"{value:,.2f}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
@@ -80,10 +82,18 @@ def sentences(rules: pa.Table, baskets: int) -> list[str]:
 
     def sentence(rule: dict[str, Any]) -> str:
         left, right = (" and ".join(shown("", [item]) for item in rule[side]) for side in sides)
-        share, usual = rule["confidence"], rule["consequent_count"] / baskets
+        share, usual = rule["confidence"], rule["consequent_count"] / rule.get("baskets", baskets)
+        segment = f"{shown('', [rule['segment']])}: " if "segment" in rule else ""
         return (
-            f"Of the {counted(rule['antecedent_count'], 'basket')} with {left}, {_percent(share)} "
-            f"also have {right}, against {_percent(usual)} of all baskets."
+            f"{segment}Of the {counted(rule['antecedent_count'], noun)} with {left}, "
+            f"{_percent(share)} {verb} {right}, against {_percent(usual)} of all {noun}s."
+        )
+
+    noun, verb = "basket", "also have"
+    if following := origin_of(rules.schema).get("next"):
+        noun, verb = (
+            "visit",
+            f"were followed by one {'that added' if following['new_only'] else 'with'}",
         )
 
     sides = set_columns(rules.schema)

@@ -10,6 +10,8 @@ from basketry.common import arrays
 from basketry.common.options import LOWER_IS_BETTER
 from basketry.output.origin import set_columns
 
+COUNTS = "count", "first_count", "second_count"
+
 
 class Bar(NamedTuple):
     """Where a row stands, but for its labels. Lower is better."""
@@ -49,10 +51,8 @@ def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = 
         near = scores <= np.partition(scores, top - 1)[top - 1]
         table, scores = arrays.take(table, near), scores[near]
     sets = [arrays.list_parts(table[name]) for name in set_columns(table.schema)]
-    keys = [
-        arrays.from_numpy(key)
-        for key in (scores, -arrays.to_numpy(table["count"]), sizes_of(table))
-    ]
+    counts = sum(arrays.to_numpy(table[n]) for n in COUNTS if n in table.column_names)
+    keys = [arrays.from_numpy(np.asarray(key)) for key in (scores, -counts, sizes_of(table))]
     keys += [arrays.as_sortable_bytes(offsets, _ranks(labels)) for offsets, labels in sets]
     names = list(map(str, range(len(keys))))
     order = pc.sort_indices(pa.Table.from_arrays(keys, names), [(n, "ascending") for n in names])

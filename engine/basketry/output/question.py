@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from basketry.common import arrays
@@ -16,6 +17,9 @@ from basketry_workers import Outcome
 
 
 def _baskets_by_support(rows: pa.Table) -> int:
+    if "baskets" in rows.column_names:  # those of the segments that have a row
+        firsts = np.unique(arrays.encode(rows["segment"])[0], return_index=True)[1]
+        return int(arrays.to_numpy(rows["baskets"])[firsts].sum())
     counts, supports = (arrays.to_numpy(rows[name]) for name in ("count", "support"))
     return round(counts.sum() / supports.sum()) if counts.any() else 0
 

@@ -151,11 +151,12 @@ class Result:
         is_ranked = self.origin.get("in_order") or self.origin.get("options", {}).get("top")
         is_mined, noun = bool(self.stats) and not is_ranked, self.origin["noun"]
         most = MOST_SENTENCES if self.origin.get("as_sentences") else SHOWN_ROWS
-        summary = f"{counted(len(self), noun)} in {counted(self.baskets, 'basket')}"
+        whole = "visit pair" if "next" in self.origin else "basket"
+        summary = f"{counted(len(self), noun)} in {counted(self.baskets, whole)}"
         if len(self) > most:
-            best = f"best {SHOWN_ROWS} by {self.kind.ranked_by}"
+            best = f"best {most} by {self.kind.ranked_by}"
             summary += f"; the {best if is_mined else f'first {most}'}"
-        rows = best_rows(table, self.kind.ranked_by, SHOWN_ROWS) if is_mined else table[:most]
+        rows = best_rows(table, self.kind.ranked_by, most) if is_mined else table[:most]
         return f"{summary}. {line}" if (line := thresholds_line(table.schema)) else summary, rows
 
     def __repr__(self) -> str:

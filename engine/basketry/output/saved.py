@@ -109,9 +109,11 @@ def _read_file(target: str, kinds: Sequence[Kind], room: float) -> pa.Table:
 
 
 def _type_of(name: str, kind: Kind) -> pa.DataType:
-    """A column that not every result of the kind has is a label or a measure."""
-    if name.endswith("_label"):
+    """A column that not every result of the kind has is a label, a set or a figure."""
+    if name.endswith("_label") or name == "segment":
         return pa.string()
+    if name in ("items", "antecedent", "consequent", "baskets"):
+        return pa.int64() if name == "baskets" else pa.list_(pa.string())
     return kind.schema.field(name).type if name in kind.schema.names else pa.float64()
 
 
@@ -121,7 +123,7 @@ def _structure(kind: pa.DataType, found: Any) -> Any:
         return ["VARCHAR" if found == ["VARCHAR"] else "BIGINT"]
     if pa.types.is_string(kind):
         return "VARCHAR" if found == "VARCHAR" else "BIGINT"
-    return "BIGINT" if pa.types.is_integer(kind) else "DOUBLE"
+    return "BIGINT" if pa.types.is_integer(kind) or found in ("BIGINT", "UBIGINT") else "DOUBLE"
 
 
 def _from_csv(name: str, stored: pa.NativeFile, kinds: Sequence[Kind]) -> pa.Table:
@@ -144,12 +146,18 @@ def _from_csv(name: str, stored: pa.NativeFile, kinds: Sequence[Kind]) -> pa.Tab
     table = pyarrow.csv.read_csv(
         stored,
         parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-        convert_options=pyarrow.csv.ConvertOptions(null_values=[""], column_types=texts),
+        convert_options=pyarrow.csv.ConvertOptions(
+            null_values=[""], column_types=texts | {"segment": pa.string()}
+        ),
     )
     kind = _kind_of(name, table.column_names, kinds)
     columns = {n: typed(table[n], _type_of(n, kind)) for n in table.column_names}
     items = {side: as_integers_if_all_are(arrays.whole(columns[side])) for side in kind.sides}
     are_integers = all(pa.types.is_integer(own.type) for own in items.values())
+    if "segment" in columns:
+        columns["segment"] = as_integers_if_all_are(arrays.whole(columns["segment"]))
+    if "value" in columns and pa.types.is_integer(table["value"].type):
+        columns["value"] = table["value"]
     return pa.table(columns | (items if are_integers else {}))
 
 

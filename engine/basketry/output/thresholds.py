@@ -10,6 +10,7 @@ from basketry.common.wording import counted
 from basketry.output.origin import shown_origin
 
 PHRASES: dict[str, Callable[[Any], str]] = {
+    "min_support": lambda share: f"in at least {100 * share:g}% of baskets",
     "min_count": lambda n: f"in at least {n:,} baskets" if n > 1 else "any count",
     "min_confidence": lambda share: (
         f"confidence at least {100 * share:g}%" if share else "any confidence"
@@ -29,7 +30,9 @@ def thresholds_of(schema: pa.Schema) -> dict[str, Any]:
         return dict(origin.get("thresholds", {}))
     values = {"min_confidence": RuleOptions.min_confidence} | origin["options"]
     return {
-        n: v for n, v in (values | {"min_count": origin["least_count"]}).items() if n in PHRASES
+        n: v
+        for n, v in (values | {"min_count": origin["least_count"]}).items()
+        if n in PHRASES and n != "min_support"
     }
 
 

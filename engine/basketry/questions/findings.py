@@ -11,10 +11,12 @@ from basketry.common.options import FindingOptions, RuleOptions
 from basketry.common.wording import counted, named, typed
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.shard import CUSTOMER
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.top import Hopeless, best_of
 from basketry.output.question import pour
 from basketry.output.sinks import Sink
+from basketry.questions.next import pairs_of_visits
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.question import RuleQuestion
 from basketry.rules.schema import RULES, SIDES
@@ -35,10 +37,14 @@ class Candidate:
 class FindingQuestion(RuleQuestion):
     def __init__(self, run: Run, data: Dataset, options: FindingOptions) -> None:
         asked = {field.name: getattr(options, field.name) for field in fields(options)}
+        self._next = {"next": {"new_only": asked.pop("new_only")}}
+        if CUSTOMER in data.columns or options.new_only:
+            data = pairs_of_visits(run, data, options.new_only)
         super().__init__(run, data, RuleOptions(**asked, max_consequent=1))
         self._top = options.top
         # Where one side is named, only the other's items count as shared.
         self._shared = [0] if options.consequent else [1] if options.antecedent else [0, 1]
+        self._copies = 2 if data.visits else 1  # of each item
         self._found: list[Candidate] = []
 
     @staticmethod
@@ -46,7 +52,11 @@ class FindingQuestion(RuleQuestion):
         return None
 
     def about(self) -> dict[str, Any]:
-        return super().about() | {"noun": "finding", "in_order": True, "as_sentences": True}
+        return (
+            super().about()
+            | {"noun": "finding", "in_order": True, "as_sentences": True}
+            | (self._next if self.data.visits else {})
+        )
 
     def answer(self, sink: Sink) -> int:
         """Each turn takes the best rules of the items that are still free."""
@@ -65,7 +75,7 @@ class FindingQuestion(RuleQuestion):
                 break
             for side in self._shared:
                 used = [item for found in self._found for item in self._items_of(found)]
-                sides[used] &= ~np.uint8((ANTECEDENT, CONSEQUENT)[side])
+                sides.reshape(-1, self._copies)[used] &= ~np.uint8((ANTECEDENT, CONSEQUENT)[side])
             wanted, highest = wanted * (1 if len(self._found) > before else MORE_RULES), lowest
         rows = [found.rules[found.row : found.row + 1] for found in self._found]
         table = pa.concat_tables([pa.Table.from_batches([], self.schema), *rows]).combine_chunks()
@@ -84,15 +94,17 @@ class FindingQuestion(RuleQuestion):
             ) from None
 
     def _candidates(self, rules: pa.Table) -> list[Candidate]:
-        labels, sides = label_rules.for_results(self.data.labels)[0], []
-        for offsets, items in (arrays.list_parts(rules[side]) for side in SIDES):
-            places = arrays.from_numpy(arrays.positions_in(items, labels))
+        labels, sides = label_rules.for_results((self.data.visits or self.data).labels)[0], []
+        for at, (offsets, items) in enumerate(arrays.list_parts(rules[side]) for side in SIDES):
+            places = arrays.from_numpy(
+                arrays.positions_in(items, labels) * self._copies + at % self._copies
+            )
             sides.append(arrays.list_array(offsets, places).to_pylist())
         rows = enumerate(zip(rules["count"].to_pylist(), *sides, strict=True))
         return [Candidate(rules, row, count, own) for row, (count, *own) in rows]
 
     def _items_of(self, candidate: Candidate) -> list[int]:
-        return [item for side in self._shared for item in candidate.sides[side]]
+        return [item // self._copies for side in self._shared for item in candidate.sides[side]]
 
     def _choose(self, candidates: list[Candidate]) -> None:
         """Picks go by their items alone; one pass over the baskets then checks them all."""

@@ -14,6 +14,7 @@ from basketry.common.errors import BasketryError
 from basketry.common.wording import listed, named, suggestion, typed
 from basketry.data.labels import as_text
 from basketry.reading import columns
+from basketry.reading.derived import DERIVED, WrongType, with_derived
 from basketry.reading.detect.notations import (
     DATES,
     NOTATIONS,
@@ -59,6 +60,10 @@ class Filter:
     def __call__(self, table: pa.Table, ledger: Ledger) -> pa.Table:
         if self.condition.option == "having":
             return self._baskets(table, ledger)
+        if self.condition.option in DERIVED:
+            return with_derived(
+                self.condition.option, self.condition.values(self.with_types(table)), table
+            )
         kept = self.condition.holds(self.with_types(table))
         ledger.skipped[BY_WHERE] += len(table) - int(kept.sum())
         for name in set(self.used.values()) if self.key else ():
@@ -114,7 +119,7 @@ class Filter:
             attempt = replace(self, fits=dict(zip(open_, chosen, strict=True)))
             try:
                 attempt(source.sample, Ledger())
-            except sql.SqlError as error:
+            except (sql.SqlError, WrongType) as error:
                 errors.append(error.args[0])
             else:
                 attempt._refuse_doubts(fits if is_final else {})
@@ -177,12 +182,21 @@ class Filter:
                 f"{named('where')} tests each row. {named('having')} tests each basket, with all "
                 "columns but the key inside aggregates, as in max(status) = 'paid'."
             )
+        wanted = DATES if self.condition.option == "time" else NUMBERS
         texts = [
-            f" {name!r} is text, because it holds {fit.misfit(NUMBERS)!r}."
+            f" {name!r} is text, because it holds "
+            f"{fit.misfit(wanted) or _no_number(source, name)!r}."
             for name, fit in fits.items()
-            if fit.notation == TEXT and name in source.untyped and "VARCHAR" in error
+            if fit.notation == TEXT
+            and (name in source.untyped or self.condition.option in DERIVED)
+            and ("VARCHAR" in error or self.condition.option in DERIVED)
         ]
         return self.condition.refusal(error + "".join(texts))
+
+
+def _no_number(source: Tables, name: str) -> str:
+    cells = list(filter(None, source.sample[name].to_pylist())) or [""]
+    return str(next((cell for cell in cells if not re.fullmatch(r"-?[\d.]+", cell)), cells[0]))
 
 
 def _text_of(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.ndarray, pa.Array]:

@@ -40,6 +40,9 @@ class Ledger:
     sums: Counter[str] = field(default_factory=Counter)  # of the numbers, by column
     first_rows: dict[str, dict[str, str]] = field(default_factory=dict)  # by file
     last_rows: dict[str, dict[str, str]] = field(default_factory=dict)
+    unmatched: Counter[str] = field(default_factory=Counter)  # rows, by the column of a join
+    units: Counter[str] = field(default_factory=Counter)  # the sum of the values' sizes
+    ancestors: list[Tally] = field(default_factory=list)  # pairs of an item and one above it
     spellings: list[Tally] = field(default_factory=list)
 
     def add(self, later: "Ledger") -> None:
@@ -121,6 +124,7 @@ class Reader:
     obstacles: frozenset[str] = frozenset()
     ledger: Ledger = field(default_factory=Ledger)
     spellings: Total = field(default_factory=Total)
+    ancestors: Total = field(default_factory=Total)
     _in_a_row: int = 1
 
     def part_bytes(self, total: int) -> int:
@@ -148,6 +152,8 @@ class Reader:
             self.run.figures["bytes_read"] += ledger.bytes_read
             for spelling in ledger.spellings:
                 self.spellings.add(spelling)
+            for pairs in ledger.ancestors:
+                self.ancestors.add(pairs)
             yield from zip(outcome.kept, seen, strict=True)
 
     def _batches(self, pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
@@ -190,6 +196,7 @@ def read_pieces(
     for ledger in ledgers:
         whole.add(ledger)
         whole.spellings += ledger.spellings
+        whole.ancestors += ledger.ancestors
     if len(whole.spellings) > 1:
         whole.spellings = [Tally.merged(whole.spellings)]
     return whole, condense(seen)

@@ -12,11 +12,14 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
-from basketry.common.wording import counted, for_python, note
+from basketry.common.wording import counted, for_python, named, note
+from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset, Summary
-from basketry.data.labels import refuse_twins
+from basketry.data.labels import as_text, refuse_twins
 from basketry.data.shard import Shard
 from basketry.data.spellings import labels_for
+from basketry.data.tally import Tally
+from basketry.reading.derived import MOST_UNITS
 from basketry.reading.detect.outcome import advice_on
 from basketry.reading.files import Files
 from basketry.reading.flow import Flow, Kept, Ledger, Obstacle, Reader, consumed
@@ -52,6 +55,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
     flow = regrouped(reader, plan.flow) if plan.is_scattered else plan.flow
     data = Dataset.of(reader.hold(flow, Summary.of, Summary.condensed), reader.run.room)
     keys, spellings = renamed(data, plan, names, reader)
+    family = _family(reader.ancestors.merged(), data.keys, keys)
     reader.run.store.trim()
     if not keys.equals(data.keys):
         data = _again(
@@ -63,10 +67,22 @@ def _load(reader: Reader, source: Any) -> Dataset:
         data = _again(
             reader,
             data,
-            functools.partial(_of_size, options.min_basket_size, options.max_basket_size),
+            functools.partial(
+                _of_size, options.min_basket_size, options.max_basket_size, family[1].unique()
+            ),
         )
     refuse_twins(data.keys)
     data.labels, data.bins = labels_for(data.keys, spellings), plan.bins
+    data.value_scale, data.columns = plan.value_scale, plan.columns
+    if len(family[0]):
+        lower, higher = (arrays.positions_in(own, as_text(data.keys)) for own in family)
+        is_pair = (lower >= 0) & (higher >= 0) & (lower != higher)
+        data.ancestry = Ancestry(*np.unique([lower[is_pair], higher[is_pair]], axis=1))
+    if reader.ledger.units.total() >= MOST_UNITS:
+        raise BasketryError(
+            f"The values are too large to sum exactly. Give {named('value')} in larger units, "
+            "or as whole numbers."
+        )
     data.passes, data.ignores_case = 1 + len(reader.obstacles), options.ignore_case
     data.source = os.path.basename(name) if isinstance(source, Files) else None
     data.reading = plan.reading | options.recorded()
@@ -79,6 +95,17 @@ def _load(reader: Reader, source: Any) -> Dataset:
     return data
 
 
+def _family(pairs: Tally, old: pa.Array, new: pa.Array) -> list[pa.Array]:
+    """Items and their ancestors, by the keys that they end up with, as text."""
+    if pairs.details is None:
+        return [arrays.texts([])] * 2
+    places = [
+        arrays.positions_in(as_text(own), as_text(old)) for own in (pairs.values, pairs.details)
+    ]
+    is_known = (places[0] >= 0) & (places[1] >= 0)
+    return [arrays.take(as_text(new), own[is_known]) for own in places]
+
+
 def _again(reader: Reader, data: Dataset, step: Any) -> Dataset:
     flow = Flow(map(Kept, consumed(data.shards)), (step,))
     return Dataset.of(reader.hold(flow, Summary.of, Summary.condensed), reader.run.room)
@@ -88,11 +115,14 @@ def _with_keys(shared: Handle, shard: Shard, _ledger: Ledger) -> Shard:
     old, new = shared.get()
     places = shard.positions_among(old)
     labels = arrays.take(pa.concat_arrays([new, pa.nulls(1, new.type)]), places % (len(new) + 1))
-    return Shard.build(labels, shard.offsets, shard.entries, shard.keys)
+    return shard.relabelled(labels)
 
 
-def _of_size(fewest: int | None, most: int | None, shard: Shard, ledger: Ledger) -> Shard:
-    is_kept = (shard.lengths >= (fewest or 0)) & (shard.lengths <= (most or math.inf))
+def _of_size(
+    fewest: int | None, most: int | None, parents: pa.Array, shard: Shard, ledger: Ledger
+) -> Shard:
+    sizes = shard.lengths - (shard.held_of(parents) if len(parents) else 0)
+    is_kept = (sizes >= (fewest or 0)) & (sizes <= (most or math.inf))
     ledger.left_out[BY_SIZE] += int((~is_kept).sum())
     return shard.take(np.flatnonzero(is_kept))
 
@@ -103,6 +133,10 @@ def _description(name: str, data: Dataset, plan: Plan, ledger: Ledger) -> str:
     facts = [counted(data.baskets, "basket"), counted(len(data.keys), "item")]
     facts.append(f"{counted(skipped.total(), 'row')} skipped{f' ({reasons})' if reasons else ''}")
     left_out = [f"{counted(n, 'basket')} left out {why}" for why, n in (+ledger.left_out).items()]
+    left_out += [
+        f"{counted(n, 'row')} with no match in the joined table"
+        for n in (+ledger.unmatched).values()
+    ]
     how = plan.how.replace(ENCODINGS, " and ".join(ledger.encodings) or "utf-8")
     layout = f"{plan.layout} ({how})" if how else plan.layout or "lists"
     return f"Read {name} as {layout}: {'; '.join([', '.join(facts), *plan.remarks, *left_out])}."

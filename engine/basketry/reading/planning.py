@@ -8,11 +8,14 @@ from basketry.common.errors import BasketryError
 from basketry.common.wording import listed, named
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.shard import CUSTOMER, SEGMENT, TIME
+from basketry.reading.derived import DERIVED
 from basketry.reading.detect import layouts, outcome, reports
 from basketry.reading.detect.notations import SHEET_ERRORS
 from basketry.reading.detect.samples import QUANTITY_NAME, Sample
 from basketry.reading.flow import BLANK_ROWS, Flow, Reader
 from basketry.reading.layouts.cells import Layout
+from basketry.reading.layouts.extras import Extras
 from basketry.reading.layouts.onehot import NO, Flags
 from basketry.reading.layouts.table import plan_categories
 from basketry.reading.layouts.values import Values
@@ -21,7 +24,7 @@ from basketry.reading.tables import NoColumn, Plan, Tables
 
 # The options that only some layouts take.
 OWN_OPTIONS = {
-    "long": {"item", "label", "split"},
+    "long": {"item", "label", "split", "parent", "value"},
     "lines": {"split"},
     "onehot": set(),
     "table": {"bins"},
@@ -46,7 +49,19 @@ class Planner:
         self.key = [source.column("basket", name) for name in options.basket]
         self.item = options.item and source.column("item", options.item)
         self.label = options.label and source.column("label", options.label)
-        taken = {*self.key, self.label, *(source.column("drop", name) for name in options.drop)}
+        self.parents = [source.column("parent", name) for name in options.parent]
+        self.customer = options.customer and source.column("customer", options.customer)
+        named_too = (
+            n for text in (options.per, options.time) if text for n in source.matches(text)
+        )
+        taken = {
+            *self.key,
+            self.label,
+            *self.parents,
+            self.customer,
+            *named_too,
+            *(source.column("drop", name) for name in options.drop),
+        }
         self.others = [name for name in source.columns if name not in taken]
         self.is_long = layouts.is_plainly_long(self.sample, self.others, self.key, options)
         self.remarks, self.bins = list(source.remarks), dict[str, list[float]]()
@@ -60,6 +75,12 @@ class Planner:
         if name != "long":
             self.others = [column for column in self.others if column not in self.source.index]
         flow, layout = getattr(self, f"_{name}")()
+        columns = {SEGMENT: self.selection.segment, CUSTOMER: self.customer}
+        columns |= {TIME: self.options.time and DERIVED["time"]}
+        extras = Extras(
+            self.parents, self.selection.value_scale, {n: c for n, c in columns.items() if c}
+        )
+        layout = replace(layout, extras=extras)
         return Plan(
             flow.then(layout),
             name,
@@ -68,6 +89,8 @@ class Planner:
             is_untyped=layout.is_untyped,
             is_scattered=bool(self.key) and not self.selection.are_whole,
             bins=self.bins,
+            value_scale=extras.value_scale,
+            columns=tuple(extras.columns),
             review=partial(self._review, name),
         )
 
@@ -75,7 +98,8 @@ class Planner:
         self._need(items)
         self.selection = Selection(self.source, self.reader, self.key, self.missing)
         watched = [name for name in watched or [] if name not in self.selection.tested]
-        flow = self.selection.flow([*self.key, *items, *filter(None, [self.label])], watched)
+        shown = [*self.key, *items, *filter(None, [self.label])]
+        flow = self.selection.flow(shown, [*watched, *self.parents, *filter(None, [self.customer])])
         return flow.then(partial(reports.note_negatives, watched))
 
     def _need(self, items: list[str]) -> None:
@@ -91,6 +115,12 @@ class Planner:
         self.item = item
         if self.label and (split or self.sample.lists([item, self.label])):
             raise BasketryError(f"{named('label')} needs one item and one label in each row.")
+        if self.options.value and (split or self.sample.lists([item])):
+            raise BasketryError(
+                f"{named('value')} needs one item a row, but a cell of {item!r} holds several."
+            )
+        if item in self.parents or self.sample.lists(self.parents):
+            raise BasketryError(f"{named('parent')} needs one value above {item!r} in each row.")
         quantities = [
             n for n in self.others if QUANTITY_NAME.search(n) and self.others.count(n) == 1
         ]

@@ -1,7 +1,6 @@
 """The items' final keys and labels, which are settled once all of them are known."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.options import Reading
 from basketry.common.wording import named
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
@@ -18,12 +16,11 @@ from basketry.data.labels import as_text
 from basketry.data.tally import Tally
 from basketry.reading import columns
 from basketry.reading.detect.formats import takes_fields_as_they_are
-from basketry.reading.detect.objects import located
 from basketry.reading.detect.outcome import same_numbers, same_spaces
-from basketry.reading.flow import Ledger, Reader
+from basketry.reading.flow import Reader
 from basketry.reading.formats.frames import is_a
-from basketry.reading.sources import open_source
-from basketry.reading.tables import Plan, Tables
+from basketry.reading.sources import read_lookup
+from basketry.reading.tables import Plan
 
 Names = tuple[pa.Array, pa.Array]  # items as text, and their new labels
 
@@ -34,14 +31,13 @@ def read_names(names: Any, reader: Reader) -> Names:
     if isinstance(names, Mapping):
         sides = [label_rules.labels_from(list(side)) for side in (names, names.values())]
     else:
-        own = replace(reader, options=Reading(layout="long", header=False), ledger=Ledger())
-        source = open_source(located(names), own)
-        if not isinstance(source, Tables) or len(source.columns) != 2:
+        table = read_lookup("names", names, False, reader).rows
+        if table.num_columns != 2:
             raise BasketryError(
-                f"{named('names')} must be a table of two columns: items, and their new labels."
+                f"{named('names')} must be a table of two columns: items, and their new labels. "
+                f"For a wider table, use {named('join')}, with {named('label')} or {named('item')} "
+                "naming one of its columns."
             )
-        held = own.hold(source.flow(source.columns), len)
-        table = columns.stacked([source.sample[:0], *(handle.get() for handle, _ in held)])
         found = (columns.labelled(table, name, ()) for name in table.column_names)
         sides = [arrays.take(labels, codes) for codes, labels in found]
     pairs: dict[str, str] = {}

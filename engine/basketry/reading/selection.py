@@ -6,14 +6,16 @@ from functools import partial
 
 import pyarrow as pa
 
+from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
 from basketry.common.wording import listed, named, size_in_words, typed
 from basketry.data.tally import Tally, Total
 from basketry.reading import columns, filling
 from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
+from basketry.reading.derived import DERIVED, scale_of
 from basketry.reading.detect import records, reports
-from basketry.reading.flow import Flow, Kept, Reader, consumed
-from basketry.reading.regrouping import Rows, regrouped
+from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
+from basketry.reading.regrouping import KEY, Rows, regrouped
 from basketry.reading.tables import Tables
 
 TALLY_FACTOR = 6  # merging values, and reading them as numbers, takes this many times their size
@@ -25,14 +27,28 @@ class Selection:
         self.filled = [source.column("fill", name) for name in reader.options.fill]
         if self.filled and not key:
             raise BasketryError(f"{named('fill')} works within baskets; give {named('basket')}.")
+        self.segment = DERIVED["per"] if reader.options.per else None
+        self.value_scale: int | None = None
         texts = {"where": reader.options.where, "having": reader.options.having}
         self.filters = {n: Filter.of(n, t, source, key, missing) for n, t in texts.items() if t}
+        for option in ("value", "per", "time"):
+            if text := getattr(reader.options, option):
+                is_column = option == "time" or source.matches(text) or text.isdigit()
+                column = source.column(option, text) if is_column else None
+                if option == "per" and column:  # whose values are labels, as they are written
+                    self.segment = column
+                else:
+                    text = sql.name(column) if column else text
+                    self.filters[option] = Filter.of(option, text, source, key, missing)
         self.tested = [name for own in self.filters.values() for name in own.used.values()]
         self.are_whole = False  # whether each table of the flow holds whole baskets
 
     def flow(self, shown: list[str], watched: Sequence[str] = ()) -> Flow:
         """`shown` are the columns that baskets are made of."""
-        flow = self._read(list(dict.fromkeys([*shown, *self.filled, *self.tested, *watched])))
+        plain = [self.segment] if self.segment and self.segment not in DERIVED.values() else []
+        flow = self._read(
+            list(dict.fromkeys([*shown, *self.filled, *self.tested, *watched, *plain]))
+        )
         if self.filled:
             flow = flow.then(filling.with_file)
         if keys := [name for name in self.filled if name in self.key]:
@@ -42,9 +58,19 @@ class Selection:
             flow = self._whole(flow).then(partial(filling.within_baskets, others, self.missing))
         if "where" in filters:
             flow = flow.then(filters["where"])
+        flow = flow.then(*(filters[option] for option in DERIVED if option in filters))
+        if "value" in filters:
+            values = filters["value"](self.source.sample, Ledger())[DERIVED["value"]]
+            self.value_scale = scale_of(values.type)
         if not (self.are_whole or self.reader.options.as_is):
             flow = flow.then(partial(reports.note_edges, list(dict.fromkeys(shown))))
-        return self._whole(flow).then(filters["having"]) if "having" in filters else flow
+        if "having" not in filters:
+            return flow
+        if self.segment and self.key:  # it is part of the key
+            return self._whole(flow).then(
+                partial(_in_segments, self.segment, self.missing), filters["having"]
+            )
+        return self._whole(flow).then(filters["having"])
 
     def _read(self, needed: list[str]) -> Flow:
         repeats = Counter(self.source.columns)
@@ -77,6 +103,11 @@ class Selection:
                 values = listed(tally.commonest(5)) or "blank"
                 message += f" The commonest values of {name!r} are {values}."
         raise BasketryError(message)
+
+
+def _in_segments(segment: str, missing: Sequence[str], table: pa.Table, _: Ledger) -> pa.Table:
+    numbers, _keys = columns.keys_of(table, [KEY, segment], missing)
+    return table.set_column(table.column_names.index(KEY), KEY, arrays.from_numpy(numbers))
 
 
 def tallied(

@@ -7,6 +7,7 @@ from typing import Any
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
 from basketry.common.wording import counted, named
+from basketry.reading.columns import stacked
 from basketry.reading.detect import formats, objects, outcome
 from basketry.reading.detect.delimited import Delimited
 from basketry.reading.detect.encodings import Head, read_head, read_short_head
@@ -16,6 +17,7 @@ from basketry.reading.flow import Reader
 from basketry.reading.formats import arff, columnar, delimited, json, lines, store, workbook
 from basketry.reading.formats.python import Lists
 from basketry.reading.formats.text import WHOLE_LINE, Text, blocks_of
+from basketry.reading.joining import Lookup, joined
 from basketry.reading.planning import plan_tables
 from basketry.reading.tables import ENCODINGS, NoColumn, Plan, Tables, with_alike_columns
 
@@ -28,12 +30,28 @@ def plan_reading(data: Any, reader: Reader) -> Plan:
     source = open_source(data, reader)
     if isinstance(source, Tables):
         formats.refuse_results(source.name, source.columns, reader.options)
-        return plan_tables(with_fields(source, reader.options), reader)
+        source = with_fields(source, reader.options)
+        if reader.options.join is not None:
+            source = joined(source, read_lookup("join", reader.options.join, True, reader), reader)
+        return plan_tables(source, reader)
     if isinstance(source, Lists):
         allowed = "drop" if hasattr(data, "columns") else ""
         _refuse_column_options(reader.options, "lists or matrices", allowed)
         return source.plan(reader)
     return source
+
+
+def read_lookup(option: str, data: Any, has_header: bool, reader: Reader) -> Lookup:
+    """All of a further table, on the driver."""
+    own = Reader(reader.run, Reading(layout="long", header=has_header), obstacles=reader.obstacles)
+    source = open_source(objects.located(data), own)
+    if not isinstance(source, Tables):
+        raise BasketryError(f"{named(option)} must be a table with columns.")
+    source = source.with_late_columns() if source.with_late_columns else source
+    if twice := [name for name in source.columns if source.columns.count(name) > 1]:
+        raise BasketryError(f"{named(option)}: several columns are named {twice[0]!r}.")
+    held = own.hold(source.flow(source.columns), len)
+    return Lookup(source, stacked([source.sample[:0], *(handle.get() for handle, _ in held)]))
 
 
 def _refuse_column_options(options: Reading, what: str, allowed: str = "") -> None:
@@ -120,10 +138,15 @@ def _open_text(name: str, heads: list[Head], reader: Reader) -> Tables | Lists |
         heads = [replace(head, lines=lines.blank_comments(head.lines)) for head in heads]
     if not separator:
         return _open_delimited(Delimited(name, heads, options), dialect, reader)
+    has_values = dialect == lines.UTILITIES
     _refuse_column_options(options, f"the lines of {dialect.name}")
     reader.spellings.add(lines.spmf_names({head.text.file.name: head.lines for head in heads}))
     texts = [replace(head.text, separator=options.separator or separator) for head in heads]
-    return _lines(texts, dialect, reader)
+    plan = _lines(texts, dialect, reader)
+    if has_values:
+        plan.value_scale = lines.scale_of_utilities(heads[0].lines)
+        plan.flow = blocks_of(texts, reader).then(partial(lines.with_utilities, plan.value_scale))
+    return plan
 
 
 def _open_delimited(found: Delimited, dialect: lines.Dialect, reader: Reader) -> Tables | Plan:

@@ -30,6 +30,8 @@ class Plan:
     is_scattered: bool = False  # whether baskets of different shards may share a key
     bins: dict[str, list[float]] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)  # the options behind a store
+    value_scale: int | None = None
+    columns: tuple[str, ...] = ()  # that shards have by basket
     review: Callable[[Dataset], None] = lambda _: None  # refuses an outcome that is nonsense
 
 

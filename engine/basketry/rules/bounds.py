@@ -20,10 +20,10 @@ from basketry.rules.kernels import fisher, ratios
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.measures import Counts
 from basketry.rules.space import RuleSpace
+from basketry.rules.tasks import BARRED
 
 FEW_NAMED = 8  # up to so many items of a side, every combination of them is counted
 FIRST_COUNTS, MOST_COUNTS = 256, 1 << 20  # that are tried at a time
-BARRED = 2.0  # a confidence that no rule has
 
 
 class Bounds(NamedTuple):
@@ -57,7 +57,7 @@ class Bounds(NamedTuple):
 
     def may_reach(self, bar: Bar | None, both: np.ndarray, sizes: Any, left: Any = 0) -> np.ndarray:
         possible, best = self.at_best(both, left)
-        if bar:
+        if bar and self.by != "value":  # which the counts do not bound
             hope = np.nan_to_num(self.badness(best), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
             if self.by == "imbalance":
                 hope[:] = 0

@@ -6,6 +6,7 @@ from typing import Any
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of
 from basketry.itemsets.query import MOST_INDEXED, Chunk, Miner
+from basketry.itemsets.value.worth import with_values
 from basketry.output.question import deliver
 from basketry.output.sinks import Best, Sink
 from basketry.rules.schema import RULES
@@ -31,6 +32,7 @@ def list_rules(space: RuleSpace, sink: Sink) -> int:
     plan = run.pool.share(space.plan(miner, chunks, sink.encoder, limit))
     if not isinstance(sink, Best) and _might_pass(space, chunks):
         _split(run, plan, chunks, Sink(), limit, only_count=True)
+    chunks = list(with_values(run, space.data, miner.alphabet, chunks))
     return _split(run, plan, chunks, sink, limit, only_count=False)
 
 

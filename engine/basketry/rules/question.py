@@ -59,7 +59,7 @@ class RuleQuestion(Question):
         rows = pour(
             sink, best := best_of(RuleGoal(self.space), min(top, limit + 1), limit), RULES, limit
         )
-        if rows and isinstance(self.options.min_confidence, Usual):
+        if rows and isinstance(self.options.min_confidence, Usual) and not self.run.is_quiet:
             self._note_left_out(best, Bar.of(best[-1:], self.ranked_by) if rows == top else None)
         return rows
 
@@ -102,7 +102,12 @@ class RuleQuestion(Question):
         """Each condition in turn, by the best rule that meets those before it."""
 
         def best(by: str, **changed: Any) -> dict[str, Any] | None:
-            loose = {"min_lift": None, "significance": None, "non_redundant": False} | changed
+            loose = {
+                "min_lift": None,
+                "significance": None,
+                "non_redundant": False,
+                "min_length": 1,
+            } | changed
             rows = best_of(RuleGoal(self._with(by=by, **loose)), 1, 0, share=QUICK_LOOK)
             return next(iter(rows.to_pylist()), None)
 
@@ -131,7 +136,8 @@ class RuleQuestion(Question):
         return self._failed_test()
 
     def _failed_test(self) -> str:
-        test = "significance" if self.options.significance else "non_redundant"
+        tests = "significance", "non_redundant", "min_length"
+        test = next((name for name in tests if name in self.options.given()), "min_confidence")
         return f"No rule passes {named(test)}; leave it out to see those that meet the thresholds."
 
 

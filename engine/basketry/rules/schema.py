@@ -1,6 +1,7 @@
 """The columns of rules."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,7 +33,9 @@ def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:
     for at, name in enumerate(table.column_names):
         if table[name].null_count and name in (*USUAL_MEASURES, *EXTRA_MEASURES):
             both, left, right = (arrays.to_numpy(table[n]) for n in RULE_COUNTS)
-            counts = measures.Counts(both, left, right, max(1, baskets))
+            is_by_segment = "baskets" in table.column_names
+            total: Any = arrays.to_numpy(table["baskets"]) if is_by_segment else max(1, baskets)
+            counts = measures.Counts(both, left, right, total)
             again = arrays.from_numpy(measures.compute(counts, [name])[0])
             table = table.set_column(at, name, pc.coalesce(arrays.whole(table[name]), again))
     return table

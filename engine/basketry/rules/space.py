@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.common.options import RuleOptions
+from basketry.common.wording import typed
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
@@ -16,6 +17,7 @@ from basketry.itemsets.count_index import CountIndex, build_index, make_part
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.miners import make_miner
 from basketry.itemsets.query import UNLIMITED, Chunk, Miner, Query, no_ids
+from basketry.itemsets.schema import with_value
 from basketry.output.sinks import Encoder, rows_at_a_time
 from basketry.rules import measures
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
@@ -46,6 +48,10 @@ class RuleSpace:
             allowed = getattr(options, name)
             sides[find_items(data, name, allowed) if allowed else slice(None)] |= side
         sides[find_items(data, "exclude", options.exclude)] = 0
+        if data.visits:
+            sides &= np.tile(np.array([ANTECEDENT, CONSEQUENT], np.uint8), len(sides) // 2)
+        if options.by == "value":
+            data.need_values(typed(by="value"))
         return cls(
             run, data, options, floor, sides, log_levels(options, sides[data.counts >= floor])
         )
@@ -56,7 +62,7 @@ class RuleSpace:
 
     @property
     def schema(self) -> pa.Schema:
-        return rule_schema(self.data.labels.type, self.measures)
+        return with_value(rule_schema(self.data.labels.type, self.measures), self.data)
 
     def most_items(self, side: int) -> int:
         given = self.options.max_antecedent if side == ANTECEDENT else self.options.max_consequent

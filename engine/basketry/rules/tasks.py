@@ -21,6 +21,8 @@ from basketry.rules.measures import Counts
 from basketry.rules.schema import RULES, rule_batch
 from basketry_workers import Context, Handle
 
+BARRED = 2.0  # a confidence that no rule has
+
 
 class RulePlan(NamedTuple):
     alphabet: Alphabet
@@ -45,13 +47,16 @@ def write_rules(
     def batches() -> Iterator[pa.RecordBatch]:
         for some in _sets_among(chunks, own, plan.alphabet.ids):
             sets, row = some.for_kernel(), 0
+            if plan.options.min_length > 2:
+                is_short = np.diff(some.offsets) < plan.options.min_length
+                search.least_confidences = np.where(is_short, BARRED, plan.options.min_confidence)
             while row < len(sets.counts):
                 row = find_rules(search, sets, row)
                 rows.append(search.rules)
                 if sum(rows) > plan.limit:
                     raise RULES.too_many(plan.limit)
                 if search.rules and not only_count:
-                    yield labelled(plan, *columns_of(search, sets, plan))
+                    yield labelled(plan, *columns_of(search, sets, plan), values_of(search, some))
 
     for payload in batches() if only_count else plan.encoder(batches()):
         context.keep(payload)
@@ -65,8 +70,11 @@ def _sets_among(chunks: list[Handle], own: range, ids: np.ndarray) -> Iterator[P
         size = len(given.counts) if isinstance(given, PlainSets) else given.rows
         start, stop, first = max(0, own.start - first), min(size, own.stop - first), first + size
         if start < stop:
-            offsets, items, counts = given if isinstance(given, PlainSets) else expand(given, ids)
-            yield PlainSets(offsets[start : stop + 1], items, counts[start:stop])
+            offsets, items, counts, values = (
+                given if isinstance(given, PlainSets) else expand(given, ids)
+            )
+            values = None if values is None else values[start:stop]
+            yield PlainSets(offsets[start : stop + 1], items, counts[start:stop], values)
 
 
 def new_search(context: Context, plan: RulePlan) -> RuleSearch:
@@ -108,12 +116,21 @@ def columns_of(search: RuleSearch, sets: Sets, plan: RulePlan) -> tuple[list[pa.
     return lists, Counts(both, left, right, search.baskets)
 
 
-def labelled(plan: RulePlan, sides: list[pa.Array], counts: Counts) -> pa.RecordBatch:
+def values_of(search: RuleSearch, sets: PlainSets) -> np.ndarray | None:
+    """A rule has the value of its whole set."""
+    if sets.values is None:
+        return None
+    return sets.values[search.splits.view(np.int64, 2 * search.rules)[::2] >> 32]
+
+
+def labelled(
+    plan: RulePlan, sides: list[pa.Array], counts: Counts, values: np.ndarray | None
+) -> pa.RecordBatch:
     """The sides start at their arrays' first value."""
     lists = [
         plan.alphabet.labelled(arrays.to_numpy(s.offsets), arrays.to_numpy(s.values)) for s in sides
     ]
-    return rule_batch(lists, counts, plan.measures)
+    return plan.alphabet.with_worth(rule_batch(lists, counts, plan.measures), values)
 
 
 def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> PlainSets:

@@ -13,15 +13,16 @@ from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import PlainSets, bundles, expand
 from basketry.itemsets.query import UNLIMITED, OverBudget
 from basketry.itemsets.top import Meter, metered
+from basketry.itemsets.value.worth import with_values
 from basketry.output.ordering import Bar, sizes_of
 from basketry.output.sinks import Best
-from basketry.rules.bounds import BARRED, Bounds, first_count
+from basketry.rules.bounds import Bounds, first_count
 from basketry.rules.kernels.splitting import RuleSearch, find_rules
 from basketry.rules.measures import Counts
 from basketry.rules.schema import SIDES
 from basketry.rules.significance import LONGEST_RULE
 from basketry.rules.space import SETS_PER_TASK, RuleSpace
-from basketry.rules.tasks import RulePlan, columns_of, labelled, new_search
+from basketry.rules.tasks import BARRED, RulePlan, columns_of, labelled, new_search, values_of
 from basketry_workers import Context, Handle
 
 BOUNDED_BY_COUNT = ("count", "support", "leverage", "fisher_p")
@@ -38,7 +39,10 @@ class RuleGoal:
         self.space, self.run, self.data, self.schema = space, space.run, space.data, space.schema
         self.ranked_by, self.bounds = space.options.by, Bounds.of(space, below_confidence)
         self.follows_count = self.ranked_by in BOUNDED_BY_COUNT
-        self.lengths = range(2, min(space.max_length, self.data.longest, LONGEST_RULE) + 1)
+        self.lengths = range(
+            max(2, space.options.min_length),
+            min(space.max_length, self.data.longest, LONGEST_RULE) + 1,
+        )
         self._highest = int(self.data.counts[space.sides != 0].max(initial=0))
         self._floors = np.array([self._least_significant(n) for n in self.lengths], np.int64)
 
@@ -70,6 +74,7 @@ class RuleGoal:
             entries = sum(chunk.extent.entries for chunk in chunks)
             meter.charge(0, entries * (FOCUSED_ENTRY + min_count / BASKETS_PER_SET))
         plan = self.space.plan(miner, chunks, iter, UNLIMITED)
+        chunks = list(with_values(run, self.data, miner.alphabet, chunks))
         shared = run.pool.share((plan, self.bounds, lengths, self.schema, best.top, run.room))
         tasks = [[chunk.handle for chunk in some] for some in bundles(chunks, SETS_PER_TASK)]
         calls = ((shared, own, best.bar, meter.most(TRIES_PER_SET)) for own in tasks)
@@ -92,10 +97,21 @@ def best_rules(
     for chunk in chunks:
         sets = expand(chunk.get(), plan.alphabet.ids)
         for sides, counts in _batches(search, sets, lengths, plan, bounds, best):
-            if len(kept := _reaching(best.bar, bounds, sides, counts)):
+            values = values_of(search, sets)
+            badness = (
+                _badness_by_value(plan, values) if bounds.by == "value" else bounds.badness(counts)
+            )
+            if len(kept := _reaching(best.bar, bounds, sides, counts, badness)):
                 both, left, right = (column[kept] for column in counts[:3])
                 own = [arrays.take(side, kept) for side in sides]
-                best.accept(labelled(plan, own, Counts(both, left, right, counts.total)))
+                best.accept(
+                    labelled(
+                        plan,
+                        own,
+                        Counts(both, left, right, counts.total),
+                        None if values is None else values[kept],
+                    )
+                )
     for batch in best.table().to_batches():
         context.keep(batch)
     return search.tries
@@ -110,7 +126,12 @@ def _batches(
     while row < len(sizes):
         if best.bar != known:
             known, least = best.bar, bounds.least_confidences(best.bar, sets.counts, sizes)
-            search.least_confidences = np.where(sizes < lengths.start, BARRED, least)
+            is_barred = sizes < lengths.start
+            if known and bounds.by == "value":
+                is_barred |= ~known.is_reached_by(
+                    _badness_by_value(plan, sets.values), sets.counts, sizes
+                )
+            search.least_confidences = np.where(is_barred, BARRED, least)
         try:
             row = find_rules(search, given, row)
         except OverflowError:
@@ -121,9 +142,15 @@ def _batches(
             yield columns_of(search, given, plan)
 
 
-def _reaching(bar: Bar | None, bounds: Bounds, sides: list[pa.Array], counts: Counts) -> np.ndarray:
+def _badness_by_value(plan: RulePlan, units: Any) -> np.ndarray:
+    return -(units / plan.alphabet.value_scale)
+
+
+def _reaching(
+    bar: Bar | None, bounds: Bounds, sides: list[pa.Array], counts: Counts, badness: np.ndarray
+) -> np.ndarray:
     kept = counts.both / counts.left < bounds.below_confidence
     if bar:
-        badness, sizes = bounds.badness(counts), sizes_of(pa.Table.from_arrays(sides, SIDES))
+        sizes = sizes_of(pa.Table.from_arrays(sides, SIDES))
         kept &= bar.is_reached_by(np.where(np.isnan(badness), np.inf, badness), counts.both, sizes)
     return np.flatnonzero(kept)

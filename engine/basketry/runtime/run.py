@@ -33,6 +33,7 @@ class Run:
         self.figures: Counter[str] = Counter()
         self.details: dict[str, Any] = {}
         self.progress = Progress()
+        self.is_quiet = False  # whether questions keep their notes to themselves
         self._seconds: dict[str, float] = {}
         self._phases = ["plan"]
         self._since = time.perf_counter()

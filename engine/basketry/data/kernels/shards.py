@@ -28,6 +28,25 @@ def tidy_baskets(
 
 
 @kernel
+def add_up_values(
+    offsets: Ints,
+    codes: Ints,
+    mapping: Ints,
+    values: Longs,
+    ends: Ints,
+    items: Ints,
+    by_item: Longs,
+    sums: Longs,
+) -> None:
+    """For each entry that `tidy_baskets` kept, the values of those that it stands for."""
+    for basket in range(len(offsets) - 1):
+        for at in range(offsets[basket], offsets[basket + 1]):
+            by_item[mapping[codes[at]] + 1] += values[at]
+        for at in range(ends[basket], ends[basket + 1]):
+            sums[at], by_item[items[at] + 1] = by_item[items[at] + 1], 0
+
+
+@kernel
 def group_by_basket(baskets: Ints, codes: Ints, cursors: Ints, grouped: Ints) -> None:
     """Place each code at its basket's cursor."""
     for at in range(len(codes)):

@@ -18,6 +18,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import TooManyResults
 from basketry.data.alphabet import Alphabet
+from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset
 from basketry.itemsets.auto.tasks import Branch, Counted, count_within
 from basketry.itemsets.chunks import PlainSets, chunks_of, expand
@@ -54,6 +55,7 @@ class Job(NamedTuple):
     query: Query
     longest: int
     task_bytes: int
+    ancestry: Ancestry
 
 
 class Reports(NamedTuple):
@@ -125,7 +127,14 @@ def _job(miner: Miner, branch: Branch) -> Job:
     )
     keys = miner.alphabet.keys
     coding = Coding(arrays.take(keys, items), arrays.take(keys, branch.path))
-    return Job(type(miner), coding, query, branch.longest, run.task_bytes)
+    return Job(
+        type(miner),
+        coding,
+        query,
+        branch.longest,
+        run.task_bytes,
+        miner.alphabet.ancestry.among(items),
+    )
 
 
 def _thresholds(sizes: np.ndarray, min_count: int) -> list[int]:
@@ -159,7 +168,7 @@ def mine_part(
         counts = summed(run, "rank", count_within, shards, Coding(keys, path[:0]))
         places = np.flatnonzero(counts >= threshold)
         own = arrays.take(keys, places)
-        alphabet = Alphabet(places, own, own, counts[places], baskets)
+        alphabet = Alphabet(places, own, own, counts[places], baskets, job.ancestry.among(places))
         data = Dataset(shards, keys, keys, counts, Counter({job.longest: baskets}))
         focus = np.flatnonzero(np.isin(places, job.query.focus))
         miner: Miner = job.miner(

@@ -43,6 +43,7 @@ class Auto:
         # set must hold go last, so that they alone need to lead.
         tier = np.zeros(len(alphabet), np.int8)
         tier[query.focus], tier[query.required], tier[query.barred] = 1, 1, 2
+        tier = tier if query.tiers is None else query.tiers
         self.order = np.lexsort((-alphabet.counts, tier)).astype(np.int32)
         self.precedence = np.empty_like(self.order)
         self.precedence[self.order] = alphabet.ids
@@ -54,7 +55,8 @@ class Auto:
         leaders = range(stop - len(query.focus) if len(query.focus) else 0, stop)
         counts = self.alphabet.counts[self.order].astype(np.int32)
         longest = min(self.data.longest, len(self.order))
-        root = Branch(nothing, nothing, self.order, counts, leaders, longest)
+        ancestors = self.alphabet.ancestry.lists(len(self.order))
+        root = Branch(nothing, nothing, self.order, counts, leaders, longest, ancestors)
         if len(query.required) > longest or not leaders:
             return
         if len(query.required):
@@ -63,7 +65,7 @@ class Auto:
             items, counts = np.delete(root.items, others), np.delete(counts, others)
             leaders = range(others.start + 1)
             yield from self._descend(
-                Branch(root.items[others], nothing, items, counts, leaders, longest)
+                Branch(root.items[others], nothing, items, counts, leaders, longest, ancestors)
             )
         else:
             yield from self._search(root)
@@ -82,32 +84,18 @@ class Auto:
         run, data, leaders = self.run, self.data, branch.leaders
         entries = int(branch.counts.sum()) + data.baskets + len(branch.items) * len(data.shards)
         if run.pool.shares_memory and INDEXED_BYTES_PER_ENTRY * entries <= run.store.room:
-            pieces, volumes = self._ranked(branch, leaders)
+            pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), leaders)
             groups = plan_groups(run, leaders, volumes, self._costs(branch), False)
             return self._search_groups(branch, groups, ((group, pieces) for group in groups))
         if known := merged_counts(self, branch):
             groups = plan_groups(run, leaders, 0 * known.led, LOOK_UP_COST * known.led, False)
             counted = [run.pool.share(known)]
             return self._search_groups(branch, groups, ((group, counted) for group in groups))
-        (pieces, volumes), costs = self._ranked(branch, None), self._costs(branch)
+        pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), None)
+        costs = self._costs(branch)
         groups = plan_groups(run, leaders, volumes, costs, True, run.pool.crew)
         supplied = shuffle(run, pieces, groups, self.query.whole)
         return self._search_groups(branch, groups, supplied, run.pool.share(volumes + costs))
-
-    def _ranked(self, branch: Branch, leaders: range | None) -> tuple[list[Handle], np.ndarray]:
-        pool, shards = self.run.pool, self.data.shards
-        coding = pool.share(self._coding(branch.items, branch.path))
-        batches = evenly(shards, len(shards) // pool.crew + 1) if pool.crew > 1 else zip(shards)
-        depth = (
-            1 if len(branch.items) > MANY_ITEMS else WINDOW_PER_WORKER
-        )  # each brings its volumes
-        pieces, volumes = [], np.zeros(len(branch.items), np.int64)
-        for outcome in self.run.map(
-            "rank", rank_shards, [Wide((s, coding, leaders)) for s in batches], depth
-        ):
-            pieces += outcome.kept
-            volumes += outcome.value
-        return pieces, volumes
 
     def _search_groups(
         self, branch: Branch, groups: list[Group], supplied: Supply, costs: Handle | None = None
@@ -165,3 +153,19 @@ class Auto:
         depths = np.minimum(np.searchsorted(needed, branch.counts, "right"), before)
         depths = np.minimum(depths, min(self.query.max_length, DEEPEST_ESTIMATE) - 1)
         return NODE_COST * 2.0**depths * np.minimum(before, branch.counts)
+
+
+def ranked(
+    run: Run, data: Dataset, coding: Coding, leaders: range | None
+) -> tuple[list[Handle], np.ndarray]:
+    """Each shard's rows, indexed if the leaders are given; and by code, the entries to gather."""
+    pool, shards, shared = run.pool, data.shards, run.pool.share(coding)
+    batches = evenly(shards, len(shards) // pool.crew + 1) if pool.crew > 1 else zip(shards)
+    depth = 1 if len(coding.keys) > MANY_ITEMS else WINDOW_PER_WORKER  # each brings its volumes
+    pieces, volumes = [], np.zeros(len(coding.keys), np.int64)
+    for outcome in run.map(
+        "rank", rank_shards, [Wide((own, shared, leaders)) for own in batches], depth
+    ):
+        pieces += outcome.kept
+        volumes += outcome.value
+    return pieces, volumes

@@ -10,6 +10,7 @@ from basketry.itemsets.auto.kernels import search as kernels
 from basketry.itemsets.auto.kernels.node import COUNTED, FIELD, ROWS, WORDS, Node, Search
 from basketry.itemsets.auto.kernels.table import CELLS_OF_SIZE, SUBSET_LANES
 from basketry.itemsets.groups import plan_groups
+from basketry.itemsets.kernels.ancestry import Family
 from basketry.itemsets.kernels.blocks import WORD_BITS, Block
 from basketry.itemsets.query import Found, Query, Report
 from basketry.itemsets.rows import Coding, Rows
@@ -33,6 +34,7 @@ class Branch(NamedTuple):
     counts: np.ndarray
     leaders: range  # positions in `items`; those after them are not open
     longest: int
+    ancestors: tuple[np.ndarray, np.ndarray]  # as `Family` has them
 
 
 class Counted(NamedTuple):
@@ -145,7 +147,7 @@ def open_branch(
     path, perfect = search.path[: child["fixed"]], search.perfect[: child["optional"]]
     items, counts = branch.items[positions], tally[positions].astype(np.int32)
     return report.finish(), Branch(
-        path, perfect, items, counts, range(child["open"]), branch.longest
+        path, perfect, items, counts, range(child["open"]), branch.longest, branch.ancestors
     )
 
 
@@ -167,7 +169,10 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
     return Search(
         kind=query.kind,
         whole=query.whole,
-        most_optional=query.most_optional,
+        # Optional items combine freely, which an item and its ancestor may not.
+        most_optional=0 if len(branch.ancestors[0]) else query.most_optional,
+        family=Family(starts=branch.ancestors[0], ancestors=branch.ancestors[1]),
+        floors=query.floors,
         out=report.collector,
         stop=Stop(context),
         arena=Arena(),

@@ -29,6 +29,7 @@ class Block(Struct):
     first_code: int
     starts: Ints  # by code less `first_code`: where its occurrences start
     occurrences: Ints  # where each row that holds the code starts
+    values: Longs  # if any, beside the rows
 
     words: Longs
     weights: Ints

@@ -38,10 +38,11 @@ class Families(NamedTuple):
     entries: int
     first_leader: int
     last_leader: int
+    worth: np.ndarray | None = None  # of each set, once that has been added up
 
     @property
     def nbytes(self) -> int:
-        return self.records.nbytes
+        return self.records.nbytes + (0 if self.worth is None else self.worth.nbytes)
 
 
 class Collector(Struct):

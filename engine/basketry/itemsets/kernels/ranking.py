@@ -47,6 +47,22 @@ def rank_baskets(
 
 
 @kernel
+def align_values(
+    offsets: Ints, items: Ints, codes: Ints, values: Longs, rows: Ints, by_code: Longs, out: Longs
+) -> None:
+    """Put each entry's value beside its place in the rows, of which every basket has one."""
+    place = 0
+    for basket in range(len(offsets) - 1):
+        for at in range(offsets[basket], offsets[basket + 1]):
+            by_code[codes[items[at]]] = values[at]
+        while rows[place] != END:
+            out[place] = by_code[rows[place]]
+            place += 1
+        out[place] = 0
+        place += 1
+
+
+@kernel
 def size_occurrences(block: Block, size: int, codes: int) -> int:
     return count_occurrences(block, size, codes)
 
@@ -77,10 +93,13 @@ def size_pieces(rows: Ints, size: int, group_of: Ints, whole: bool, sizes: Longs
 
 
 @kernel
-def cut_rows(rows: Ints, size: int, group_of: Ints, whole: bool, ends: Longs, pieces: Ints) -> None:
+def cut_rows(
+    rows: Ints, source: Ints, size: int, group_of: Ints, whole: bool, ends: Longs, pieces: Ints
+) -> None:
     """Copy each row once to each group that it has a leader in, as far as that group needs it.
 
-    Group g is written from `ends[g]`, which advances. Codes of no group have the group -1.
+    Group g is written from `ends[g]`, which advances. Codes of no group have the group -1. What is
+    copied is `source`: the rows, or an array beside them.
     """
     start = 0
     while start < size:
@@ -90,7 +109,7 @@ def cut_rows(rows: Ints, size: int, group_of: Ints, whole: bool, ends: Longs, pi
             if group >= 0 and group != group_of[rows[at + 1]]:
                 length = (end if whole else at + 1) - start
                 prefetch(pieces, ends[group] + 3 * INT_LANES)
-                copy_items(rows[start:], length, pieces, ends[group])
+                copy_items(source[start:], length, pieces, ends[group])
                 pieces[ends[group] + length] = END
                 ends[group] += length + 1
         start = end + 1

@@ -16,10 +16,14 @@ from basketry.output.thresholds import thresholds_of
 MOST_ROWS = 1_048_575  # below the header
 MOST_CHARACTERS = 32_767
 EXACT_DIGITS = 15  # of a number in a cell
-IDS = ("basket", "item", "partner")
+IDS = ("basket", "item", "partner", "segment")
 FORMATS = dict.fromkeys([*IDS, "rank"], "0") | {
     "support": "0.00#%",
     "confidence": "0.0%",
+    "baskets": "#,##0",
+    "value": "#,##0.00",
+    "change": "0.0#%",
+    "p": "0.00E+00",
     "leverage": "0.0000##",
     "fisher_p": "0.00E+00",
 }
@@ -54,7 +58,10 @@ def _write_rows(book: Any, table: pa.Table) -> None:
     names = table.column_names
     sheet = book.add_worksheet(origin_of(table.schema).get("kind", "rows").capitalize())
     for column, name in enumerate(names):
-        number = FORMATS.get(name, "#,##0" if name.endswith("count") else "0.00")
+        number = FORMATS.get(
+            name.removeprefix("first_").removeprefix("second_"),
+            "#,##0" if name.endswith("count") else "0.00",
+        )
         if is_numeric(table, name):
             sheet.set_column(
                 column,

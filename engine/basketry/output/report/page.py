@@ -35,6 +35,7 @@ def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
     """The page for the best rows of a result, which are in order."""
     best = _with_sets(best)
     origin, sides = shown_origin(best.schema), set_columns(best.schema)
+    texts = [f.name for f in best.schema if f.type == pa.string() or f.name == "segment"]
     labels: dict[str, int] = {}
     columns: dict[str, list[Any]] = {}
     for name in best.column_names:
@@ -42,13 +43,15 @@ def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
             columns[name] = [
                 [labels.setdefault(str(i), len(labels)) for i in s] for s in best[name].to_pylist()
             ]
+        elif name in texts:
+            columns[name] = list(map(str, best[name].to_pylist()))
         else:  # JSON has no infinity, but JavaScript reads the word as one
             numbers = arrays.to_numpy(best[name], math.nan).tolist()
             columns[name] = [
                 n if math.isfinite(n) else str(n).replace("inf", "Infinity") for n in numbers
             ]
     counts = {str(label): count for label, count in origin.get("top_items", [])}
-    for side in sides:
+    for side in sides if "count" in columns and not texts and "next" not in origin else ():
         own = columns.get(f"{side}_count", columns["count"])
         names = list(labels)
         counts |= {
@@ -63,7 +66,9 @@ def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
         "columns": columns,
         "by": ranking_of(best.schema),
         "total": total,
-        "asSentences": origin.get("as_sentences", False),
+        "texts": texts,
+        "asSentences": origin.get("as_sentences") and origin.get("in_order"),
+        "next": origin.get("next"),
     }
     values = {
         "origin": origin,
@@ -122,6 +127,7 @@ def plot_baskets(baskets: int, commonest: list[tuple[Any, int]], lengths: dict[s
         "kind": "baskets",
         "noun": "basket",
         "sides": [],
+        "texts": [],
         "columns": {},
         "total": 0,
         "lengths": list(lengths.items()),

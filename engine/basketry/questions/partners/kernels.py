@@ -3,6 +3,7 @@
 from basketry.itemsets.auto.kernels.forms import count_candidates
 from basketry.itemsets.auto.kernels.node import FIELD, Node, Search, count_of, pick, position_of
 from basketry.itemsets.auto.kernels.rows import pick_by_scanning
+from basketry.itemsets.kernels.ancestry import are_related
 from basketry.native.kernel import kernel
 from basketry.native.kernels.memory import Buffer, longs_in, poll
 from basketry.native.language import Floats, Ints, Longs
@@ -82,7 +83,11 @@ def offer_attracted(search: Search, node: Node, chosen: int, found: int, choice:
         if choice.order == BY_LIFT:
             score = lift(both, own, other, total)
         is_short = choice.size < len(choice.scores)
-        if (is_short or score >= choice.scores[0]) and excess > 0 and position != chosen:
+        if (
+            (is_short or score >= choice.scores[0])
+            and excess > 0
+            and may_pair(search, node, chosen, position)
+        ):
             offer(choice, score, pick(both, node.items[position]))
 
 
@@ -97,10 +102,14 @@ def offer_avoided(search: Search, node: Node, chosen: int, found: int, choice: C
         if choice.size == len(choice.scores) and expected <= choice.scores[0]:
             break
         shortfall = expected - together[position] * choice.baskets
-        if shortfall > 0 and position != chosen:
+        if shortfall > 0 and may_pair(search, node, chosen, position):
             offer(choice, float(shortfall), pick(together[position], node.items[position]))
     for at in range(found):
         together[position_of(search.found[at])] = 0
+
+
+def may_pair(search: Search, node: Node, chosen: int, other: int) -> bool:
+    return other != chosen and not are_related(search.family, node.items[chosen], node.items[other])
 
 
 def is_worse(choice: Choice, at: int, score: float, picked: int) -> bool:

@@ -74,7 +74,11 @@ class PartnerQuestion(Question):
         # As for closed sets, an item is counted with all others, and not only with earlier ones.
         query = Query(self.floor, CLOSED, max_length=1, focus=focus, visit=chooser)
         outcomes = self._counted(Auto(run, data, alphabet, query))
-        if (rows := deliver(run, outcomes, sink, PARTNERS, options.limit)) and self._reasons:
+        if (
+            (rows := deliver(run, outcomes, sink, PARTNERS, options.limit))
+            and self._reasons
+            and not run.is_quiet
+        ):
             note(" ".join(self._reasons))
         return rows
 

@@ -11,6 +11,7 @@ from basketry.common.wording import choices, listed, typed
 from basketry.reading.detect import first_rows
 from basketry.reading.detect.encodings import Head
 from basketry.reading.detect.formats import refuse_results, takes_fields_as_they_are
+from basketry.reading.detect.objects import ROW_OPTIONS
 from basketry.reading.detect.outcome import check_decimal_commas
 from basketry.reading.detect.separators import choose_separator, first_rows_of, named_columns
 from basketry.reading.formats.delimited import UNNAMED, Row, real_names
@@ -73,7 +74,7 @@ class Delimited:
     def is_lines(self) -> bool:
         """Whether each line is a basket of its fields, with nothing to do for the table readers."""
         options, rows, separator = self.options, self.rows, self.files[0].text.separator
-        if options.given().keys() & {"basket", "item", "split", "label", "fill", "where", "having"}:
+        if options.given().keys() & {*ROW_OPTIONS, "split"}:
             return False
         if options.layout:
             return options.layout == "lines"
@@ -103,6 +104,7 @@ class Delimited:
         if options.header is not None:
             return options.header
         is_table = options.layout in ("table", "onehot") or options.where or options.having
+        is_table = is_table or options.join is not None or options.per or options.value
         return bool(self.names or is_table) or first_rows.looks_like_header(self.table_rows)
 
     def as_lines(self) -> list[Text]:

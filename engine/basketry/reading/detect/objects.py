@@ -25,6 +25,7 @@ from basketry.reading.formats.python import Lists, is_nested, read_lists
 from basketry.reading.tables import SAMPLE_ROWS, Tables
 
 ROW_OPTIONS = {"basket", "item", "label", "fill", "where", "having"}  # these take a table's columns
+ROW_OPTIONS |= {"join", "parent", "per", "value", "customer", "time"}
 
 
 class Fetched(list[Any]):

@@ -16,6 +16,7 @@ from basketry.data.presence import is_present
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
 from basketry.native.kernels.memory import Buffer
+from basketry.reading.derived import in_units, scale_of
 from basketry.reading.flow import BLANK_ROWS, Ledger
 from basketry.reading.formats.text import Block
 from basketry.reading.kernels.tokens import Tokens, tokenize
@@ -42,7 +43,8 @@ class Dialect:
             )
         return replace(self, dropped=sum(1 << column for column in columns))
 
-    def __call__(self, block: Block, ledger: Ledger) -> Shard:
+    def tokens(self, block: Block, ledger: Ledger) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+        """Offsets by line, into codes, into the distinct fields."""
         if any(mark in block.data for mark in b"#%@" if mark in self.comment):
             block, comments = _without_comments(block, self.comment)
             ledger.skipped["comments"] += comments
@@ -53,7 +55,10 @@ class Dialect:
         tokenize(block.array, block.size, ord(block.text.delimiter), self.dropped, out)
         ledger.skipped[BLANK_ROWS] += out.empty_lines
         offsets, codes = out.offsets.view(np.int32, out.lines + 1), out.codes[: out.size]
-        fields = label_rules.clean(block.text.as_written(known.texts()))
+        return offsets, codes, label_rules.clean(block.text.as_written(known.texts()))
+
+    def __call__(self, block: Block, ledger: Ledger) -> Shard:
+        offsets, codes, fields = self.tokens(block, ledger)
         items = label_rules.clean(self.meaning(fields)) if self.meaning else fields
         shard = Shard.build(label_rules.as_integers_if_all_are(items), offsets, codes)
         if fields.null_count and not shard.lengths.all():  # some lines may hold only spaces
@@ -62,6 +67,40 @@ class Dialect:
             ledger.skipped[BLANK_ROWS] += len(shard) - len(filled)
             return shard.take(filled)
         return shard
+
+
+def scale_of_utilities(lines: str) -> int:
+    return scale_of(pa.float64() if re.search(r"(?m)^[\d ]+:.*\.", lines) else pa.int64())
+
+
+def with_utilities(scale: int, block: Block, ledger: Ledger) -> Shard:
+    """A line such as `3 5:9:2 7` has items, their total, and a value for each."""
+    spaced = Block.of(block.text, block.data[: block.size].replace(b":", b" : "))
+    offsets, codes, fields = SPMF.tokens(spaced, ledger)
+    colons = np.flatnonzero(codes == arrays.positions_in(arrays.texts([":"]), fields)[0])
+    sizes, lines = (np.diff(offsets) - 3) // 2, len(offsets) - 1
+    expected = np.column_stack([offsets[:-1] + sizes, offsets[1:] - sizes - 1]).ravel()
+    try:
+        if (
+            len(colons) != 2 * lines
+            or (colons != expected).any()
+            or (np.diff(offsets) % 2 == 0).any()
+        ):
+            raise ValueError
+        ends = arrays.offsets_of(sizes)
+        items = np.repeat(offsets[:-1] - ends[:-1], sizes) + np.arange(ends[-1])
+        used, values = np.unique(codes[items + np.repeat(sizes + 3, sizes)], return_inverse=True)
+        numbers = arrays.take(fields, used).cast(pa.int64() if scale == 1 else pa.float64())
+    except ValueError:
+        raise BasketryError(
+            f"{block.text.file.name}: each line must have items, their total and a value for each, "
+            "as in 3 5:9:2 7, and values with decimals from the first lines on or not at all."
+        ) from None
+    units = in_units(pa.chunked_array([numbers]), scale)[values]
+    ledger.units["value"] += int(np.abs(units).sum(dtype=float))
+    is_item = np.bincount(codes[items], minlength=len(fields)) > 0
+    labels = label_rules.as_integers_if_all_are(label_rules.blank_out(fields, ~is_item))
+    return Shard.build(labels, ends, codes[items], None, units)
 
 
 def _without_comments(block: Block, comment: bytes) -> tuple[Block, int]:
@@ -110,8 +149,8 @@ AS_THEY_ARE = Dialect()
 WORDS = Dialect(comment=rb"#(?=\s)")
 NUMBERS = Dialect(comment=rb"[#%@]", tail=b" # ")
 SPMF = replace(NUMBERS, name="SPMF")
-UTILITIES = replace(SPMF, name="SPMF utilities", remarks=("only the items are read",), tail=b":")
-TIMED = replace(UTILITIES, name="SPMF with times", tail=b"|")
+UTILITIES = replace(SPMF, name="SPMF utilities", tail=b":")
+TIMED = replace(UTILITIES, name="SPMF with times", remarks=("only the items are read",), tail=b"|")
 SEQUENCES = replace(
     SPMF,
     name="SPMF sequences",

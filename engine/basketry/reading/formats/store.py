@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.data.labels import as_text
-from basketry.data.shard import Shard
+from basketry.data.shard import CUSTOMER, SEGMENT, TIME, Shard
 from basketry.data.store import HEADER, MAGIC, TRAILER, VERSION, Section
 from basketry.data.tally import Tally
 from basketry.reading.files import File
@@ -30,7 +31,7 @@ def _directory(file: File) -> dict[str, Any]:
         if file.size < HEADER.size + TRAILER.size:
             raise _damaged(file)
         _, version = HEADER.unpack(stored.read(HEADER.size))
-        if version != VERSION:
+        if not 1 <= version <= VERSION:
             raise BasketryError(
                 f"{file.name} is a store of format version {version}, newer than the "
                 f"{VERSION} that "
@@ -72,7 +73,16 @@ class StoredShard(NamedTuple):
         keys = baskets["key"] if "key" in baskets.schema.names else None
         if arrays.to_numpy(codes).view(np.uint32).max(initial=0) >= max(1, len(labels)):
             raise _damaged(self.file)
-        yield Shard.build(labels["item"], offsets, arrays.to_numpy(codes), keys)
+        names, values = baskets.schema.names, None
+        if "values" in names:
+            values = arrays.to_numpy(arrays.list_parts(baskets["values"])[1])
+            ledger.units["value"] += int(np.abs(values).sum(dtype=float))
+            if len(values) != len(codes):
+                raise _damaged(self.file)
+        shard = Shard.build(labels["item"], offsets, arrays.to_numpy(codes), keys, values)
+        yield replace(
+            shard, columns={n: baskets[n] for n in (SEGMENT, CUSTOMER, TIME) if n in names}
+        )
 
 
 def read_stores(files: list[File], reader: Reader) -> Plan:
@@ -82,12 +92,21 @@ def read_stores(files: list[File], reader: Reader) -> Plan:
         if directory["labels"]:
             shown = _section(file, directory["labels"])
             reader.spellings.add(Tally(as_text(shown["item"]), np.ones(len(shown)), shown["label"]))
+        if directory.get("ancestors"):
+            pairs = _section(file, directory["ancestors"])
+            reader.ancestors.add(Tally(as_text(pairs[0]), np.ones(len(pairs)), as_text(pairs[1])))
+    extras = {(own.get("value_scale"), tuple(own.get("columns", ()))) for own in directories}
+    if len(extras) > 1:
+        raise BasketryError("These stores differ in their values or columns. Encode them alike.")
+    value_scale, columns = extras.pop()
     is_seen = all(file.is_seen_by_tasks(reader) for file in files)
     readings = [directory.get("reading", {}) for directory in directories]
     return Plan(
         Flow(pieces if is_seen else by_driver(pieces)),
         "a store",
         is_scattered=len(files) > 1 and all(directory["has_keys"] for directory in directories),
+        value_scale=value_scale,
+        columns=columns,
         bins=directories[0].get("bins", {}),
         reading={n: v for n, v in readings[0].items() if all(r.get(n) == v for r in readings)},
     )

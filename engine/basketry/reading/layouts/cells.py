@@ -1,7 +1,7 @@
 """What all layouts share: from the items in a table's rows to a shard."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,14 @@ import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.data import labels as label_rules
-from basketry.data.shard import Shard
+from basketry.data.shard import Shard, by_basket
 from basketry.data.tally import Tally
-from basketry.reading.columns import are_valid, keys_of, labelled
+from basketry.reading.columns import are_valid, is_filled, keys_of, labelled
 from basketry.reading.detect.notations import words_for_no_key
 from basketry.reading.flow import BLANK_ROWS, NO_KEY, Ledger
+from basketry.reading.layouts.extras import Extras
+
+NO_SEGMENT = "with no segment"
 
 
 class Cells(NamedTuple):
@@ -53,12 +56,18 @@ class Layout:
     if_empty: str | None  # why a row with no value is skipped, if it is
     is_untyped: bool = False  # whether labels that are text may stand for integers
     label: str | None = None
+    extras: Extras = field(default_factory=Extras)
 
     def __call__(self, table: pa.Table, ledger: Ledger) -> Shard:
         rows, codes, labels, filled = self.find(table, ledger)
         numbers, keys = np.arange(len(table), dtype=np.int32), None
+        if segment := self.extras.segment:
+            is_placed = is_filled(table, segment, self.missing)
+            if not is_placed.all():
+                ledger.skipped[NO_SEGMENT] += int((~is_placed).sum())
+                return self(arrays.take(table, is_placed), ledger)
         if self.key:
-            numbers, keys = keys_of(table, self.key, self.missing)
+            numbers, keys = keys_of(table, [*self.key, *filter(None, [segment])], self.missing)
             ledger.empty_keys.update(words_for_no_key(keys))
         kept = (numbers >= 0) & (filled | (self.if_empty is None))
         if not kept.all():
@@ -77,4 +86,16 @@ class Layout:
         if self.is_untyped:
             labels = label_rules.as_integers_if_all_are(labels)
         size = int(kept.sum()) if keys is None else len(keys)
-        return replace(Shard.from_pairs(labels, numbers.take(rows), codes, size), keys=keys)
+        values = self.extras.values(table, rows, ledger)
+        if self.extras.parents:
+            levels = self.extras.levels(table, rows, codes, labels, self.missing, ledger)
+            cells = Cells.joined([Cells(rows, *own, filled) for own in [(codes, labels), *levels]])
+            rows, codes, labels = cells[:3]
+            values = None if values is None else np.tile(values, 1 + len(levels))
+        columns = {
+            n: arrays.take(c, kept) for n, c in self.extras.by_row(table, self.missing).items()
+        }
+        shard = Shard.from_pairs(labels, numbers.take(rows), codes, size, values)
+        return replace(
+            shard, keys=keys, columns=by_basket(columns, numbers[kept], size) if columns else {}
+        )

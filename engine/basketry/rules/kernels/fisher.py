@@ -1,4 +1,4 @@
-"""Fisher's exact test, one-sided."""
+"""Fisher's exact test."""
 
 import math
 
@@ -6,7 +6,7 @@ from basketry.native.kernel import kernel
 from basketry.native.language import Floats, Longs
 
 STIRLING_FROM = 16  # from here up, the series below is good to the last digit
-NEGLIGIBLE = 1e-17
+NEGLIGIBLE, ROUNDING = 1e-17, 1e-7
 
 
 def log_factorial(n: int) -> float:
@@ -26,7 +26,7 @@ def log_choose(n: int, k: int) -> float:
 
 def log_tail(both: int, left: int, right: int, total: int) -> float:
     """The log of the chance of an overlap of `both` or more, for `both` above its mean."""
-    first = log_choose(right, both) + log_choose(total - right, left - both)
+    first = log_chance(both, left, right, total)
     term = terms = 1.0
     while both < min(left, right) and term > NEGLIGIBLE * terms:
         term *= float(left - both) * (right - both) / (both + 1) / (total - left - right + both + 1)
@@ -48,3 +48,39 @@ def log_p_value(both: int, left: int, right: int, total: int) -> float:
 def log_p_values(both: Longs, left: Longs, right: Longs, total: int, out: Floats) -> None:
     for row in range(len(out)):
         out[row] = log_p_value(both[row], left[row], right[row], total)
+
+
+def log_chance(both: int, left: int, right: int, total: int) -> float:
+    """Of exactly this overlap, but for a term that does not depend on it."""
+    return log_choose(right, both) + log_choose(total - right, left - both)
+
+
+def log_two_sided(both: int, left: int, right: int, total: int) -> float:
+    """The log of the chance of an overlap that is no likelier than this one."""
+    if both * total < left * right:
+        both, right = left - both, total - right
+    likeliest, level = (
+        (left + 1) * (right + 1) // (total + 2),
+        log_chance(both, left, right, total) + ROUNDING,
+    )
+    if log_chance(likeliest, left, right, total) <= level:
+        return 0.0
+    lowest = max(0, left + right - total)
+    low, high = lowest - 1, likeliest  # the highest overlap on the other side that counts is `low`
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (
+            (middle, high) if log_chance(middle, left, right, total) <= level else (low, middle)
+        )
+    tail = log_tail(both, left, right, total)
+    if low >= lowest:
+        tail += math.log1p(math.exp(log_tail(left - low, left, total - right, total) - tail))
+    return min(0.0, tail)
+
+
+@kernel
+def log_two_sided_p_values(
+    both: Longs, left: Longs, right: Longs, totals: Longs, out: Floats
+) -> None:
+    for row in range(len(out)):
+        out[row] = log_two_sided(both[row], left[row], right[row], totals[row])

@@ -138,7 +138,8 @@ def keep_dense(search: Search, child: Node) -> None:
         search, child, min(child.candidates, table_bits(search.gathered_size)), words, weights
     )
     is_split = search.parts > 1 and child.fixed == search.nodes[0].fixed + 1
-    if search.out.mode == COUNT and search.kind == ALL and not is_split:
+    is_plain = search.kind == ALL and not len(search.family.starts)
+    if search.out.mode == COUNT and is_plain and not is_split:
         count_whole_table(search, child)
         child.next = child.tabled
 

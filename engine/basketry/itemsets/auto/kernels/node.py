@@ -7,6 +7,7 @@ results does not depend on the form. Closed and maximal searches also carry the 
 are no longer open, because these can disqualify a set.
 """
 
+from basketry.itemsets.kernels.ancestry import Family
 from basketry.itemsets.kernels.blocks import Block
 from basketry.itemsets.kernels.families import Collector
 from basketry.native.kernels.memory import Arena, Buffer, Stop
@@ -59,11 +60,13 @@ class Search(Struct):
     nodes: list[Node]
     path: Ints
     perfect: Ints
+    family: Family
     counted: Longs  # the one table of a count index, and its words
     words: Longs
     longest: int  # no row has more items
     visited: int
     most_visited: int
+    floors: Ints  # if any, by item: the least count below it as a leader
 
     # Scratch for one step from a node to its child. `tally` and `recode` are zero between steps.
     tally: Ints

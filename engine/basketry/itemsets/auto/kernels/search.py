@@ -3,6 +3,7 @@
 from basketry.itemsets.auto.kernels.forms import count_candidates, frequent_run, project
 from basketry.itemsets.auto.kernels.node import Node, Search, count_of, position_of
 from basketry.itemsets.auto.kernels.rows import pick_by_scanning
+from basketry.itemsets.kernels.ancestry import are_related
 from basketry.itemsets.kernels.blocks import Block
 from basketry.itemsets.kernels.families import (
     ALL,
@@ -32,6 +33,8 @@ def search_leaders(search: Search, spare_blocks: list[Block]) -> None:
             continue
         node.next = chosen + 1
         poll(search.stop)
+        if depth == 0 and len(search.floors):
+            search.out.min_count = search.floors[node.items[chosen]]
         child = search.nodes[depth + 1]
         child.blocks = spare_blocks[depth : depth + 1]
         if visit(search, node, chosen, child, depth == 0 and search.parts > 1):
@@ -106,7 +109,9 @@ def adopt_candidates(search: Search, node: Node, chosen: int, child: Node, found
     for at in range(found):
         position, count = position_of(picks[at]), count_of(picks[at])
         is_perfect = count == child.count
-        if position == chosen:
+        if position == chosen or are_related(
+            search.family, node.items[chosen], node.items[position]
+        ):
             continue
         if position > chosen:
             if is_perfect:

@@ -22,7 +22,7 @@ function itemLinks(items, lastJoint) {
 
 function sentence(row) {
   const baskets = element("small", {}, `(${whole(row.count)} basket${row.count === 1 ? "" : "s"})`);
-  return [...kind.sentence(row), baskets];
+  return [...("segment" in row ? [`${row.segment}: `] : []), ...kind.sentence(row), baskets];
 }
 
 // The best rows that each say something new: one that only rearranges or extends another is passed over.
@@ -64,12 +64,13 @@ function heading(name) {
 
 function cell(row, name) {
   if (sides.includes(name)) return element("td", {}, ...itemLinks(row[name], ", "));
-  const format = { count: whole, support: percent, confidence: percent }[name];
+  if (data.texts.includes(name)) return element("td", {}, row[name]);
+  const format = { count: whole, baskets: whole, value: whole, support: percent, confidence: percent, change: percent }[name.replace(/^(first|second)_/, "")];
   return element("td", { className: "number" }, format ? format(row[name]) : rounded(row[name], 3));
 }
 
 function drawTable() {
-  const shown = ["items", "antecedent", "consequent", "count", "support", "confidence", "lift", "leverage"];
+  const shown = ["segment", "items", "antecedent", "consequent", "count", "support", "confidence", "lift", "leverage"];
   const left = ["antecedent_count", "consequent_count", ...(data.by === "conviction" ? [] : ["conviction"])];
   const columns = [...new Set([...shown, ...names])].filter((name) => names.includes(name) && !left.includes(name));
   const body = sorted().slice(0, tableRows).map((row) => element("tr", {}, ...columns.map((name) => cell(row, name))));
@@ -81,7 +82,9 @@ function drawTable() {
 // The same CSV as basketry writes: a set is a JSON list, which no spreadsheet takes for a formula.
 function download() {
   const set = (items) => `"${JSON.stringify(items.map((item) => data.labels[item])).replaceAll('"', '""')}"`;
-  const field = (row, name) => (sides.includes(name) ? set(row[name]) : String(row[name]).replace("Infinity", "inf"));
+  const text = (value) => `"${value.replace(/^[=+\-@'\t\r]/, "'$&").replaceAll('"', '""')}"`;
+  const plain = (row, name) => (data.texts.includes(name) ? text(row[name]) : String(row[name]).replace("Infinity", "inf"));
+  const field = (row, name) => (sides.includes(name) ? set(row[name]) : plain(row, name));
   const lines = [names, ...sorted().map((row) => names.map((name) => field(row, name)))];
   const file = new Blob(["\ufeff", ...lines.map((line) => `${line.join(",")}\n`)], { type: "text/csv" });
   element("a", { href: URL.createObjectURL(file), download: `${data.noun}s.csv` }).click();

@@ -4,9 +4,11 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const names = Object.keys(data.columns);
 const sides = data.sides;
-const rows = (data.columns.count || []).map((_, at) => {
+const rows = (data.columns[sides[0]] || []).map((_, at) => {
   const row = {};
-  for (const name of names) row[name] = sides.includes(name) ? data.columns[name][at] : Number(data.columns[name][at]);
+  for (const name of names) row[name] = [...sides, ...data.texts].includes(name) ? data.columns[name][at] : Number(data.columns[name][at]);
+  row.count ??= row.first_count + row.second_count;
+  row.support ??= row.first_support;
   row.all = sides.flatMap((side) => row[side]);
   return row;
 });

@@ -5,8 +5,8 @@ const kind = {
   sentence(row) {
     const rate = Math.abs(row.lift - 1) < 0.05 ? "about" : `${rounded(row.lift, 2)} times`;
     return [
-      `${percent(row.confidence)} of baskets with `, ...itemLinks(row.antecedent, " and "),
-      " also have ", ...itemLinks(row.consequent, " and "), `, ${rate} the usual rate. `,
+      `${percent(row.confidence)} of ${data.next ? "visits" : "baskets"} with `, ...itemLinks(row.antecedent, " and "),
+      data.next ? " were followed by one with " : " also have ", ...itemLinks(row.consequent, " and "), `, ${rate} the usual rate. `,
     ];
   },
   scatter(shown) {

@@ -1,0 +1,1 @@
+"""What itemsets are worth, and the miner of those that are worth most."""

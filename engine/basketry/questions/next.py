@@ -1,0 +1,104 @@
+"""What comes next: rules on pairs of one customer's consecutive baskets."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.options import NextOptions
+from basketry.common.wording import counted, named, note
+from basketry.data.ancestry import Ancestry
+from basketry.data.dataset import Dataset, Summary
+from basketry.data.labels import as_text, hashes_of
+from basketry.data.shard import CUSTOMER, TIME, Shard
+from basketry.rules.question import RuleQuestion
+from basketry.runtime.exchange import exchange
+from basketry.runtime.run import Run
+from basketry_workers import Context, Handle
+
+
+class NoPairs(BasketryError):
+    """No customer has two baskets."""
+
+
+class NextQuestion(RuleQuestion):
+    def __init__(self, run: Run, data: Dataset, options: NextOptions) -> None:
+        super().__init__(run, pairs_of_visits(run, data, options.new_only), options)
+        self._new_only = options.new_only
+
+    def about(self) -> dict[str, Any]:
+        return super().about() | {"next": {"new_only": self._new_only}, "as_sentences": True}
+
+
+def pairs_of_visits(run: Run, data: Dataset, new_only: bool) -> Dataset:
+    """A basket for each pair, in which item i is 2i if it came first and 2i + 1 if next."""
+    if CUSTOMER not in data.columns:
+        raise BasketryError(f"What comes next needs {named('customer')} and {named('time')}.")
+    if "value" in data.reading:
+        raise BasketryError(f"A pair of baskets has no one {named('value')}; leave it out.")
+    firsts = np.cumsum([0, *data.sizes]).tolist()
+    kept = list(run.map("pair", with_customers, list(zip(data.shards, firsts, strict=False))))
+    if (lost := sum(outcome.value for outcome in kept)) and not run.is_quiet:
+        note(f"{counted(lost, 'basket')} with no customer or no time left out.")
+    shards = [outcome.kept[0] for outcome in kept]
+    del kept
+    if len(shards) > 1:
+        shards = exchange(run, shards, len(shards), partial(_by_customer, len(shards)))
+    places, keys = np.arange(2 * len(data.keys)), run.pool.share(data.keys)
+    twice = (np.concatenate([2 * own, 2 * own + 1]) for own in data.ancestry)
+    blank = Dataset(keys=arrays.from_numpy(places), labels=arrays.take(data.labels, places // 2))
+    blank.visits, blank.ancestry = data, Ancestry(*twice)
+    outcomes = run.map("pair", pair_visits, [(shard, keys, new_only) for shard in shards])
+    pairs = blank.with_shards((outcome.kept[0], outcome.value) for outcome in outcomes)
+    if not pairs.baskets:
+        raise NoPairs(f"No {named('customer')} has two baskets, so nothing comes next.")
+    return pairs
+
+
+def with_customers(context: Context, handle: Handle, first: int) -> int:
+    """Keep the baskets that have a customer and a time, and return how many do not."""
+    shard: Shard = handle.get()
+    is_known = np.all(
+        [arrays.to_numpy(shard.columns[n].is_valid()) for n in (CUSTOMER, TIME)], axis=0
+    )
+    own = replace(shard, keys=shard.keys_from(first), values=None)
+    context.keep(own.take(np.flatnonzero(is_known)), stays=True)
+    return int((~is_known).sum())
+
+
+def _by_customer(buckets: int, shard: Shard) -> np.ndarray:
+    return hashes_of(shard.columns[CUSTOMER]) % buckets
+
+
+def pair_visits(context: Context, handle: Handle, keys: Handle, new_only: bool) -> Summary:
+    shard: Shard = handle.get()
+    customers = arrays.encode(shard.columns[CUSTOMER])[0]
+    order = np.lexsort(
+        (_ranks_of_keys(shard.keys), arrays.to_numpy(shard.columns[TIME]), customers)
+    )
+    is_pair = customers[order[1:]] == customers[order[:-1]]
+    sides = []
+    for visits in (shard.take(order[:-1][is_pair]), shard.take(order[1:][is_pair])):
+        places = visits.positions_among(keys.get()).astype(np.int64)[visits.entries]
+        sides.append(np.repeat(np.arange(len(visits)), visits.lengths) << 32 | places)
+    if new_only:
+        sides[1] = sides[1][arrays.positions_in(*map(arrays.from_numpy, sides[::-1])) < 0]
+    pairs, places = np.divmod(np.concatenate(sides), 1 << 32)
+    codes, labels = arrays.encode(
+        arrays.from_numpy(2 * places + (np.arange(len(places)) >= len(sides[0])))
+    )
+    context.keep(paired := Shard.from_pairs(labels, pairs, codes, int(is_pair.sum())), stays=True)
+    return Summary.of(paired)
+
+
+def _ranks_of_keys(keys: pa.Array) -> np.ndarray:
+    """Whole numbers in their order, even as text, and then the others."""
+    text = as_text(keys)
+    is_number = arrays.to_numpy(pc.ascii_is_decimal(text))
+    digits = np.where(is_number, arrays.to_numpy(pc.binary_length(text)), 2**30)
+    return digits.astype(np.int64) << 32 | arrays.to_numpy(pc.rank(text)).view(np.int64)
