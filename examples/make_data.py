@@ -1,4 +1,4 @@
-"""Write the two example files. Both are made up, with habits planted for mining to find."""
+"""Write the example files. All are made up, with habits planted for mining to find."""
 
 import csv
 import datetime
@@ -16,6 +16,20 @@ VISITS = [
     (16, {"latte": 0.85, "carrot cake": 0.45, "cookie": 0.2}),
 ]
 PRODUCTS = sorted({product for _, chances in VISITS for product in chances} | {"apple", "salad"})
+MENU = {
+    "hot drinks": {"espresso": 2.2, "latte": 3.1, "tea": 2.4, "hot chocolate": 3.3},
+    "cold drinks": {"orange juice": 2.9, "lemonade": 2.6, "sparkling water": 1.8},
+    "bakery": {
+        "croissant": 2.3,
+        "scone": 2.7,
+        "cookie": 1.5,
+        "carrot cake": 3.8,
+        "bread roll": 0.9,
+    },
+    "lunch": {"soup": 5.5, "sandwich": 6.2, "salad": 6.8},
+    "extras": {"jam": 0.5, "clotted cream": 0.8, "marshmallows": 0.4, "newspaper": 2.0},
+    "snacks": {"crisps": 1.2, "apple": 0.7},
+}
 
 
 def orders(chance: random.Random):
@@ -26,6 +40,27 @@ def orders(chance: random.Random):
         for product in PRODUCTS:
             if chance.random() < visit.get(product, 0.025):
                 yield 1001 + number, date, product, chance.choice([1, 1, 1, 2])
+
+
+def menu(_chance: random.Random):
+    yield "product", "category", "price"
+    for category, prices in MENU.items():
+        yield from ((product, category, price) for product, price in prices.items())
+
+
+def visits(chance: random.Random):
+    """Loyalty cards in two branches. The park is for children, and soup leads to a sandwich."""
+    yield "order", "card", "branch", "date", "product"
+    last: dict[int, list[str]] = {}
+    for number in range(1200):
+        card, branch = chance.randint(1, 150), chance.choice(["park", "station"])
+        weights = [weight for weight, _ in VISITS]
+        weights[4 if branch == "park" else 0] *= 3
+        weights[3] *= 8 if "soup" in last.get(card, []) else 1
+        (visit,) = chance.choices([v for _, v in VISITS], weights)
+        date = datetime.date(2025, 4, 1) + datetime.timedelta(days=number * 90 // 1200)
+        last[card] = [p for p in PRODUCTS if chance.random() < visit.get(p, 0.025)]
+        yield from ((3001 + number, card, branch, date, product) for product in last[card])
 
 
 def members(chance: random.Random):
@@ -39,6 +74,6 @@ def members(chance: random.Random):
 
 
 if __name__ == "__main__":
-    for name, rows in (("cafe.csv", orders), ("members.csv", members)):
-        with open(HERE / name, "w", newline="") as file:
+    for name, rows in {"cafe": orders, "members": members, "menu": menu, "visits": visits}.items():
+        with open(HERE / f"{name}.csv", "w", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(rows(random.Random(1)))

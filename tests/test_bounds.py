@@ -17,7 +17,10 @@ def passes(arguments, **settings):
 
 
 def test_kernels_stay_inside_their_arrays():
-    files = [f"tests/test_{name}.py" for name in ("oracle", "top", "fuzz", "generate", "output")]
+    files = [
+        f"tests/test_{name}.py"
+        for name in ("oracle", "top", "business", "fuzz", "generate", "output")
+    ]
     passes(files, NUMBA_BOUNDSCHECK="1", BASKETRY_EXAMPLES="21")
 
 

@@ -92,6 +92,7 @@ def test_the_workers_and_the_oracle_know_nothing_of_the_engine():
     for path in [
         *(ROOT / "workers").rglob("*.py"),
         ROOT / "tests/oracle.py",
+        ROOT / "tests/oracle_of_lines.py",
         ROOT / "tests/literal.py",
     ]:
         assert not [name for name in imports(path) if name.split(".")[0] == "basketry"]

@@ -151,6 +151,22 @@ def test_every_algorithm_gives_the_rows_of_one_thread(joined):
             assert result.stats["processes"] > 1
 
 
+def test_values_segments_levels_changes_and_visits(joined):
+    visits, menu = (ROOT / "examples" / f"{name}.csv" for name in ("visits", "menu"))
+    for mine, options in (
+        (basketry.mine_itemsets, {"join": menu, "value": "price", "by": "value", "top": 30}),
+        (basketry.mine_rules, {"join": menu, "parent": "category", "min_count": 9}),
+        (basketry.mine_itemsets, {"per": "card", "min_support": 0.3}),
+        (basketry.findings, {"per": "branch"}),
+        (basketry.compare, {"first": "branch = 'park'"}),
+        (basketry.mine_next, {"customer": "card", "time": "date", "min_count": 5}),
+    ):
+        expected = mine(visits, **ORDERS, **options, workers=1).to_arrow()
+        with running("split"):
+            assert mine(visits, **ORDERS, **options, **joined).to_arrow().equals(expected)
+        assert len(expected)
+
+
 def test_options_readers_and_writers(joined, tmp_path):
     members = ROOT / "examples" / "members.csv"
     for mine, data, options in (

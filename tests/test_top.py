@@ -213,3 +213,28 @@ def test_every_output_states_the_thresholds(tmp_path):
     assert all(line in text for text in (*texts, piped.stderr, shown.stderr))
     findings = repr(basketry.findings(CAFE, **ORDERS))
     assert "significant at 0.05" in findings and " 1. Of the " in findings
+
+
+def test_equal_chances_tie():
+    baskets = letters("bce*4 bc*3 bcef bcd bcde*2 ab b af ade")
+    rules = basketry.mine_rules(baskets, top=10, by="fisher_p", min_confidence=0.8)
+    ranks = [(oracle.fisher_p(*row[2:], len(baskets)), -row[2]) for row in in_order(rules)]
+    assert ranks == sorted(ranks)
+
+
+@pytest.mark.parametrize("name", ["p.parquet", "p.csv"])
+def test_show_keeps_the_order_of_partners(tmp_path, name):
+    (apart := basketry.partners(CAFE, **ORDERS, top=3, apart=True)).write(tmp_path / name)
+    shown = [line.split(",")[:2] for line in command("show", tmp_path / name).stdout.splitlines()]
+    assert [int(rank) for _, rank in shown[1:]] == [row["rank"] for row in apart]
+
+
+def test_advice_can_be_followed(caplog):
+    basketry.mine_rules(CAFE, **ORDERS, top=9, by="lift", antecedent="tea")
+    assert "a lower min_confidence" in caplog.text
+    assert not basketry.findings(CAFE, **ORDERS, consequent="apple")
+    assert "of the rules that meet consequent" in caplog.text
+    with in_small_rounds(allowance=0), pytest.raises(TooManyResults, match="exclude some"):
+        basketry.mine_itemsets(
+            [[n for n in range(30) if n % k] for k in range(5, 40)], top=5, min_length=9
+        )

@@ -57,9 +57,7 @@ def _located(files: tuple[str, ...], output: str | None, options: dict[str, Any]
 @click.option(
     "--filter", "condition", metavar="SQL", help="Keep the rows that meet this condition."
 )
-@click.option(
-    "--by", metavar="COLUMN", help="Sort by this; by default count, or leverage for rules."
-)
+@click.option("--by", metavar="COLUMN", help="Sort by this; by default, as the question ranks.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Keep only the best K rows.")
 def show(
     result: str, output: str | None, condition: str | None, by: str | None, top: int | None
@@ -69,7 +67,9 @@ def show(
 
     rows = _load(result, output)
     rows = rows.filter(condition) if condition else rows
-    deliver((rows.top(top, by) if top else rows.sort(by)).to_arrow(), output)
+    if by or not rows.origin.get("in_order"):
+        rows = rows.top(top, by) if top else rows.sort(by)
+    deliver(rows.to_arrow()[:top], output)
 
 
 @flags(Reading, Running)

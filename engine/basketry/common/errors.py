@@ -9,6 +9,9 @@ class BasketryError(Exception):
     def __str__(self) -> str:
         return for_python(super().__str__())
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
 
 class TemporaryError(BasketryError):
     """Storage, a database or the cluster failed, so the same call may work later."""

@@ -205,9 +205,10 @@ def best_of(goal: Goal, top: int, limit: int, bar: Bar | None = None, share: flo
 def _advice(goal: Goal, top: int, longest: int | None, passed: int) -> str:
     if longest:
         fix = f"Add {typed(max_length=longest)}, and it answers in seconds."
-    else:
-        size = _affordable_size(goal.data, goal.lengths.start)
+    elif (size := _affordable_size(goal.data, goal.lengths.start)) >= min(goal.data.lengths):
         fix = f"Add {typed(max_basket_size=size)}, which leaves out the baskets that cause this."
+    else:
+        fix = f"All the baskets are too long for that, so {named('exclude')} some items."
     others = "".join(
         if_given(name, f" A {way} {named(name)} helps too.")
         for name, way in (

@@ -7,7 +7,8 @@ import pyarrow as pa
 from basketry.common.wording import counted, printable
 from basketry.output.origin import origin_of, set_columns
 
-HIDDEN = ("antecedent_count", "consequent_count", "item_count", "partner_count")
+HIDDEN: tuple[str, ...] = ("antecedent_count", "consequent_count", "item_count", "partner_count")
+HIDDEN += ("first_count", "second_count", "baskets")
 PERCENTAGES = ("support", "confidence", "change")
 
 
@@ -28,6 +29,8 @@ def shown(name: str, value: Any) -> str:
 
 
 def cells(table: pa.Table, hidden: tuple[str, ...] = HIDDEN) -> dict[str, list[str]]:
+    if "first_confidence" in table.column_names:  # which is what was compared
+        hidden = (*hidden, "first_support", "second_support")
     names = [name for name in table.column_names if name not in hidden]
     return {name: [shown(name, value) for value in table[name].to_pylist()] for name in names}
 
@@ -91,11 +94,8 @@ def sentences(rules: pa.Table, baskets: int) -> list[str]:
 
     noun, verb = "basket", "also have"
     if following := origin_of(rules.schema).get("next"):
-        noun, verb = (
-            "visit",
-            f"were followed by one {'that added' if following['new_only'] else 'with'}",
-        )
-
+        noun = "visit"
+        verb = "were followed by one " + ("that added" if following["new_only"] else "with")
     sides = set_columns(rules.schema)
     return list(map(sentence, rules.to_pylist()))
 

@@ -37,11 +37,13 @@ class Kind:
     restore: Callable[[pa.Table, int], pa.Table] | None = None
     baskets_in: Callable[[pa.Table], int] = _baskets_by_support  # of rows that do not record it
     sides: tuple[str, ...] = ()  # columns of single items, where rows hold no sets
+    in_order: bool = False  # whether the rows have an order of their own
 
     def about(self, ranked_by: str) -> dict[str, Any]:
         """What a result's origin says of its kind."""
         sides = {"sides": list(self.sides)} if self.sides else {}
-        return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by, **sides}
+        order = {"in_order": True} if self.in_order else {}
+        return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by, **sides, **order}
 
     def too_many(self, limit: int, what: str | None = None) -> TooManyResults:
         """`what` there are too many of, if not the rows themselves."""

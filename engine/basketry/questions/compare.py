@@ -24,6 +24,7 @@ from basketry.output.question import Kind, Question, pour
 from basketry.output.sinks import Memory, Sink
 from basketry.rules.counting import Side, count_rules
 from basketry.rules.kernels.fisher import log_two_sided_p_values
+from basketry.rules.measures import from_logs
 from basketry.rules.question import RuleQuestion
 from basketry.rules.schema import SIDES
 from basketry.runtime.run import Run
@@ -57,6 +58,7 @@ COMPARISON = Kind(
     "p",
     (typed(max_length=3),),
     baskets_in=_baskets_in,
+    in_order=True,
 )
 
 
@@ -91,7 +93,7 @@ class CompareQuestion(Question):
             n: value for n in names if (value := getattr(self._asked, n, None)) is not None
         }
         compared = [{"source": own.source, "baskets": own.baskets} for own in self._both]
-        return {"in_order": True, "thresholds": thresholds, "compared": compared}
+        return {"thresholds": thresholds, "compared": compared}
 
     def answer(self, sink: Sink) -> int:
         found = [self._qualifying(own) for own in self._both]
@@ -112,15 +114,20 @@ class CompareQuestion(Question):
             *supports,
             *(shares if self.options.rules else ()),
             shares[1] - shares[0],
-            np.exp(log_p),
+            from_logs(log_p),
         ]
         columns = [self._items.labelled(offsets, self._items.values[ids]) for offsets, ids in sides]
         columns += map(arrays.from_numpy, numbers)
         columns.append(arrays.take(arrays.texts(STATUSES), ~is_in_second + 2 * ~is_in_first))
         sizes = np.sum([np.diff(offsets) for offsets, _ in sides], axis=0)
-        order = np.lexsort((arrays.to_numpy(pc.rank(keys)), log_p, sizes, numbers[-1]))[
-            : self.options.top
-        ]
+        order = np.lexsort(
+            (
+                arrays.to_numpy(pc.rank(keys)),
+                np.where(numbers[-1] > 0, 0, log_p),
+                sizes,
+                numbers[-1],
+            )
+        )[: self.options.top]
         table = arrays.take(pa.Table.from_arrays(columns, schema=self.schema), order)
         return pour(sink, table, COMPARISON, self.options.limit)
 

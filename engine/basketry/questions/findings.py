@@ -26,6 +26,16 @@ from basketry.runtime.run import Run
 SAME_BASKETS = 0.8  # the Jaccard index from which two rules hold in nearly the same baskets
 RULES_PER_FINDING, MORE_RULES = 50, 4
 
+CONDITIONS = (
+    "antecedent",
+    "consequent",
+    "exclude",
+    "min_support",
+    "min_count",
+    "min_confidence",
+    "min_lift",
+)
+
 
 class Candidate:
     def __init__(self, rules: pa.Table, row: int, count: int, sides: list[list[int]]) -> None:
@@ -41,7 +51,7 @@ class FindingQuestion(RuleQuestion):
         if CUSTOMER in data.columns or options.new_only:
             data = pairs_of_visits(run, data, options.new_only)
         super().__init__(run, data, RuleOptions(**asked, max_consequent=1))
-        self._top = options.top
+        self._top, self._given = options.top, options.given()
         # Where one side is named, only the other's items count as shared.
         self._shared = [0] if options.consequent else [1] if options.antecedent else [0, 1]
         self._copies = 2 if data.visits else 1  # of each item
@@ -159,6 +169,11 @@ class FindingQuestion(RuleQuestion):
         }
 
     def _failed_test(self) -> str:
+        if given := [named(name) for name in CONDITIONS if name in self._given]:
+            return (
+                f"No findings: of the rules that meet {' and '.join(given)}, none holds more often "
+                "than chance could explain. Others may."
+            )
         return (
             f"No findings: in {counted(self.data.baskets, 'basket')}, no items go together more "
             "often than chance could explain, given how many combinations there are. More baskets, "

@@ -9,6 +9,8 @@ from basketry.common import arrays
 from basketry.common.options import EXTRA_MEASURES, USUAL_MEASURES
 from basketry.rules.kernels import fisher, ratios
 
+P_BITS = 37  # 11 digits
+
 
 class Counts(NamedTuple):
     """Baskets with both sides, with the antecedent, with the consequent, and in all."""
@@ -43,7 +45,13 @@ def _phi(c: Counts) -> Any:
 
 def _fisher_p(c: Counts) -> Any:
     fisher.log_p_values(c.both, c.left, c.right, c.total, log_p := np.empty(len(c.both)))
-    return np.exp(log_p)
+    return from_logs(log_p)
+
+
+def from_logs(log_p: np.ndarray) -> np.ndarray:
+    """Without the last digits, whose noise would part equal chances."""
+    fractions, exponents = np.frexp(np.exp(log_p))
+    return np.ldexp(np.rint(np.ldexp(fractions, P_BITS)), exponents - P_BITS)
 
 
 FORMULAS: dict[str, Callable[[Counts], Any]] = {

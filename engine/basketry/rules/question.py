@@ -67,6 +67,9 @@ class RuleQuestion(Question):
         default, by = float(self.options.min_confidence), self.ranked_by
         floor = f"The default confidence of {default:.0%}"
         fix = f"Add {typed(min_confidence=0)} to rank all rules."
+        unfloored = replace(self.options, min_confidence=0)
+        if self.needing_threshold(unfloored) and not unfloored.has_threshold:
+            fix = f"Give a lower {named('min_confidence')} to rank those too."
         # One item less makes the bar strict, since a rule that only ties is no better.
         bar = bar and bar._replace(size=bar.size - 1)
         try:

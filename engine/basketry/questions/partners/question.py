@@ -53,7 +53,7 @@ class PartnerQuestion(Question):
             if self._has_codes
             else {}
         )
-        return {"in_order": True} | thresholds | codes
+        return thresholds | codes
 
     def answer(self, sink: Sink) -> int:
         run, data, options = self.run, self.data, self.options

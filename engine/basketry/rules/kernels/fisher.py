@@ -37,6 +37,7 @@ def log_tail(both: int, left: int, right: int, total: int) -> float:
 
 def log_p_value(both: int, left: int, right: int, total: int) -> float:
     """The log of the chance that independent `left` and `right` of `total` overlap this much."""
+    left, right = min(left, right), max(left, right)  # so a rule turned round rounds alike
     if both <= max(0, left + right - total):
         return 0.0
     if both * total > left * right:

@@ -1,0 +1,239 @@
+"""Values, levels, segments, comparisons and next visits, against the definitions."""
+
+import contextlib
+import random
+from collections import Counter
+
+import oracle
+import oracle_of_lines as truth
+import pyarrow as pa
+import pytest
+from conftest import running
+from hypothesis import given
+from hypothesis import strategies as st
+from support import WAYS, rule_rows, seeds
+from test_oracle import itemset_options, rule_options
+
+import basketry
+from basketry import BasketryError
+
+LONG = {"basket": "basket", "item": "sku"}
+VISITS = {"customer": "customer", "time": "day"}
+
+
+def shop(seed, size, items):
+    """Shuffled lines, with repeats, refunds, blanks and a catalogue that is no tree."""
+    chance, lines = random.Random(seed), []
+    for basket in range(size):
+        customer = chance.choice([None, *range(4)]) if basket > 1 else 0
+        for _ in range(chance.randint(1, 4)):
+            item = int(items * chance.random() ** 1.5)
+            line = {"basket": basket, "sku": f"p{item:02}", "customer": customer}
+            line["amount"] = chance.choice([None, -7, 0, 1, 2, 5, 30]) if lines else 3
+            line["store"] = "abc"[basket % 2 + (chance.random() < 0.1)]
+            line["aisle"] = chance.choice([None, "x"]) if item == 1 and lines else "xyz"[item % 3]
+            lines.append(line | {"dept": "uv"[item % 2], "day": chance.randint(1, 9)})
+    chance.shuffle(lines)
+    return lines
+
+
+shops = st.builds(shop, seeds, st.sampled_from([4, 30, 90]), st.sampled_from([3, 7, 45]))
+parents = st.sampled_from([(), (), ("aisle",), ("aisle", "dept")])
+ways = st.sampled_from(WAYS)
+
+
+def table(lines):
+    return pa.Table.from_pylist(lines).to_reader(11).read_all()
+
+
+@contextlib.contextmanager
+def in_small_steps(way):
+    with running(way), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("basketry.itemsets.value.plan.FIRST_ITEMS", 1)
+        patch.setattr("basketry.itemsets.value.plan.TOP_BATCH", 1)
+        if way != "whole":
+            patch.setattr("basketry.questions.segments.LEAST_TASK_ENTRIES", 1)
+            patch.setattr("basketry.questions.segments.LEAST_LARGE_ENTRIES", 60)
+        yield
+
+
+@given(lines=shops, parent=parents, way=ways, data=st.data())
+def test_itemsets_with_values_and_levels(lines, parent, way, data):
+    baskets = truth.baskets(lines, parent)
+    by_value = {"min_value": st.integers(-10, 120), "by": st.just("value")}
+    options = data.draw(itemset_options(baskets))
+    options |= data.draw(st.fixed_dictionaries({}, optional=by_value))
+    expected = truth.itemsets(baskets, truth.is_free(lines, parent), **options)
+    options |= LONG | {"value": "amount", "parent": parent}
+    with in_small_steps(way):
+        sets = basketry.mine_itemsets(table(lines), **options)
+        by_length = basketry.count_itemsets(table(lines), **options)
+    rows = [(tuple(row["items"]), row["count"], row["value"]) for row in sets]
+    assert rows == expected if "top" in options else sorted(rows) == sorted(expected)
+    assert by_length == Counter(len(row[0]) for row in expected)
+
+
+@given(lines=shops, parent=parents, way=ways, min_length=st.integers(1, 2), data=st.data())
+def test_rules_with_values_and_levels(lines, parent, way, min_length, data):
+    baskets, free = truth.baskets(lines, parent), truth.is_free(lines, parent)
+    options = data.draw(rule_options(baskets)) | {"max_length": 3}
+    expected = [
+        rule
+        for rule in oracle.rules(baskets, **options)
+        if free(rule[0] + rule[1]) and len(rule[0] + rule[1]) > min_length
+    ]
+    options |= LONG | {"value": "amount", "parent": parent, "min_length": min_length + 1}
+    with in_small_steps(way):
+        rules = basketry.mine_rules(table(lines), **options)
+        best = basketry.mine_rules(table(lines), **options, top=4, by="value")
+    assert rule_rows(rules) == expected
+    assert all(r["value"] == truth.value(baskets, r["antecedent"] + r["consequent"]) for r in rules)
+    assert list(best) == list(rules.sort("value").head(4))
+
+
+QUESTIONS = [
+    (basketry.mine_itemsets, {"min_support": 0.1}),
+    (basketry.mine_itemsets, {"min_count": 2, "kind": "closed", "max_length": 3}),
+    (basketry.mine_itemsets, {"min_support": 0.05, "kind": "maximal"}),
+    (basketry.mine_itemsets, {"min_count": 1, "min_length": 2, "parent": "aisle"}),
+    (basketry.mine_itemsets, {"top": 3, "by": "value", "value": "amount"}),
+    (basketry.mine_rules, {"min_support": 0.05, "min_confidence": 0.3}),
+    (basketry.mine_rules, {"top": 3}),
+    (basketry.findings, {"significance": 0.99}),
+    (basketry.partners, {"top": 2}),
+]
+
+
+@given(lines=shops, way=ways, question=st.sampled_from(QUESTIONS))
+def test_each_segment_is_mined_as_if_alone(lines, way, question):
+    mine, options = question
+    expected = [
+        {"segment": store, **row, "baskets": len(truth.baskets(own))}
+        for store, own in truth.grouped(lines, "store").items()
+        for row in mine(table(own), **LONG, **options, as_is=True)
+    ]
+    with in_small_steps(way):
+        assert list(mine(table(lines), **LONG, **options, per="store")) == expected
+
+
+@given(lines=shops, way=ways, new_only=st.booleans(), min_count=st.integers(1, 3))
+def test_next(lines, way, new_only, min_count):
+    pairs, options = truth.visit_pairs(lines, new_only), {"min_count": min_count, "max_length": 3}
+    expected = [
+        (*(tuple(item[1:] for item in side) for side in rule[:2]), *rule[2:])
+        for rule in oracle.rules(pairs, **options)
+        if rule[0][-1][0] == "0" and rule[1][0][0] == "1"
+    ]
+    with running(way):
+        rules = basketry.mine_next(table(lines), **LONG, **VISITS, **options, new_only=new_only)
+        assert list(rules.recount(table(lines))) == list(rules)
+    assert (rule_rows(rules), rules.baskets) == (expected, len(pairs))
+
+
+@given(first=shops, second=shops, way=ways, of_rules=st.booleans(), min_count=st.integers(1, 4))
+def test_compare(first, second, way, of_rules, min_count):
+    both = [truth.baskets(lines) for lines in (first, second)]
+    find, sides = (oracle.rules, 2) if of_rules else (oracle.itemsets, 1)
+    found = [{row[:sides] for row in find(own, min_count)} for own in both]
+    with running(way):
+        inputs = table(first), table(second)
+        rows = list(basketry.compare(*inputs, **LONG, min_count=min_count, rules=of_rules))
+    keys = [tuple(map(tuple, list(row.values())[:sides])) for row in rows]
+    assert sorted(keys) == sorted(found[0] | found[1])
+    assert [row["p"] for row in rows] == sorted(row["p"] for row in rows)
+    for key, row in zip(keys, rows, strict=True):
+        counts = [oracle.count(own, sum(key, ())) for own in both]
+        totals = [oracle.count(own, key[0] if of_rules else ()) for own in both]
+        assert [row["first_count"], row["second_count"]] == counts
+        assert row["p"] == pytest.approx(
+            truth.two_sided_p(counts[0], totals[0], counts[1], totals[1])
+        )
+        assert row["status"] == (
+            "new" if key not in found[0] else "gone" if key not in found[1] else "both"
+        )
+
+
+@given(lines=shops, way=ways)
+def test_joined_columns_serve_as_the_tables_own(lines, way):
+    products = [{"SKU": f"p{item:02}", "dept": "uv"[item % 2]} for item in range(1, 50)]
+    own = [line | {"dept": None} if line["sku"] == "p00" else line for line in lines]
+    options = LONG | {"min_count": 1, "parent": "dept"}
+    with running(way):
+        joined = basketry.mine_itemsets(
+            table(lines).drop_columns("dept"), join=table(products), **options
+        )
+    expected = truth.itemsets(truth.baskets(own, ["dept"]), truth.is_free(own, ["dept"]))
+    assert {(tuple(row["items"]), row["count"]) for row in joined} == {row[:2] for row in expected}
+
+
+@pytest.mark.parametrize("way", ["whole", "split"])
+def test_a_store_keeps_values_levels_segments_and_visits(tmp_path, way):
+    lines, store = table(shop(1, 90, 7)), tmp_path / "shop.bsk"
+    for mine, reading in (
+        (
+            basketry.mine_itemsets,
+            {"value": "amount / 4", "parent": ["aisle", "dept"], "per": "store"},
+        ),
+        (basketry.mine_next, VISITS),
+    ):
+        with running(way):
+            basketry.encode(lines, store, **LONG, **reading)
+            assert (
+                list(mine(store, min_count=2))
+                == list(mine(lines, **LONG, **reading, min_count=2))
+                != []
+            )
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])
+def test_results_load_as_they_were_saved(tmp_path, suffix):
+    lines, path = table(shop(2, 90, 7)), tmp_path / f"saved.{suffix}"
+    for result in (
+        basketry.mine_itemsets(lines, **LONG, value="amount", per="store", min_count=2),
+        basketry.mine_rules(
+            lines, **LONG, value="amount / 4", per="day % 2", min_count=2, measures="all"
+        ),
+        basketry.compare(lines, **LONG, first="store = 'a'"),
+        basketry.compare(lines, **LONG, first="store = 'a'", rules=True, min_count=5),
+    ):
+        result.write(path)
+        assert type(loaded := basketry.load(path)) is type(result)
+        assert loaded.to_arrow().to_pandas().equals(result.to_arrow().to_pandas())
+
+
+def test_recount_and_recommend_ask_for_one_segment():
+    lines = table(shop(2, 90, 7))
+    rules = basketry.mine_rules(lines, **LONG, per="store", min_count=2, min_confidence=0.1)
+    for use in (lambda: rules.recount(lines), lambda: rules.recommend(["p00"])):
+        with pytest.raises(BasketryError, match="segment = 'a'"):
+            use()
+    own = rules.filter("segment = 'b'")
+    assert rule_rows(own.recount(lines)) == rule_rows(own) != []
+
+
+def test_spmf_utilities_bring_their_values(write):
+    sets = basketry.mine_itemsets(
+        write("1 2:9:2 7\n2 3:5:1 4\n1 2 3:6:1 2 3\n", "u.txt"), min_value=10
+    )
+    assert {tuple(r["items"]): r["value"] for r in sets} == {(2,): 10, (1, 2): 12, (2, 3): 10}
+
+
+LINES = "basket,sku,amount,customer,day\n1,a,2,7,2025-01-01\n1,b,lots,7,2025-01-01\n2,a,3,7,soon\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"value": "amount"}, "'amount'.*'lots'"),
+        (VISITS, "'day'.*'soon'"),
+        ({"customer": "customer"}, "both customer and time"),
+        ({"min_value": 3}, "min_value needs value"),
+        ({"join": table([{"code": "a", "aisle": "x"}])}, "share no column"),
+        ({"join": table([{"sku": "a", "aisle": n} for n in "xy"])}, "2 rows .* 'a' in 'sku'"),
+        ({"names": table([{"sku": "a", "aisle": "x", "dept": "u"}])}, "use join"),
+        ({"parent": "aisle"}, "aisle"),
+    ],
+)
+def test_refusals_name_the_column_and_a_cell(write, options, words):
+    with pytest.raises(BasketryError, match=f"(?s){words}"):
+        basketry.mine_itemsets(write(LINES), **LONG, min_count=1, **options)
