@@ -35,4 +35,5 @@ PARTNERS = Kind(
     (named("of"),),
     baskets_in=_baskets_in,
     sides=("item", "partner"),
+    in_order=True,
 )
