@@ -88,9 +88,10 @@ def pour(sink: Sink, table: pa.Table, kind: Kind, limit: int) -> int:
     return len(table)
 
 
-def deliver(run: Run, outcomes: Iterable[Outcome], sink: Sink, kind: Kind, limit: int) -> int:
+def deliver(
+    run: Run, outcomes: Iterable[Outcome], sink: Sink, kind: Kind, limit: int, rows: int = 0
+) -> int:
     """Each task returns its number of rows, and keeps what the sink's encoder made of them."""
-    rows = 0
     for outcome in outcomes:
         rows += outcome.value
         _check_limit(kind, rows, limit)

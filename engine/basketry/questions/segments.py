@@ -73,13 +73,8 @@ class PerSegment(Question):
         for job, own in self._in_order():
             if isinstance(own, list):
                 calls = [(job, bucket, sink.encoder) for bucket in own]
-                rows += deliver(
-                    self.run,
-                    self.run.map("segments", answer_segments, calls, 2),
-                    sink,
-                    kind,
-                    limit - rows,
-                )
+                outcomes = self.run.map("segments", answer_segments, calls, 2)
+                rows = deliver(self.run, outcomes, sink, kind, limit, rows)
             else:
                 rank, data = own
                 rows += _answer(self.run, job.get(), rank, data, partial(InSegment, sink))
