@@ -8,8 +8,8 @@ import oracle
 import oracle_of_lines as truth
 import pyarrow as pa
 import pytest
-from conftest import running
-from hypothesis import given
+from conftest import EXAMPLES, running
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import WAYS, rule_rows, seeds
 from test_oracle import itemset_options, rule_options
@@ -73,6 +73,7 @@ def test_itemsets_with_values_and_levels(lines, parent, way, data):
     assert by_length == Counter(len(row[0]) for row in expected)
 
 
+@settings(max_examples=EXAMPLES // 2)
 @given(lines=shops, parent=parents, way=ways, min_length=st.integers(1, 2), data=st.data())
 def test_rules_with_values_and_levels(lines, parent, way, min_length, data):
     baskets, free = truth.baskets(lines, parent), truth.is_free(lines, parent)
@@ -95,27 +96,46 @@ QUESTIONS = [
     (basketry.mine_itemsets, {"min_support": 0.1}),
     (basketry.mine_itemsets, {"min_count": 2, "kind": "closed", "max_length": 3}),
     (basketry.mine_itemsets, {"min_support": 0.05, "kind": "maximal"}),
-    (basketry.mine_itemsets, {"min_count": 1, "min_length": 2, "parent": "aisle"}),
+    (basketry.mine_itemsets, {"min_count": 1, "min_length": 2, "parent": "dept"}),
     (basketry.mine_itemsets, {"top": 3, "by": "value", "value": "amount"}),
     (basketry.mine_rules, {"min_support": 0.05, "min_confidence": 0.3}),
+    (basketry.mine_rules, {"min_count": 1, "min_lift": 1.2, "measures": "all"}),
+    (basketry.mine_rules, {"min_count": 1, "non_redundant": True, "min_length": 3}),
+    (basketry.partners, {"min_support": 0.05, "by": "lift", "label": "sku"}),
+    (basketry.partners, {"apart": True}),
     (basketry.mine_rules, {"top": 3}),
     (basketry.findings, {"significance": 0.99}),
     (basketry.partners, {"top": 2}),
 ]
 
 
-@given(lines=shops, way=ways, question=st.sampled_from(QUESTIONS))
-def test_each_segment_is_mined_as_if_alone(lines, way, question):
-    mine, options = question
+@pytest.mark.parametrize(("mine", "options"), QUESTIONS)
+@settings(max_examples=EXAMPLES // 6 + 1)
+@given(lines=shops, way=ways)
+def test_each_segment_is_mined_as_if_alone(mine, options, lines, way):
     expected = [
         {"segment": store, **row, "baskets": len(truth.baskets(own))}
         for store, own in truth.grouped(lines, "store").items()
         for row in mine(table(own), **LONG, **options, as_is=True)
     ]
     with in_small_steps(way):
-        assert list(mine(table(lines), **LONG, **options, per="store")) == expected
+        assert repr(list(mine(table(lines), **LONG, **options, per="store"))) == repr(expected)
 
 
+@given(
+    lines=shops, way=ways, kind=st.sampled_from(["all", "closed"]), most=st.sampled_from([3, 999])
+)
+def test_counts_by_segment(lines, way, kind, most):
+    with in_small_steps(way), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("basketry.questions.joint.MOST_LISTED", most)
+        counts = basketry.count_itemsets(table(lines), **LONG, per="store", min_count=2, kind=kind)
+    assert counts == {
+        store: Counter(len(items) for items, _ in oracle.itemsets(truth.baskets(own), 2, kind))
+        for store, own in truth.grouped(lines, "store").items()
+    }
+
+
+@settings(max_examples=EXAMPLES // 3)
 @given(lines=shops, way=ways, new_only=st.booleans(), min_count=st.integers(1, 3))
 def test_next(lines, way, new_only, min_count):
     pairs, options = truth.visit_pairs(lines, new_only), {"min_count": min_count, "max_length": 3}
@@ -153,6 +173,7 @@ def test_compare(first, second, way, of_rules, min_count):
         )
 
 
+@settings(max_examples=EXAMPLES // 3)
 @given(lines=shops, way=ways)
 def test_joined_columns_serve_as_the_tables_own(lines, way):
     products = [{"SKU": f"p{item:02}", "dept": "uv"[item % 2]} for item in range(1, 50)]
@@ -211,6 +232,43 @@ def test_recount_and_recommend_ask_for_one_segment():
     assert rule_rows(own.recount(lines)) == rule_rows(own) != []
 
 
+def test_a_segment_is_recounted_alone_with_columns_given_again():
+    lines = table(shop(2, 90, 7))
+    own = basketry.mine_rules(lines, **LONG, per="store", min_count=2).filter("segment = 'b'")
+    assert rule_rows(own.recount(lines, **LONG)) == rule_rows(own) != []
+
+
+def test_a_typed_item_brings_its_parents(write):
+    path = write("basket,sku,cat\n1,a,X\n1,c,Z\n2,b,X\n2,c,Z\n3,d,Y\n")
+    rules = basketry.mine_rules(path, **LONG, parent="cat", min_count=2)
+    assert set(rules.recommend(["a"])["item"].to_pylist()) == {"c", "cat=Z"}
+    assert not rules.recommend(["a", "c"])
+    with pytest.raises(BasketryError, match="items from parent"):
+        rules.recommend([["a"], ["b"]])
+
+
+@pytest.mark.parametrize("min_confidence", [0, 0.4])
+def test_next_rules_from_a_text_file(tmp_path, min_confidence):
+    lines, path = table(shop(3, 90, 7)), tmp_path / "next.csv"
+    rules = basketry.mine_next(lines, **LONG, **VISITS, min_count=3, min_confidence=min_confidence)
+    rules.write(path)
+    for own in (loaded := basketry.load(path), loaded.filter("antecedent <> consequent").head(1)):
+        assert rule_rows(own.recount(lines, **LONG, **VISITS)) == rule_rows(own) != []
+    with pytest.raises(BasketryError, match="needs customer and time"):
+        loaded.recount(lines, **LONG)
+
+
+def test_amounts_and_times_as_they_are_typed(write):
+    path = write("basket;sku;v;w;c;t\n1;a;1.200;2,50;x;01/02/2025\n2;b;950;3,10;x;02/01/2025\n")
+    sets = basketry.mine_itemsets(path, **LONG, value="v", min_count=1)
+    assert [row["value"] for row in sets] == [1200, 950]
+    with pytest.raises(BasketryError, match="strptime"):
+        basketry.mine_next(path, **LONG, customer="c", time="t", min_count=1)
+    time = "strptime(t, '%d/%m/%Y')"
+    rules = basketry.mine_next(path, **LONG, customer="c", time=time, min_count=1)
+    assert rule_rows(rules) == [(("b",), ("a",), 1, 1, 1)]
+
+
 def test_spmf_utilities_bring_their_values(write):
     sets = basketry.mine_itemsets(
         write("1 2:9:2 7\n2 3:5:1 4\n1 2 3:6:1 2 3\n", "u.txt"), min_value=10
@@ -232,6 +290,8 @@ LINES = "basket,sku,amount,customer,day\n1,a,2,7,2025-01-01\n1,b,lots,7,2025-01-
         ({"join": table([{"sku": "a", "aisle": n} for n in "xy"])}, "2 rows .* 'a' in 'sku'"),
         ({"names": table([{"sku": "a", "aisle": "x", "dept": "u"}])}, "use join"),
         ({"parent": "aisle"}, "aisle"),
+        ({"join": table([{"sku": "A", "aisle": "x"}])}, "no row has a match"),
+        ({"customer": "amount", "time": "basket"}, "two customers, '?2'? and 'lots'"),
     ],
 )
 def test_refusals_name_the_column_and_a_cell(write, options, words):

@@ -24,7 +24,7 @@ from basketry.itemsets import count_index, groups
 from basketry.itemsets.auto import merging
 from basketry.itemsets.auto import plan as auto
 from basketry.reading import flow
-from basketry.rules import question as rule_question
+from basketry.rules import listing
 from basketry.runtime import exchange
 from basketry_workers.ray import capacity
 from basketry_workers.ray.session import shipped_code
@@ -231,7 +231,7 @@ PHASES = {
     "shuffle": (groups, "cut_pieces", "split"),
     "search": (auto, "search_shuffled", "split"),
     "index": (count_index, "build_part", "split"),
-    "rules": (rule_question, "write_rules", "split"),
+    "rules": (listing, "write_rules", "split"),
 }
 
 

@@ -22,7 +22,7 @@ def both_sides(
         )
     conditions = [asked.first, asked.second]
     if len(inputs) == 1:
-        conditions[1] = asked.second or f"not coalesce(({asked.first}\n), false)"
+        conditions[1] = asked.second or f"{_bracketed(asked.first)} is not true"
         inputs = [inputs[0] if isinstance(inputs[0], Baskets) else located(inputs[0])] * 2
     datasets: list[Dataset] = []
     for data, condition in zip(inputs, conditions, strict=True):
@@ -40,6 +40,11 @@ def both_sides(
     return replace(first, other=second)
 
 
+def _bracketed(condition: str | None) -> str:
+    """Even if it ends in a comment."""
+    return f"({condition}\n)" if "--" in str(condition) else f"({condition})"
+
+
 def _narrowed(data: Any, reading: Reading, condition: str | None) -> tuple[Any, Reading]:
     if not condition:
         return data, reading
@@ -49,5 +54,7 @@ def _narrowed(data: Any, reading: Reading, condition: str | None) -> tuple[Any, 
                 f"{named('first')} and {named('second')} choose rows, so give the table itself."
             )
         data, reading = data.files, data.options
-    where = f"({reading.where}\n) and ({condition}\n)" if reading.where else condition
+    where = (
+        f"{_bracketed(reading.where)} and {_bracketed(condition)}" if reading.where else condition
+    )
     return data, replace(reading, where=where)

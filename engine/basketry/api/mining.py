@@ -126,8 +126,18 @@ def _origin(question: Question, asked: Asking) -> dict[str, Any]:
         "integer_labels": label_rules.for_results(data.labels)[1],
         "bins": data.bins,
         "codes": _codes(data, question.floor),
+        **({"below": _below(data)} if data.ancestry else {}),
         **question.about(),
     }
+
+
+def _below(data: Dataset) -> dict[str, list[str]]:
+    """For each parent, the keys and labels of the items below it."""
+    below: dict[str, list[str]] = {}
+    keys, labels = (label_rules.as_text(own).to_pylist() for own in (data.keys, data.labels))
+    for lower, higher in zip(*data.ancestry, strict=True):
+        below.setdefault(labels[higher], []).extend(dict.fromkeys([keys[lower], labels[lower]]))
+    return {parent: sorted(below[parent]) for parent in sorted(below)}
 
 
 def _codes(data: Dataset, floor: int) -> dict[str, str]:

@@ -35,10 +35,17 @@ def other_baskets(
 ) -> Dataset:
     """With a table's columns cut into the bins that the rules speak of."""
     bins = origin.get("bins", {})
-    if isinstance(data, Baskets) or options.layout or options.item:
+    is_own, per = options.layout or options.item, origin.get("reading", {}).get("per")
+    if isinstance(data, Baskets) or (is_own and not per):
         dataset = as_baskets(data, options, run, bins).dataset(run)
     else:
-        dataset = _as_saved(located(data), options, run, origin, is_filtered)
+        saved = {"reading": {"per": per}, "bins": bins} if is_own else origin
+        dataset = _as_saved(located(data), options, run, saved, is_filtered)
+    if "below" in origin and not dataset.ancestry:
+        raise BasketryError(
+            f"This result has items from {named('parent')}, so give that for these baskets too, "
+            f"with {named('join')} if it is another table's column."
+        )
     if other := [name for name, edges in bins.items() if dataset.bins.get(name, edges) != edges]:
         raise BasketryError(
             f"These baskets cut {listed(other)} into other bins than the rules speak of. "
@@ -51,10 +58,8 @@ def _as_saved(
     data: Any, options: Reading, run: Run, origin: dict[str, Any], is_filtered: bool
 ) -> Dataset:
     """The saved options stand in for those not given. Data without their columns takes fewer."""
-    saved, unwanted = (
-        dict(origin.get("reading", {})),
-        () if is_filtered else ("value", "customer", "time"),
-    )
+    saved = dict(origin.get("reading", {}))
+    unwanted = () if is_filtered else ("value", "customer", "time")
     if "bins" in saved:
         saved["layout"] = "table"
     for table, *its in (["names"], ["join", "on"]):
@@ -72,6 +77,8 @@ def _as_saved(
             hint = (
                 f"\nThe rules were mined with {typed(**taken)}, which hold unless you give others."
             )
+            if "join" in origin.get("reading", {}) and "join" not in saved and options.join is None:
+                hint += f" Give the table for {named('join')} again."
             raise type(error)(error.args[0] + (hint if taken else "")) from None
         if taken:
             note(f"As when the rules were mined: {typed(**taken)}.")

@@ -46,9 +46,8 @@ class Countable(Result):
         if factor * self.to_arrow().nbytes > room_within(running.memory):
             raise too_large_to_load()
         if factor == RECOMMENDER_FACTOR:
-            _ = getattr(
-                self, "_recommender", None
-            )  # made first, so the run's room is what it leaves
+            # Made first, so the run's room is what it leaves.
+            getattr(self, "_recommender", None)
         with run_for(data, running) as run:
             dataset = other_baskets(data, reading, run, self.origin, is_filtered)
             if segment and SEGMENT in dataset.columns:

@@ -13,6 +13,7 @@ from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text, hashes_of
 from basketry.data.lookup import places_of
 from basketry.data.shard import Shard
+from basketry.rules.schema import about_next
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -28,7 +29,11 @@ def evaluate(
     top: int | None,
     seed: int,
 ) -> dict[str, Any]:
-    if "next" in recommender.origin:
+    if data.ancestry:
+        raise BasketryError(
+            "An item's parents would give it away when it is hidden; recount instead."
+        )
+    if about_next(recommender.rules):
         raise BasketryError(
             "Rules about the next visit cannot be tested on one basket; recount them."
         )

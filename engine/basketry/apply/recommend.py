@@ -17,7 +17,7 @@ from basketry.common.wording import listed, note, suggestion
 from basketry.data.labels import as_text
 from basketry.data.lookup import SUGGEST_AMONG
 from basketry.output.origin import origin_of
-from basketry.rules.schema import SIDES
+from basketry.rules.schema import SIDES, about_next
 
 USUAL_TOP = 5
 Side = tuple[np.ndarray, np.ndarray]  # offsets into items
@@ -48,9 +48,16 @@ class Recommender:
 
     @functools.cached_property
     def trie(self) -> Trie:
-        return Trie(
-            **self.fields, may_repeat=not self.origin.get("next", {"new_only": True})["new_only"]
-        )
+        following = about_next(self.rules)
+        return Trie(**self.fields, may_repeat=bool(following and not following["new_only"]))
+
+    @functools.cached_property
+    def parents_of(self) -> dict[str, list[str]]:
+        parents: dict[str, list[str]] = {}
+        for parent, items in self.origin.get("below", {}).items():
+            for item in items:
+                parents.setdefault(item, []).append(parent)
+        return parents
 
     @functools.cached_property
     def item_of(self) -> dict[str, int]:
@@ -95,9 +102,12 @@ class Recommender:
         target = self.target_among(self.origin.get("bins", {}))
         names = [str(n) for n in basket if not (target and str(n).startswith(f"{target}="))]
         if self.origin.get("reading", {}).get("ignore_case"):
-            folded = {known.casefold(): known for known in self.item_of}
+            folded = {known.casefold(): known for known in (*self.parents_of, *self.item_of)}
             names = [folded.get(name.casefold(), name) for name in names]
-        items = np.array([self.item_of.get(name, -1) for name in names], np.int32)
+        held = dict.fromkeys(
+            own for name in names for own in (name, *self.parents_of.get(name, ()))
+        )
+        items = np.array([self.item_of.get(name, -1) for name in held], np.int32)
         offsets = np.array([0, len(items)], np.int32)
         table = self.table(*self.choose(offsets, items, usual_top(top, target))[1:])
         if not len(table):

@@ -123,7 +123,7 @@ class Reading(Options):
     per: str | None = option(column, "COLUMN|SQL", "Mine each segment, such as a store, alone.")
     value: str | None = option(column, "COLUMN|SQL", "What a row is worth, such as its revenue.")
     customer: str | None = option(column, "COLUMN", "Whose basket it is, for what comes next.")
-    time: str | None = option(column, "COLUMN", "When the basket was bought.")
+    time: str | None = option(column, "COLUMN|SQL", "When the basket was bought.")
     names: Any = option(checks.anything, "FILE", "A two-column table from items to new labels.")
     missing: tuple[str, ...] = option(several(str), "TEXT", "A text that means no value.", ())
     min_basket_size: int | None = option(whole(0), "N", "Leave out baskets with fewer items.")

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,9 @@ class Alphabet:
     baskets: int
     ancestry: Ancestry = field(default_factory=Ancestry)  # by id
     value_scale: int | None = None
+    # Where each item belongs to one segment: by id, that segment and its number of baskets.
+    segments: pa.Array | None = None
+    totals: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -35,6 +39,15 @@ class Alphabet:
             (data.ancestry.among(places), data.value_scale),
         )
         return cls(places, keys, labels, data.counts[places], data.baskets, *extras)
+
+    def baskets_for(self, ids: np.ndarray) -> Any:
+        return self.baskets if self.segments is None else self.totals[ids]
+
+    def in_segments(self, rows: pa.RecordBatch, ids: np.ndarray) -> pa.RecordBatch:
+        """Given an item of each row."""
+        return (
+            rows if self.segments is None else with_segments(rows, self.segments, self.totals, ids)
+        )
 
     def with_worth(self, rows: pa.RecordBatch, units: np.ndarray | None) -> pa.RecordBatch:
         """With the column `value`, if there are values."""
@@ -63,3 +76,11 @@ class Alphabet:
         if pa.types.is_integer(self.labels.type):
             return arrays.list_array(offsets, arrays.from_numpy(values))
         return arrays.list_array(offsets, arrays.take(self.labels, values))
+
+
+def with_segments(
+    rows: pa.RecordBatch, segments: pa.Array, baskets: np.ndarray, chosen: np.ndarray
+) -> pa.RecordBatch:
+    """`chosen` says, by row, which of the segments it is of."""
+    rows = rows.add_column(0, "segment", arrays.take(segments, chosen))
+    return rows.append_column("baskets", arrays.from_numpy(baskets[chosen]))

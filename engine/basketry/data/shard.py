@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry.common import arrays
+from basketry.common.errors import BasketryError
+from basketry.common.wording import named
 from basketry.data import labels as label_rules
 from basketry.data.kernels import shards as kernels
 from basketry.native.kernels.memory import padded
@@ -176,6 +178,18 @@ def by_basket(columns: dict[str, pa.Array], numbers: np.ndarray, size: int) -> d
         order = pc.sort_indices(values if name == TIME else values.cast(pa.string()))
         ranks = np.append(np.argsort(arrays.to_numpy(order)), len(values))
         np.minimum.at(lowest := np.full(size, len(values)), numbers, ranks[codes])
+        if (
+            name == CUSTOMER
+            and (others := (ranks[codes] > lowest[numbers]) & (ranks[codes] < len(values))).any()
+        ):
+            one, other = (
+                values.take(order)[own].as_py()
+                for own in (lowest[numbers[others][0]], ranks[codes][others][0])
+            )
+            raise BasketryError(
+                f"One basket has two customers, {one!r} and {other!r}. If each has basket numbers "
+                f"of their own, give the customer's column as a further {named('basket')}."
+            )
         least[name] = arrays.take(
             pa.concat_arrays([values.take(order), pa.nulls(1, values.type)]), lowest
         )

@@ -73,6 +73,8 @@ class CompareQuestion(Question):
                 f"Compare two segments with {named('first')} and {named('second')}, "
                 f"not {named('per')}."
             )
+        if any("value" in own.reading for own in self._both):
+            raise BasketryError(f"A comparison is of counts; leave {named('value')} out.")
         self.data = _together(*self._both)
         self._items = Alphabet.of(self.data, ~find_items(self.data, "exclude", options.exclude))
         self._names = SIDES if options.rules else ("items",)

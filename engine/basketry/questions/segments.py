@@ -16,13 +16,14 @@ from basketry.common import arrays
 from basketry.common.errors import TooManyResults
 from basketry.common.wording import counted
 from basketry.data import labels as label_rules
+from basketry.data.alphabet import with_segments
 from basketry.data.dataset import Dataset, Summary
 from basketry.data.shard import SEGMENT, Shard, positions_among
 from basketry.data.tally import Tally, Total
 from basketry.itemsets.question import ItemsetQuestion
 from basketry.output.question import Question, deliver
 from basketry.output.sinks import Batches, Encoder, Memory, Sink
-from basketry.questions.joint import itemsets_of_all, suits_joint_search, with_segments
+from basketry.questions.joint import Joint, suits_joint_search
 from basketry.questions.next import NoPairs
 from basketry.runtime.exchange import WORKING_FACTOR, exchange
 from basketry.runtime.run import Run, on_own_cores
@@ -118,7 +119,7 @@ class PerSegment(Question):
             if len(marks)
             else []
         )
-        blank = replace(data, shards=[], counts=data.counts[:0])
+        blank = replace(data, shards=[], counts=0 * data.counts)
         job = run.pool.share(
             Job(type(self._whole), self.options, run.options, blank, self._segments, run.task_bytes)
         )
@@ -248,32 +249,43 @@ def _datasets(job: Job, shard: Shard) -> Iterator[tuple[int, Dataset]]:
         )
 
 
+class Kept(Sink):
+    """Leaves a task's payloads with its context."""
+
+    def __init__(self, context: Context, encoder: Encoder) -> None:
+        self.encoder, self._context = encoder, context
+
+    def accept(self, payload: Any) -> None:
+        self._context.keep(payload)
+
+
+def _joint(run: Run, job: Job, shard: Shard) -> Joint | None:
+    if not suits_joint_search(job.options, job.running, job.blank):
+        return None
+    return Joint(run, job.blank, job.options, shard, job.segments, ranks_of(job.segments, shard))
+
+
 def answer_segments(context: Context, shared: Handle, bucket: Handle, encoder: Encoder) -> int:
     job, shard, rows = shared.get(), bucket.get(), []
 
-    def each(run: Run) -> Batches:
+    def batches(run: Run) -> Batches:
         for rank, data in _datasets(job, shard):
             (kept := Memory()).start(None, max(run.room, LEAST_KEPT_BYTES))
-            _answer(run, job, rank, data, partial(InSegment, kept))
+            rows.append(_answer(run, job, rank, data, partial(InSegment, kept)))
             yield from kept.batches
 
-    def batches(run: Run) -> Batches:
-        is_joint = suits_joint_search(job.options, job.running, job.blank)
-        ranks = ranks_of(job.segments, shard)
-        for batch in (
-            itemsets_of_all(run, job.blank, job.options, shard, job.segments, ranks)
-            if is_joint
-            else each(run)
-        ):
-            rows.append(len(batch))
-            yield batch
-
     with _inside(context, job) as run:
+        if joint := _joint(run, job, shard):
+            return joint.answer(Kept(context, encoder))
         for payload in encoder(batches(run)):
             context.keep(payload)
     return sum(rows)
 
 
 def count_segments(context: Context, shared: Handle, bucket: Handle) -> list[dict[int, int]]:
-    with _inside(context, job := shared.get()) as run:
-        return [_count(run, job, data) for _, data in _datasets(job, bucket.get())]
+    job, shard = shared.get(), bucket.get()
+    with _inside(context, job) as run, contextlib.suppress(TooManyResults):
+        if joint := _joint(run, job, shard):
+            return joint.counts()
+    with _inside(context, job) as run:
+        return [_count(run, job, data) for _, data in _datasets(job, shard)]

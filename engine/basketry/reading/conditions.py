@@ -24,6 +24,7 @@ from basketry.reading.detect.notations import (
     TEXT,
     TIMES_OF_DAY,
     Fit,
+    has_decimal_commas,
 )
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
 from basketry.reading.regrouping import KEY
@@ -31,6 +32,10 @@ from basketry.reading.tables import NoColumn, Tables
 
 BY_WHERE, BY_HAVING = "by the condition", f"by {named('having')}"
 ISO_START = re.compile(r"\d{4}(-\d\d){0,2}")
+FIXES = {
+    "value": " Correct that, or convert it in SQL, as with replace({}, '$', '')::double.",
+    "time": " Spell all times alike, or read them in SQL, as with strptime({}, '%d.%m.%y').",
+}
 MOST_ATTEMPTS = 256
 ORDERING = re.compile(r"COMPARE_(LESS|GREATER|BETWEEN|NOT_BETWEEN)")
 
@@ -191,7 +196,8 @@ class Filter:
             and (name in source.untyped or self.condition.option in DERIVED)
             and ("VARCHAR" in error or self.condition.option in DERIVED)
         ]
-        return self.condition.refusal(error + "".join(texts))
+        fix = FIXES.get(self.condition.option, "").format(next(iter(self.used.values()), "x"))
+        return self.condition.refusal(error + "".join(texts) + fix * bool(texts))
 
 
 def _no_number(source: Tables, name: str) -> str:
@@ -244,4 +250,9 @@ def with_types(
             pieces.append(Kept(handle))
             fits |= {name: fits[name].joined(fit) for name, fit in seen.items()}
         flow = Flow(consumed(pieces))
+        others = (
+            _text_of(source.sample, n, missing)[1] for n in source.columns if n in source.untyped
+        )
+        dotted = {n: new for n, fit in fits.items() if (new := fit.beside_decimal_commas()) != fit}
+        fits |= dotted if dotted and any(map(has_decimal_commas, others)) else {}
     return flow, {option: own.bound(source, fits, is_final=True) for option, own in filters.items()}

@@ -40,7 +40,7 @@ class Ledger:
     sums: Counter[str] = field(default_factory=Counter)  # of the numbers, by column
     first_rows: dict[str, dict[str, str]] = field(default_factory=dict)  # by file
     last_rows: dict[str, dict[str, str]] = field(default_factory=dict)
-    unmatched: Counter[str] = field(default_factory=Counter)  # rows, by the column of a join
+    joined: Counter[str] = field(default_factory=Counter)  # rows, matched and unmatched
     units: Counter[str] = field(default_factory=Counter)  # the sum of the values' sizes
     ancestors: list[Tally] = field(default_factory=list)  # pairs of an item and one above it
     spellings: list[Tally] = field(default_factory=list)

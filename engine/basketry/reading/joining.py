@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
+from basketry.common.options import Reading
 from basketry.common.wording import folded, listed, named, typed
 from basketry.data import labels as label_rules
 from basketry.reading import columns
@@ -25,7 +26,7 @@ class Lookup(NamedTuple):
 
 
 def joined(source: Tables, other: Lookup, reader: Reader) -> Tables:
-    ours, theirs = _join_columns(source, other.source, reader.options.on)
+    ours, theirs = _join_columns(source, other.source, reader.options)
     codes, keys = _keys(other.rows, theirs)
     keys = arrays.take(keys, codes)
     _refuse_repeats(keys, theirs, other.source.name)
@@ -62,8 +63,8 @@ def joined(source: Tables, other: Lookup, reader: Reader) -> Tables:
     )
 
 
-def _join_columns(source: Tables, other: Tables, on: str | None) -> tuple[str, str]:
-    if on:
+def _join_columns(source: Tables, other: Tables, options: Reading) -> tuple[str, str]:
+    if on := options.on:
         ours, sign, theirs = (on, "", on) if source.matches(on) else on.partition("=")
         return source.column("on", ours), other.column("on", theirs if sign else ours)
     shared = [name for name in source.columns if other.matches(name)]
@@ -74,10 +75,11 @@ def _join_columns(source: Tables, other: Tables, on: str | None) -> tuple[str, s
             f"{source.name} and {other.name} share the columns {listed(shared)}. Say which to join "
             f"on, as with {typed(on=shared[0])}."
         )
+    likely = next(iter(source.matches(options.item)), None) if options.item else None
     raise NoColumn(
         f"{named('join')}: the tables share no column. One has {listed(source.columns)}, and the "
         f"other {listed(other.columns)}. Name the two to join on, as with "
-        f"{typed(on=f'{source.columns[-1]}={other.columns[0]}')}."
+        f"{typed(on=f'{likely or source.columns[-1]}={other.columns[0]}')}."
     )
 
 
@@ -103,7 +105,7 @@ def _refuse_repeats(keys: pa.Array, column: str, table: str) -> None:
 def _with_columns(on: str, shared: Handle, table: pa.Table, ledger: Ledger) -> pa.Table:
     (keys, added), (codes, own) = shared.get(), _keys(table, on)
     rows = arrays.positions_in(own, keys).take(codes)
-    ledger.unmatched[on] += int((rows < 0).sum())
+    ledger.joined.update(matched=int((rows >= 0).sum()), unmatched=int((rows < 0).sum()))
     places = label_rules.blank_out(arrays.from_numpy(rows), rows < 0)
     for field, column in zip(added.schema, added.columns, strict=True):
         table = table.append_column(field, column.take(places))

@@ -78,6 +78,11 @@ def _load(reader: Reader, source: Any) -> Dataset:
         lower, higher = (arrays.positions_in(own, as_text(data.keys)) for own in family)
         is_pair = (lower >= 0) & (higher >= 0) & (lower != higher)
         data.ancestry = Ancestry(*np.unique([lower[is_pair], higher[is_pair]], axis=1))
+    if reader.ledger.joined["unmatched"] and not reader.ledger.joined["matched"]:
+        raise BasketryError(
+            f"{named('join')}: no row has a match. Keys must be spelled alike, with any leading "
+            f"zeros; {named('on')} names their columns."
+        )
     if reader.ledger.units.total() >= MOST_UNITS:
         raise BasketryError(
             f"The values are too large to sum exactly. Give {named('value')} in larger units, "
@@ -133,10 +138,8 @@ def _description(name: str, data: Dataset, plan: Plan, ledger: Ledger) -> str:
     facts = [counted(data.baskets, "basket"), counted(len(data.keys), "item")]
     facts.append(f"{counted(skipped.total(), 'row')} skipped{f' ({reasons})' if reasons else ''}")
     left_out = [f"{counted(n, 'basket')} left out {why}" for why, n in (+ledger.left_out).items()]
-    left_out += [
-        f"{counted(n, 'row')} with no match in the joined table"
-        for n in (+ledger.unmatched).values()
-    ]
+    if unmatched := ledger.joined["unmatched"]:
+        left_out.append(f"{counted(unmatched, 'row')} with no match in the joined table")
     how = plan.how.replace(ENCODINGS, " and ".join(ledger.encodings) or "utf-8")
     layout = f"{plan.layout} ({how})" if how else plan.layout or "lists"
     return f"Read {name} as {layout}: {'; '.join([', '.join(facts), *plan.remarks, *left_out])}."

@@ -33,7 +33,7 @@ class Selection:
         self.filters = {n: Filter.of(n, t, source, key, missing) for n, t in texts.items() if t}
         for option in ("value", "per", "time"):
             if text := getattr(reader.options, option):
-                is_column = option == "time" or source.matches(text) or text.isdigit()
+                is_column = source.matches(text) or text.isdigit()
                 column = source.column(option, text) if is_column else None
                 if option == "per" and column:  # whose values are labels, as they are written
                     self.segment = column

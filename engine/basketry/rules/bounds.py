@@ -16,7 +16,7 @@ from basketry.itemsets.counting import count_sets
 from basketry.itemsets.query import UNLIMITED
 from basketry.output.ordering import Bar, turned
 from basketry.rules import measures
-from basketry.rules.kernels import fisher, ratios
+from basketry.rules.kernels import ratios
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.measures import Counts
 from basketry.rules.space import RuleSpace
@@ -69,8 +69,7 @@ class Bounds(NamedTuple):
 
     def may_be_significant(self, both: np.ndarray, log_level: float) -> np.ndarray:
         possible, best = self.at_best(both)
-        fisher.log_p_values(*best, log_p := np.empty(len(best.both)))
-        possible[possible] = log_p <= log_level
+        possible[possible] = measures.log_p_values(best) <= log_level
         return possible
 
     def least_confidences(

@@ -18,7 +18,7 @@ class Counts(NamedTuple):
     both: np.ndarray
     left: np.ndarray
     right: np.ndarray
-    total: int
+    total: Any  # one number, or one for each rule
 
     @property
     def excess(self) -> Any:
@@ -44,8 +44,13 @@ def _phi(c: Counts) -> Any:
 
 
 def _fisher_p(c: Counts) -> Any:
-    fisher.log_p_values(c.both, c.left, c.right, c.total, log_p := np.empty(len(c.both)))
-    return from_logs(log_p)
+    return from_logs(log_p_values(c))
+
+
+def log_p_values(c: Counts) -> np.ndarray:
+    totals = np.full(len(c.both), c.total, np.int64)
+    fisher.log_p_values(c.both, c.left, c.right, totals, log_p := np.empty(len(c.both)))
+    return log_p
 
 
 def from_logs(log_p: np.ndarray) -> np.ndarray:
@@ -79,7 +84,8 @@ def columns_for(wanted: Iterable[str]) -> list[str]:
 
 def compute(counts: Counts, names: Sequence[str]) -> list[np.ndarray]:
     usual: list[np.ndarray] = []
-    if tuple(names[: len(USUAL_MEASURES)]) == USUAL_MEASURES:  # in one pass, not twenty
+    is_usual = tuple(names[: len(USUAL_MEASURES)]) == USUAL_MEASURES
+    if is_usual and np.isscalar(counts.total):  # in one pass, not twenty
         out = arrays.empty(len(USUAL_MEASURES) * len(counts.both), float)
         ratios.usual_measures(*counts, out)
         usual = list(out.reshape(len(USUAL_MEASURES), -1))

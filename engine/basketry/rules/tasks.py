@@ -12,7 +12,7 @@ from basketry.data.alphabet import Alphabet
 from basketry.itemsets.chunks import PlainSets, expand
 from basketry.itemsets.count_index import CountIndex
 from basketry.itemsets.kernels.index import Sets
-from basketry.itemsets.query import UNLIMITED
+from basketry.itemsets.query import UNLIMITED, no_ids
 from basketry.native.kernels.memory import Buffer, Stop
 from basketry.output.sinks import MOST_BATCH_ROWS, Encoder
 from basketry.rules.kernels.columns import OVERRUN, Side, write_columns
@@ -56,7 +56,7 @@ def write_rules(
                 if sum(rows) > plan.limit:
                     raise RULES.too_many(plan.limit)
                 if search.rules and not only_count:
-                    yield labelled(plan, *columns_of(search, sets, plan), values_of(search, some))
+                    yield _found(search, some, *columns_of(search, sets, plan), plan)
 
     for payload in batches() if only_count else plan.encoder(batches()):
         context.keep(payload)
@@ -83,6 +83,7 @@ def new_search(context: Context, plan: RulePlan) -> RuleSearch:
         index=plan.count_index.opened,
         stop=Stop(context),
         baskets=plan.alphabet.baskets,
+        totals=plan.alphabet.totals,
         item_counts=plan.alphabet.counts,
         sides=plan.sides[:0] if is_free else plan.sides,
         min_confidence=options.min_confidence,
@@ -118,9 +119,20 @@ def columns_of(search: RuleSearch, sets: Sets, plan: RulePlan) -> tuple[list[pa.
 
 def values_of(search: RuleSearch, sets: PlainSets) -> np.ndarray | None:
     """A rule has the value of its whole set."""
-    if sets.values is None:
-        return None
-    return sets.values[search.splits.view(np.int64, 2 * search.rules)[::2] >> 32]
+    return None if sets.values is None else sets.values[_sets_of(search)]
+
+
+def _sets_of(search: RuleSearch) -> np.ndarray:
+    return search.splits.view(np.int64, 2 * search.rules)[::2] >> 32
+
+
+def _found(
+    search: RuleSearch, sets: PlainSets, sides: list[pa.Array], counts: Counts, plan: RulePlan
+) -> pa.RecordBatch:
+    alphabet = plan.alphabet
+    ids = no_ids() if alphabet.segments is None else sets.items[sets.offsets[_sets_of(search)]]
+    counts = counts._replace(total=alphabet.baskets_for(ids))
+    return alphabet.in_segments(labelled(plan, sides, counts, values_of(search, sets)), ids)
 
 
 def labelled(

@@ -17,6 +17,7 @@ ROW_WORDS = 4  # the item's id, the rank, the partner's id and their count
 class Choice(Struct):
     order: int
     baskets: int
+    totals: Longs  # if any, by item: the baskets of its segment
     by_count: Ints  # the candidates' positions, the commonest first and then by label
     # A heap of the best so far, with the worst on top. Ties go to the lower pick of count and id.
     scores: Floats
@@ -35,6 +36,9 @@ def choose_for_leaders(search: Search, choice: Choice) -> int:
     node = search.nodes[0]
     while node.next < node.last and choice.rows < choice.batch_rows:
         poll(search.stop)
+        if len(choice.totals):
+            item = node.items[node.next]
+            choice.baskets, search.out.min_count = choice.totals[item], search.floors[item]
         is_frequent = node.counts[node.next] >= search.out.min_count
         found = count_candidates(search, node, node.next) if is_frequent else 0
         choose(search, node, node.next, found, choice)

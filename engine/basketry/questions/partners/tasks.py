@@ -41,7 +41,7 @@ class Rows:
             self.alphabet,
         )
         counts = measures.Counts(
-            both, alphabet.counts[items], alphabet.counts[partners], alphabet.baskets
+            both, alphabet.counts[items], alphabet.counts[partners], alphabet.baskets_for(items)
         )
         numbers = map(arrays.from_numpy, [*counts[:3], *measures.compute(counts, MEASURES)])
         shown = alphabet.labels if self.codes is None else self.codes
@@ -55,7 +55,7 @@ class Rows:
             columns += [
                 arrays.take(alphabet.labels, own).cast(pa.string()) for own in (items, partners)
             ]
-        return pa.RecordBatch.from_arrays(columns, self.schema.names)
+        return alphabet.in_segments(pa.RecordBatch.from_arrays(columns, self.schema.names), items)
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ class Chooser:
     def _choose(self, kernel: Any, search: Search, branch: Branch, report: Report) -> None:
         rows: Rows = self.rows.get()
         choice = Choice(order=self.order, baskets=rows.alphabet.baskets, batch_rows=self.batch_rows)
+        choice.totals = rows.alphabet.totals
         choice.scores, choice.picks = np.empty(self.top), np.empty(self.top, np.int64)
         choice.out, choice.lonely = Buffer(for_output=True), Buffer(for_output=True)
         if self.order == APART:

@@ -187,10 +187,25 @@ class Fit(NamedTuple):
     def misfit(self, among: Iterable[str]) -> str:
         return next((text for name, text in reversed(self.misfits) if name in among), "")
 
+    def beside_decimal_commas(self) -> "Fit":
+        """Where other columns have those, 1.200 is twelve hundred."""
+        if self.notation != "numbers" or "decimal commas" not in self.fitting:
+            return self
+        return self._replace(fitting=("decimal commas",))
+
     def refuse_doubt(self, column: str) -> None:
         text = dict(self.doubts).get(self.notation)
         if text and RIVALS[self.notation] in self.fitting:
             raise in_doubt(column, text, self.notation)
+
+
+def has_decimal_commas(text: pa.Array) -> bool:
+    """Whether all are numbers, and some have a comma that cannot part thousands."""
+    text = only_values(text).drop_null()
+    is_number, is_telling = (
+        pc.match_substring_regex(text, p) for p in (r"^-?[\d.]+(,\d+)?$", r",\d\d?$")
+    )
+    return bool(pc.all(is_number).as_py() and pc.any(is_telling).as_py())
 
 
 class Numbers(NamedTuple):
@@ -227,8 +242,8 @@ def _best_readings(texts: list[pa.Array]) -> list[Numbers]:
 
 def in_doubt(column: str, text: str, notation: str) -> BasketryError:
     fix = f"strptime({column}, '%d/%m/%Y')" if notation in DATES else f"replace({column}, ',', '')"
+    form = "as 2024-12-31" if notation in DATES else "with decimal points and no grouping"
     return BasketryError(
         f"The column {column!r} may hold {notation} or {RIVALS[notation]}, and they read {text!r} "
-        "differently. Save it with decimal points and no grouping, or dates as 2024-12-31. "
-        f"A condition can also say which, as with {fix}."
+        f"differently. Save it {form}, or say which in SQL, as with {fix}."
     )

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.options import Reading
-from basketry.common.wording import counted, listed, typed
+from basketry.common.wording import counted, listed, named, typed
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.describe import case_twins
@@ -179,7 +179,7 @@ def advice_on(data: Dataset, ledger: Ledger, is_table: bool, options: Reading) -
     """What may be meant, but mostly is not."""
     advice = [
         f"{counted(rows, 'row')} with a negative {name!r}, as returns have, count as bought. "
-        f"Consider {typed(where=_and(options.where, name))}."
+        f"Consider {_leaving_out(name, options.where)}."
         for name, rows in ledger.negatives.items()
         if rows
     ]
@@ -190,6 +190,6 @@ def advice_on(data: Dataset, ledger: Ledger, is_table: bool, options: Reading) -
     return advice + case_twins(data)
 
 
-def _and(where: str | None, quantity: str) -> str:
+def _leaving_out(quantity: str, where: str | None) -> str:
     name = quantity if quantity.isidentifier() else f'"{quantity}"'
-    return f"({where}) and {name} > 0" if where else f"{name} > 0"
+    return f"{name} > 0 in {named('where')} too" if where else typed(where=f"{name} > 0")

@@ -46,9 +46,9 @@ def log_p_value(both: int, left: int, right: int, total: int) -> float:
 
 
 @kernel
-def log_p_values(both: Longs, left: Longs, right: Longs, total: int, out: Floats) -> None:
+def log_p_values(both: Longs, left: Longs, right: Longs, totals: Longs, out: Floats) -> None:
     for row in range(len(out)):
-        out[row] = log_p_value(both[row], left[row], right[row], total)
+        out[row] = log_p_value(both[row], left[row], right[row], totals[row])
 
 
 def log_chance(both: int, left: int, right: int, total: int) -> float:

@@ -40,6 +40,7 @@ class RuleSearch(Struct):
     index: Index
     stop: Stop
     baskets: int
+    totals: Longs  # if any, by item: the baskets of its segment
     item_counts: Longs  # by item id
     sides: Bytes  # by item id: where it may stand; empty if all may stand anywhere
     min_confidence: float
@@ -193,7 +194,8 @@ def room_for(search: RuleSearch, rules: int, length: int, consequent_length: int
 
 def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
     left = low_bits(len(ids)) ^ right
-    rule_lift = lift(count, left_count, count_of_side(search, ids, right), search.baskets)
+    total = search.totals[ids[0]] if len(search.totals) else search.baskets
+    rule_lift = lift(count, left_count, count_of_side(search, ids, right), total)
     if rule_lift < search.min_lift:
         return False
     if len(search.log_levels) and not is_productive(search, ids, count, left, left_count):
