@@ -6,6 +6,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.wording import named
+from basketry.reading.flow import Ledger
 
 DERIVED = {option: f"\x1f{option}" for option in ("value", "per", "time")}
 MOST_PLACES = 6
@@ -16,9 +17,18 @@ class WrongType(BasketryError):
     """The expression gives what its option cannot use."""
 
 
+def is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def copied(option: str, name: str, table: pa.Table, _ledger: Ledger) -> pa.Table:
+    return with_derived(option, arrays.whole(table[name]), table)
+
+
 def with_derived(option: str, column: pa.Array, table: pa.Table) -> pa.Table:
     kind = column.type
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     if option == "time" and (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
         column = column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False).cast(
             pa.int64()
@@ -27,7 +37,7 @@ def with_derived(option: str, column: pa.Array, table: pa.Table) -> pa.Table:
         column = column.cast(pa.time64("us"), safe=False).cast(pa.int64())
     elif (
         option != "per"
-        and not is_number
+        and not is_number(kind)
         and column.null_count < len(column) + pa.types.is_string(kind)
     ):
         raise WrongType(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,7 +13,7 @@ from basketry.common.wording import listed, named, size_in_words, typed
 from basketry.data.tally import Tally, Total
 from basketry.reading import columns, filling
 from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
-from basketry.reading.derived import DERIVED, scale_of
+from basketry.reading.derived import DERIVED, copied, is_number, scale_of
 from basketry.reading.detect import records, reports
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
 from basketry.reading.regrouping import KEY, Rows, regrouped
@@ -31,16 +32,20 @@ class Selection:
         self.value_scale: int | None = None
         texts = {"where": reader.options.where, "having": reader.options.having}
         self.filters = {n: Filter.of(n, t, source, key, missing) for n, t in texts.items() if t}
-        for option in ("value", "per", "time"):
+        self.copied: dict[str, str] = {}
+        for option in DERIVED:
             if text := getattr(reader.options, option):
                 is_column = source.matches(text) or text.isdigit()
                 column = source.column(option, text) if is_column else None
                 if option == "per" and column:  # whose values are labels, as they are written
                     self.segment = column
+                elif column and is_number(source.sample[column].type):  # which needs no SQL
+                    self.copied[option] = column
                 else:
                     text = sql.name(column) if column else text
                     self.filters[option] = Filter.of(option, text, source, key, missing)
         self.tested = [name for own in self.filters.values() for name in own.used.values()]
+        self.tested += self.copied.values()
         self.are_whole = False  # whether each table of the flow holds whole baskets
 
     def flow(self, shown: list[str], watched: Sequence[str] = ()) -> Flow:
@@ -58,9 +63,11 @@ class Selection:
             flow = self._whole(flow).then(partial(filling.within_baskets, others, self.missing))
         if "where" in filters:
             flow = flow.then(filters["where"])
-        flow = flow.then(*(filters[option] for option in DERIVED if option in filters))
-        if "value" in filters:
-            values = filters["value"](self.source.sample, Ledger())[DERIVED["value"]]
+        steps: dict[str, Any] = {n: partial(copied, n, own) for n, own in self.copied.items()}
+        steps |= {option: filters[option] for option in DERIVED if option in filters}
+        flow = flow.then(*steps.values())
+        if "value" in steps:
+            values = steps["value"](self.source.sample, Ledger())[DERIVED["value"]]
             self.value_scale = scale_of(values.type)
         if not (self.are_whole or self.reader.options.as_is):
             flow = flow.then(partial(reports.note_edges, list(dict.fromkeys(shown))))
