@@ -220,8 +220,8 @@ def test_store(tmp_path, write):
         == {"tea": 2, "bun": 1, "bun tea": 1}
     )
     content = (tmp_path / "s.bsk").read_bytes()
-    with pytest.raises(BasketryError, match=r"s\.bsk is a store of format version 2"):
-        found(write(content[:8] + b"\2" + content[9:], "s.bsk"))
+    with pytest.raises(BasketryError, match=r"s\.bsk is a store of format version 3"):
+        found(write(content[:8] + b"\3" + content[9:], "s.bsk"))
     flipped = [
         content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
         for at in (100, 500, len(content) - 30)
@@ -244,7 +244,7 @@ def test_other_data_is_matched_by_code_and_by_the_same_bins(caplog):
         "tea",
     ]
     rules.evaluate(letters("pq"))
-    assert "2 of the rules' 2 items never occur" in caplog.text
+    assert "2 of the result's 2 items never occur" in caplog.text
 
     people = pa.table({"age": range(0, 200, 5), "old": [age >= 150 for age in range(0, 200, 5)]})
     rules = basketry.mine_rules(people, layout="table", min_count=5, consequent="old=true")
