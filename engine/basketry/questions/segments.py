@@ -164,10 +164,9 @@ def split_off(
 ) -> list[Summary]:
     """Keep the baskets of all small segments, and then those of each large one."""
     shard, summaries = handle.get(), []
-    shard, ranks = (
-        shard if len(shard.columns) > 1 else replace(shard, keys=None),
-        ranks_of(segments.get(), shard),
-    )
+    ranks = ranks_of(segments.get(), shard)
+    if len(shard.columns) == 1:  # only pairing visits needs the keys
+        shard = replace(shard, keys=None)
     context.keep(
         shard.take(np.flatnonzero(~np.isin(ranks, large))) if len(large) else shard, stays=True
     )
@@ -192,12 +191,8 @@ class InSegment(Sink):
     """Gives another sink the rows of one segment."""
 
     def __init__(self, sink: Sink, segment: pa.Array, baskets: int) -> None:
-        self.sink, self.room, self.retains, self.rows_per_task = (
-            sink,
-            sink.room,
-            sink.retains,
-            sink.rows_per_task,
-        )
+        self.sink, self.room = sink, sink.room
+        self.retains, self.rows_per_task = sink.retains, sink.rows_per_task
         self.encoder = partial(_encoded, sink.encoder, segment, baskets)
 
     def accept(self, payload: Any) -> None:

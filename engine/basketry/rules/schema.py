@@ -1,7 +1,6 @@
 """The columns of rules."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +47,7 @@ def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:
         if table[name].null_count and name in (*USUAL_MEASURES, *EXTRA_MEASURES):
             both, left, right = (arrays.to_numpy(table[n]) for n in RULE_COUNTS)
             is_by_segment = "baskets" in table.column_names
-            total: Any = arrays.to_numpy(table["baskets"]) if is_by_segment else max(1, baskets)
+            total = arrays.to_numpy(table["baskets"]) if is_by_segment else max(1, baskets)
             counts = measures.Counts(both, left, right, total)
             again = arrays.from_numpy(measures.compute(counts, [name])[0])
             table = table.set_column(at, name, pc.coalesce(arrays.whole(table[name]), again))
