@@ -15,6 +15,7 @@ import psutil
 import pytest
 import yaml
 from conftest import running
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from servers import add_node, free_port
 from support import CAFE, COMMAND, ORDERS, ROOT, command, sparse
 
@@ -244,23 +245,22 @@ def test_a_lost_worker_or_node_changes_nothing(
     module, name, way = PHASES[phase]
     lines = pd.read_csv(CAFE).sample(frac=1, random_state=1)
     lines.assign(order="o" + lines.order.astype(str)).to_csv(path := tmp_path / "lines.csv")
-    options, tries = RULES | {"min_count": 12}, itertools.count()
+    options = RULES | {"min_count": 12}
     expected = basketry.mine_rules(path, **options)
-    hold = HOLD.format(folder=str(tmp_path), head=cluster.head_node.node_id)
+    doomed = next(iter(cluster.worker_nodes))  # runs every task for as long as it lives
+    placing = NodeAffinitySchedulingStrategy(doomed.node_id, soft=True)
+    monkeypatch.setattr("basketry_workers.ray.pool._placing", lambda handles: placing)
+    hold = HOLD.format(folder=str(tmp_path))
     monkeypatch.setattr(module, name, Held(hold, name, getattr(module, name)))
     with running(way, has_own_pool=False), concurrent.futures.ThreadPoolExecutor() as threads:
         mining = threads.submit(basketry.mine_rules, path, **options, **joined)
         while not (held := list(tmp_path.glob("held-*"))):
-            if mining.done():  # the head took every task of the phase
-                assert mining.result() and next(tries) < 9
-                mining = threads.submit(basketry.mine_rules, path, **options, **joined)
+            assert not mining.done(), mining.result()
             time.sleep(0.1)
-        _, node, process = held[0].name.split("-")
         if victim == "node":
-            lost = next(n for n in cluster.worker_nodes if n.node_id == node)
-            cluster.remove_node(lost, allow_graceful=False)
+            cluster.remove_node(doomed, allow_graceful=False)
         with contextlib.suppress(ProcessLookupError):  # it may outlive its node for a moment
-            os.kill(int(process), signal.SIGKILL)
+            os.kill(int(held[0].name.removeprefix("held-")), signal.SIGKILL)
         (tmp_path / "go").touch()
         result = mining.result(200)
     if victim == "node":
@@ -269,16 +269,12 @@ def test_a_lost_worker_or_node_changes_nothing(
     assert ("parts_merged" in result.stats) == (way == "merged")
 
 
-# Runs in a worker as its task is unpacked: away from the head, it names its process and waits.
+# Runs in a worker as its task is unpacked: it names its process and waits.
 HOLD = """
-import os, pathlib, time, ray
-node = ray.get_runtime_context().get_node_id()
-if node == {head!r}:
-    time.sleep(0.3)
-else:
-    pathlib.Path({folder!r}, f"held-{{node}}-{{os.getpid()}}").touch()
-    while not pathlib.Path({folder!r}, "go").exists():
-        time.sleep(0.05)
+import os, pathlib, time
+pathlib.Path({folder!r}, f"held-{{os.getpid()}}").touch()
+while not pathlib.Path({folder!r}, "go").exists():
+    time.sleep(0.05)
 """
 
 
