@@ -1,7 +1,9 @@
 """Values, levels, segments, comparisons and next visits, against the definitions."""
 
+import ast
 import contextlib
 import random
+import re
 from collections import Counter
 
 import oracle
@@ -52,8 +54,8 @@ def in_small_steps(way):
         patch.setattr("basketry.itemsets.value.plan.FIRST_ITEMS", 1)
         patch.setattr("basketry.itemsets.value.plan.TOP_BATCH", 1)
         if way != "whole":
-            patch.setattr("basketry.questions.segments.LEAST_TASK_ENTRIES", 1)
-            patch.setattr("basketry.questions.segments.LEAST_LARGE_ENTRIES", 60)
+            patch.setattr("basketry.questions.segments.question.LEAST_TASK_ENTRIES", 1)
+            patch.setattr("basketry.questions.segments.question.LEAST_LARGE_ENTRIES", 60)
         yield
 
 
@@ -106,19 +108,33 @@ QUESTIONS = [
     (basketry.mine_rules, {"top": 3}),
     (basketry.findings, {"significance": 0.99}),
     (basketry.partners, {"top": 2}),
+    (basketry.partners, {"of": "p0*", "min_count": 1}),
+    (basketry.mine_itemsets, {"top": 4, "min_length": 2, "kind": "closed", "exclude": "p00"}),
+    (basketry.mine_itemsets, {"min_count": 1, "include": "p00", "value": "amount"}),
+    (basketry.mine_itemsets, {"min_count": 2, "kind": "maximal", "parent": "aisle"}),
+    (basketry.mine_rules, {"min_count": 1, "consequent": "p*1", "parent": "dept"}),
+    (basketry.mine_rules, {"min_support": 0.02, "significance": 1, "min_confidence": 0}),
+    (basketry.mine_rules, {"top": 2, "by": "value", "value": "amount", "min_count": 1}),
+    (basketry.findings, {"significance": 1, "top": 2, "antecedent": "p00"}),
+    (basketry.findings, {"significance": 1, **VISITS}),
+    (basketry.mine_next, {"min_count": 2, "new_only": True, **VISITS}),
 ]
 
 
 @pytest.mark.parametrize(("mine", "options"), QUESTIONS)
 @settings(max_examples=EXAMPLES // 6 + 1)
-@given(lines=shops, way=ways)
-def test_each_segment_is_mined_as_if_alone(mine, options, lines, way):
-    expected = [
-        {"segment": store, **row, "baskets": len(truth.baskets(own))}
-        for store, own in truth.grouped(lines, "store").items()
-        for row in mine(table(own), **LONG, **options, as_is=True)
-    ]
-    with in_small_steps(way):
+@given(lines=shops, way=ways, most=st.sampled_from([3, 4000, 4000]))
+def test_each_segment_is_mined_as_if_alone(mine, options, lines, way, most):
+    twins = [line | {"sku": f"q{line['sku']}"} for line in lines if line["sku"] in ("p00", "p02")]
+    first = {"sku": "p00", "customer": 0, "day": 1}
+    named = [first | {"store": s, "basket": b} for s in "abc" for b in (100, 101)]
+    lines = lines + twins + [lines[0] | own | {"sku": n} for own in named for n in ("p00", "p01")]
+    expected = []
+    for store, own in truth.grouped(lines, "store").items():
+        alone = mine(table(own), **LONG, **options, as_is=True)
+        expected += [{"segment": store, **row, "baskets": alone.baskets} for row in alone]
+    with in_small_steps(way), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("basketry.questions.segments.joint.SETS_PER_SEGMENT", most)
         assert repr(list(mine(table(lines), **LONG, **options, per="store"))) == repr(expected)
 
 
@@ -127,7 +143,7 @@ def test_each_segment_is_mined_as_if_alone(mine, options, lines, way):
 )
 def test_counts_by_segment(lines, way, kind, most):
     with in_small_steps(way), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("basketry.questions.joint.MOST_LISTED", most)
+        patch.setattr("basketry.questions.segments.joint.SETS_PER_SEGMENT", most)
         counts = basketry.count_itemsets(table(lines), **LONG, per="store", min_count=2, kind=kind)
     assert counts == {
         store: Counter(len(items) for items, _ in oracle.itemsets(truth.baskets(own), 2, kind))
@@ -247,13 +263,15 @@ def test_a_typed_item_brings_its_parents(write):
         rules.recommend([["a"], ["b"]])
 
 
-@pytest.mark.parametrize("min_confidence", [0, 0.4])
-def test_next_rules_from_a_text_file(tmp_path, min_confidence):
-    lines, path = table(shop(3, 90, 7)), tmp_path / "next.csv"
-    rules = basketry.mine_next(lines, **LONG, **VISITS, min_count=3, min_confidence=min_confidence)
-    rules.write(path)
-    for own in (loaded := basketry.load(path), loaded.filter("antecedent <> consequent").head(1)):
-        assert rule_rows(own.recount(lines, **LONG, **VISITS)) == rule_rows(own) != []
+@pytest.mark.parametrize(("suffix", "new_only"), [("csv", False), ("csv", True), ("jsonl", True)])
+def test_next_rules_from_a_text_file(tmp_path, suffix, new_only):
+    lines, path = table(shop(3, 90, 7)), tmp_path / f"next.{suffix}"
+    options = {"min_count": 3, "min_confidence": 0, "new_only": new_only}
+    (rules := basketry.mine_next(lines, **LONG, **VISITS, **options)).write(path)
+    loaded = basketry.load(path)
+    assert list(loaded) == list(rules) != []
+    assert list(loaded.recount(lines, **LONG, **VISITS)) == list(rules)
+    assert loaded.recommend(["p00", "p01"]).equals(rules.recommend(["p00", "p01"]))
     with pytest.raises(BasketryError, match="needs customer and time"):
         loaded.recount(lines, **LONG)
 
@@ -267,6 +285,17 @@ def test_amounts_and_times_as_they_are_typed(write):
     time = "strptime(t, '%d/%m/%Y')"
     rules = basketry.mine_next(path, **LONG, customer="c", time=time, min_count=1)
     assert rule_rows(rules) == [(("b",), ("a",), 1, 1, 1)]
+
+
+@pytest.mark.parametrize("dates", [("01022025", "31012025"), (1022025, 31012025)])
+def test_a_date_without_separators_is_not_taken_for_a_number(dates):
+    lines = pa.table({"basket": [1, 2], "sku": ["a", "b"], "customer": [7, 7], "day": dates})
+    with pytest.raises(BasketryError, match=r"'day' holds 0?1022025") as refusal:
+        basketry.mine_next(lines, **LONG, **VISITS, min_count=1)
+    day_first, _, plain = map(ast.literal_eval, re.findall("time=(.*)  if", str(refusal.value)))
+    for time, earlier in ((day_first, "b"), (plain, "a")):
+        rules = basketry.mine_next(lines, **LONG, customer="customer", time=time, min_count=1)
+        assert [rule["antecedent"] for rule in rules] == [[earlier]]
 
 
 def test_spmf_utilities_bring_their_values(write):
@@ -285,6 +314,7 @@ LINES = "basket,sku,amount,customer,day\n1,a,2,7,2025-01-01\n1,b,lots,7,2025-01-
         ({"value": "amount"}, "'amount'.*'lots'"),
         (VISITS, "'day'.*'soon'"),
         ({"customer": "customer"}, "both customer and time"),
+        ({"value": "basket / 0"}, "'basket / 0' gives inf"),
         ({"min_value": 3}, "min_value needs value"),
         ({"join": table([{"code": "a", "aisle": "x"}])}, "share no column"),
         ({"join": table([{"sku": "a", "aisle": n} for n in "xy"])}, "2 rows .* 'a' in 'sku'"),

@@ -23,7 +23,7 @@ from basketry.output.origin import with_origin
 from basketry.output.question import Question
 from basketry.output.saved import Streamed
 from basketry.output.sinks import Memory, Sink
-from basketry.questions.segments import PerSegment
+from basketry.questions.segments.question import PerSegment
 from basketry.runtime.run import Run
 
 
@@ -91,7 +91,7 @@ def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str 
     if request := missing_threshold(asked):
         raise BasketryError(request + what_thresholds_find(run, dataset))
     question = entry.question(run, dataset, asked)
-    return PerSegment(question, dataset, asked) if SEGMENT in dataset.columns else question
+    return PerSegment(question, asked) if SEGMENT in dataset.columns else question
 
 
 @contextlib.contextmanager

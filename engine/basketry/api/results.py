@@ -25,7 +25,7 @@ from basketry.output.result import FileName, Result
 from basketry.output.sinks import Memory, Sink
 from basketry.questions.compare import COMPARISON
 from basketry.questions.partners.schema import PARTNERS
-from basketry.questions.segments import one_segment
+from basketry.questions.segments.dividing import one_segment
 from basketry.reading.detect.objects import is_one_basket, located
 from basketry.reading.files import Files
 from basketry.rules.schema import RULES, SIDES

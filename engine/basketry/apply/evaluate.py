@@ -13,7 +13,6 @@ from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text, hashes_of
 from basketry.data.lookup import places_of
 from basketry.data.shard import Shard
-from basketry.rules.schema import about_next
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
@@ -33,7 +32,7 @@ def evaluate(
         raise BasketryError(
             "An item's parents would give it away when it is hidden; recount instead."
         )
-    if about_next(recommender.rules):
+    if "next" in recommender.origin:
         raise BasketryError(
             "Rules about the next visit cannot be tested on one basket; recount them."
         )

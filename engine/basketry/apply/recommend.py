@@ -17,7 +17,7 @@ from basketry.common.wording import listed, note, suggestion
 from basketry.data.labels import as_text
 from basketry.data.lookup import SUGGEST_AMONG
 from basketry.output.origin import origin_of
-from basketry.rules.schema import SIDES, about_next
+from basketry.rules.schema import SIDES
 
 USUAL_TOP = 5
 Side = tuple[np.ndarray, np.ndarray]  # offsets into items
@@ -48,7 +48,7 @@ class Recommender:
 
     @functools.cached_property
     def trie(self) -> Trie:
-        following = about_next(self.rules)
+        following = self.origin.get("next")
         return Trie(**self.fields, may_repeat=bool(following and not following["new_only"]))
 
     @functools.cached_property

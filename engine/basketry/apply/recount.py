@@ -7,11 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry.common import arrays
-from basketry.common.wording import named, note
 from basketry.data.dataset import Dataset
 from basketry.data.describe import figures_of
 from basketry.data.lookup import note_absent, places_of
-from basketry.data.shard import CUSTOMER
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.schema import itemset_batch, itemset_schema, with_value
 from basketry.itemsets.value.worth import item_worths
@@ -19,7 +17,7 @@ from basketry.output.origin import origin_of, set_columns, with_origin
 from basketry.questions.next import pairs_of_visits
 from basketry.rules.counting import Side, count_rules, whole_sets
 from basketry.rules.measures import Counts, columns_for
-from basketry.rules.schema import about_next, rule_batch, rule_schema
+from basketry.rules.schema import rule_batch, rule_schema
 from basketry.runtime.run import Run
 
 ROOM_PER_ROW = 3000  # three sets, in the driver and in the tasks, which get only part of the room
@@ -33,12 +31,8 @@ def recount_rows(run: Run, data: Dataset, rows: pa.Table) -> pa.Table:
     places = [places_of(labels, origin.get("codes", {}), data)] * len(names)
     note_absent(labels, places[0])
     origin |= {"recounted_on": data.description, "recounted": figures_of(data)}
-    following = about_next(rows)
-    if not following and "options" not in origin and CUSTOMER in data.columns and len(names) > 1:
-        note(f"A text file cannot tell whether {named('new_only')} was given; it is taken as not.")
-        following = {"new_only": False}
-    if following:
-        origin["next"], data = following, pairs_of_visits(run, data, following["new_only"])
+    if following := origin.get("next"):
+        data = pairs_of_visits(run, data, following["new_only"])
         places = [np.where(own < 0, -1, 2 * own + later) for later, own in enumerate(places)]
     measures, step = columns_for(rows.column_names), run.room // ROOM_PER_ROW
     worths = item_worths(run, data) if data.value_scale else None

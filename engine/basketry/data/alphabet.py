@@ -10,7 +10,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.ancestry import Ancestry
-from basketry.data.dataset import Dataset, as_values
+from basketry.data.dataset import Dataset, Segments, as_values
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,7 @@ class Alphabet:
     baskets: int
     ancestry: Ancestry = field(default_factory=Ancestry)  # by id
     value_scale: int | None = None
-    # Where each item belongs to one segment: by id, that segment and its number of baskets.
-    segments: pa.Array | None = None
-    totals: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    segments: Segments | None = None  # that are searched jointly; ids are in their order first
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -32,21 +30,32 @@ class Alphabet:
     @classmethod
     def of(cls, data: Dataset, chosen: np.ndarray) -> "Alphabet":
         places = np.flatnonzero(chosen)
-        places = places[label_rules.label_order(arrays.take(data.labels, places))]
+        if not data.segments:
+            places = places[label_rules.label_order(arrays.take(data.labels, places))]
         labels, _ = label_rules.for_results(arrays.take(data.labels, places))
-        keys, extras = (
-            arrays.take(data.keys, places),
-            (data.ancestry.among(places), data.value_scale),
-        )
+        extras = data.ancestry.among(places), data.value_scale, data.segments
+        keys = arrays.take(data.keys, places)
         return cls(places, keys, labels, data.counts[places], data.baskets, *extras)
 
+    @functools.cached_property
+    def segment_of(self) -> np.ndarray:
+        """By id; empty if there are no segments."""
+        return self.segments.of_item[self.places] if self.segments else np.zeros(0, np.int64)
+
+    @functools.cached_property
+    def totals(self) -> np.ndarray:
+        """By id, the baskets of its segment."""
+        return self.segments.baskets[self.segment_of] if self.segments else self.segment_of
+
     def baskets_for(self, ids: np.ndarray) -> Any:
-        return self.baskets if self.segments is None else self.totals[ids]
+        return self.totals[ids] if self.segments else self.baskets
 
     def in_segments(self, rows: pa.RecordBatch, ids: np.ndarray) -> pa.RecordBatch:
         """Given an item of each row."""
-        return (
-            rows if self.segments is None else with_segments(rows, self.segments, self.totals, ids)
+        if not self.segments:
+            return rows
+        return with_segments(
+            rows, self.segments.labels, self.segments.baskets, self.segment_of[ids]
         )
 
     def with_worth(self, rows: pa.RecordBatch, units: np.ndarray | None) -> pa.RecordBatch:

@@ -53,6 +53,24 @@ def _check_limit(what: str, found: int, most: int) -> None:
         raise BasketryError(f"The data has {found:,} {what}; the limit is {most:,}.")
 
 
+class Segments(NamedTuple):
+    """Where each item belongs to one segment, so that no basket joins two."""
+
+    labels: pa.Array
+    baskets: np.ndarray
+    floors: np.ndarray  # the least counts
+    of_item: np.ndarray  # by place: the item's segment
+    places: np.ndarray  # by place: which of the source's items it is
+    source: "Dataset"
+    most_sets: int = sys.maxsize  # that a search may list
+
+    def find(self, segments: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The place of some of the source's items, each in a segment, or -1."""
+        pairs = (segments, places), (self.of_item, self.places)
+        keys = (arrays.from_numpy(high.astype(np.int64) << 32 | low) for high, low in pairs)
+        return arrays.positions_in(*keys)
+
+
 @dataclass
 class Dataset:
     """An item has a key, by which shards know it, and a label to show, usually the same."""
@@ -75,6 +93,7 @@ class Dataset:
     # Where baskets are pairs of visits: the visits. Item 2i is their item i in the earlier one.
     visits: "Dataset | None" = None
     other: "Dataset | None" = None  # that this one is compared with
+    segments: Segments | None = None  # that are searched jointly
 
     @property
     def baskets(self) -> int:
@@ -131,7 +150,24 @@ class Dataset:
             raise BasketryError(f"{option} needs {named('value')}: what each row is worth.")
 
     def least_count(self, options: Asking) -> int:
-        return least_count(self.baskets, options)
+        return (
+            int(self.segments.floors.min()) if self.segments else least_count(self.baskets, options)
+        )
+
+    def by_segment(self, numbers: np.ndarray) -> np.ndarray:
+        """The sums of a number for each item. Without segments there is one."""
+        if not self.segments:
+            return numbers.sum(keepdims=True)
+        return np.bincount(self.segments.of_item, numbers, len(self.segments.baskets))
+
+    def for_items(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each segment to one for each item."""
+        return values[self.segments.of_item] if self.segments else values
+
+    def frequent(self, min_count: int) -> np.ndarray:
+        """A mask of the items that reach a count, and their segment's own."""
+        own = self.segments.floors[self.segments.of_item] if self.segments else 0
+        return self.counts >= np.maximum(min_count, own)
 
 
 def as_values(units: np.ndarray, scale: int | None) -> pa.Array:

@@ -19,6 +19,8 @@ SUGGEST_AMONG = 20_000  # the commonest labels; comparing with more would take s
 
 def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarray:
     """A mask of the items named by label, by code, or by a pattern in which * is any text."""
+    if data.segments:
+        return find_items(data.segments.source, option, wanted)[data.segments.places]
     if data.visits:
         return np.repeat(find_items(data.visits, option, wanted), 2)
     found = np.zeros(len(data.keys), bool)

@@ -58,10 +58,9 @@ class Query:
     # Item ids. Only `auto` looks at these.
     required: np.ndarray = field(default_factory=no_ids)  # each set holds all of them
     focus: np.ndarray = field(default_factory=no_ids)  # if any, each set holds one of them
-    # Where items belong to separate data sets: by id, which one, and its least count.
-    tiers: Any = None
-    floors: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
     barred: np.ndarray = field(default_factory=no_ids)  # in no set, but closedness counts them
+    last: np.ndarray = field(default_factory=no_ids)  # ordered as a focus is, though all items lead
+    floors: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # by leader, if any
 
     @property
     def whole(self) -> bool:

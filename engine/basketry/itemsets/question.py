@@ -18,10 +18,18 @@ from basketry.itemsets.chunks import bundles, chunks_of, expand, read_ahead
 from basketry.itemsets.filters import Filter, index_for
 from basketry.itemsets.kernels.families import ALL, CHUNK_ENTRIES, CHUNK_ROWS, COUNT, MAXIMAL
 from basketry.itemsets.miners import make_miner
-from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, Query, count_by_length
+from basketry.itemsets.query import (
+    MOST_INDEXED,
+    UNLIMITED,
+    Chunk,
+    Miner,
+    Query,
+    count_by_length,
+    no_ids,
+)
 from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema, with_value
 from basketry.itemsets.searches import Conditions, Search
-from basketry.itemsets.top import QUICK_LOOK, Hopeless, Meter, best_of, metered
+from basketry.itemsets.top import QUICK_LOOK, Hopeless, Meter, best_of, best_of_segments, metered
 from basketry.itemsets.value.plan import LOWEST, ByValue
 from basketry.itemsets.value.worth import with_values
 from basketry.output.ordering import Bar
@@ -94,6 +102,12 @@ class ItemsetQuestion(Question):
         top, limit = self.options.top, self.options.limit
         if not top:
             return self._stream(self.conditions, sink, self.floor, limit)
+        if self.data.segments:
+            everything = dataclasses.replace(self.options, top=None, by="count")
+            listing = ItemsetQuestion(self.run, self.data, everything).answer
+            return pour(
+                sink, best_of_segments(listing, sink, self.ranked_by, top), self.kind, limit
+            )
         return pour(sink, best_of(self, min(top, limit + 1), limit), self.kind, limit)
 
     def _stream(
@@ -221,19 +235,18 @@ def _within(room: int, alphabet: Alphabet, chunks: Iterable[Chunk]) -> Iterator[
 
 def write_itemsets(context: Context, shared: Handle, chunks: list[Handle]) -> int:
     alphabet, wanted, encoder = shared.get()
-    rows = []
+    rows, needs_ids = [], wanted or alphabet.segments
 
     def batches() -> Iterator[pa.RecordBatch]:
         for chunk in chunks:
-            sets = expand(chunk.get(), alphabet.ids if wanted else alphabet.values)
-            if wanted:
-                sets = wanted.apply(sets)
-                sets = sets._replace(items=alphabet.values[sets.items])
+            sets = expand(chunk.get(), alphabet.ids if needs_ids else alphabet.values)
+            sets = wanted.apply(sets) if wanted else sets
             rows.append(len(sets.counts))
-            items = alphabet.labelled(sets.offsets, sets.items)
-            yield alphabet.with_worth(
-                itemset_batch(items, sets.counts, alphabet.baskets), sets.values
-            )
+            firsts = sets.items[sets.offsets[:-1]] if alphabet.segments else no_ids()
+            values = alphabet.values[sets.items] if needs_ids else sets.items
+            items = alphabet.labelled(sets.offsets, values)
+            batch = itemset_batch(items, sets.counts, alphabet.baskets_for(firsts))
+            yield alphabet.in_segments(alphabet.with_worth(batch, sets.values), firsts)
 
     for payload in encoder(batches()):
         context.keep(payload)

@@ -16,7 +16,7 @@ from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.count_index import CountIndex
 from basketry.itemsets.filters import Filter
 from basketry.itemsets.kernels.families import ALL, CLOSED, GENERATORS, MAXIMAL
-from basketry.itemsets.query import UNLIMITED, Query
+from basketry.itemsets.query import UNLIMITED, Query, no_ids
 from basketry.runtime.run import Run
 
 KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL, "generators": GENERATORS}
@@ -75,7 +75,7 @@ class Conditions(NamedTuple):
         return Search(alphabet, replace(query, required=required, barred=barred), bool(choices))
 
     def _alphabet(self, min_count: int) -> Alphabet:
-        usable = self.data.counts >= min_count
+        usable = self.data.frequent(min_count)
         if self.kind not in (CLOSED, MAXIMAL):  # for these, an excluded item can disqualify a set
             usable &= ~self.excluded
         if self.kind == GENERATORS:
@@ -90,6 +90,8 @@ class Conditions(NamedTuple):
     def _required_and_choices(self, alphabet: Alphabet) -> tuple[np.ndarray, list[np.ndarray]]:
         """The ids that every set holds, and groups of which it holds one, the rarest first."""
         groups = [np.flatnonzero(marked[alphabet.places]) for marked in self.included]
+        if alphabet.segments:  # each has its own copy of an item
+            return no_ids(), groups
         required = np.array(sorted({group[0] for group in groups if len(group) == 1}), np.int64)
         choices = [group for group in groups if len(group) > 1]
         return required, sorted(choices, key=lambda group: alphabet.counts[group].sum())

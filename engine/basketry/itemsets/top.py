@@ -8,6 +8,7 @@ that it finished is a `max_length` with which the same steps give an answer.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -23,8 +24,8 @@ from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import chunks_of
 from basketry.itemsets.kernels.families import BANDS, BEST, least_of_band
 from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, OverBudget
-from basketry.output.ordering import Bar, sizes_of
-from basketry.output.sinks import Best
+from basketry.output.ordering import Bar, best_by_segment, sizes_of
+from basketry.output.sinks import Best, Memory, Sink
 from basketry.runtime.run import Run
 
 # Work is counted in sets listed. This much takes a few seconds.
@@ -200,6 +201,13 @@ def best_of(goal: Goal, top: int, limit: int, bar: Bar | None = None, share: flo
     refusal = Hopeless(_advice(goal, top, finished, most if not isinstance(limit, Usual) else 0))
     refusal.found = wide.rows
     raise refusal
+
+
+def best_of_segments(listing: Callable[[Sink], int], sink: Sink, by: str, top: int) -> pa.Table:
+    """For segments that are searched jointly: all their rows are listed, in the sink's schema."""
+    (rows := Memory()).start(sink.schema, sink.room)
+    listing(rows)
+    return best_by_segment(rows.table(), by, top)
 
 
 def _advice(goal: Goal, top: int, longest: int | None, passed: int) -> str:

@@ -59,6 +59,19 @@ def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = 
     return table.take(order[:top])
 
 
+def best_by_segment(table: pa.Table, by: str, top: int) -> pa.Table:
+    """The best rows of each segment. Segments are runs of rows, and keep their order."""
+    (segments, labels), scores = arrays.encode(table["segment"]), badness(table, by)
+    starts = arrays.offsets_of(np.bincount(segments), np.int64)
+    lasts = np.minimum(starts[:-1] + min(top, len(table)), starts[1:]) - 1
+    bars = scores[np.lexsort((scores, segments))[lasts]]
+    best = best_rows(arrays.take(table, scores <= bars[segments]), by)
+    segments = arrays.positions_in(arrays.whole(best["segment"]), labels)
+    order = np.argsort(segments, kind="stable")
+    ranks = np.arange(len(best)) - np.searchsorted(segments[order], segments[order])
+    return arrays.take(best, order[ranks < top])
+
+
 def _ranks(labels: pa.Array) -> np.ndarray:
     codes, distinct = arrays.encode(labels)
     return arrays.to_numpy(pc.rank(distinct))[codes]

@@ -8,6 +8,7 @@ import pyarrow as pa
 from basketry.common.errors import BasketryError
 
 FORMAT = 1
+NEXT_MARKS = "bought", "added"  # without `new_only`, and with it
 
 
 def set_columns(schema: pa.Schema) -> list[str]:
@@ -43,6 +44,20 @@ def shown_origin(schema: pa.Schema) -> dict[str, Any]:
         | {name: origin[name] for name in ("kind", "noun") if name in origin}
         | dict(origin.get("recounted", {}))
     )
+
+
+def marks_of(schema: pa.Schema) -> dict[str, str]:
+    """Constant columns for a text file, which has no metadata, to keep what its rows mean."""
+    following = origin_of(schema).get("next")
+    return {"next": NEXT_MARKS[following["new_only"]]} if following else {}
+
+
+def without_marks(table: pa.Table) -> tuple[pa.Table, dict[str, Any]]:
+    """A text file's rows, and what their marks say of their origin."""
+    if "next" not in table.column_names:
+        return table, {}
+    following = {"new_only": NEXT_MARKS[True] in table["next"][:1].to_pylist()}
+    return table.drop_columns("next"), {"next": following, "as_sentences": True}
 
 
 def ranking_of(schema: pa.Schema) -> str:

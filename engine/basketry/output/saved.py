@@ -13,7 +13,7 @@ from basketry.common.errors import BasketryError
 from basketry.common.wording import is_uri, without_secrets
 from basketry.data.labels import as_integers_if_all_are
 from basketry.output.formats.files import read_parquet, too_large_to_load
-from basketry.output.origin import baskets_of, origin_of, with_origin
+from basketry.output.origin import baskets_of, origin_of, with_origin, without_marks
 from basketry.output.question import Kind
 from basketry.output.targets import ending_of, is_folder
 from basketry.reading.files import File, find_files
@@ -58,7 +58,8 @@ def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tu
         table = read_parts(target, room)
     else:
         table = _read_file(target, kinds, room)
-    origin = origin_of(table.schema)
+    table, marked = without_marks(table)
+    origin = origin_of(table.schema) | marked
     named = [kind for kind in kinds if kind.name == origin.get("kind", kind.name)]
     kind = _kind_of(target, table.column_names, named)
     table = table.cast(pa.schema(map(_with_plain_items, table.schema), table.schema.metadata))
@@ -110,7 +111,7 @@ def _read_file(target: str, kinds: Sequence[Kind], room: float) -> pa.Table:
 
 def _type_of(name: str, kind: Kind) -> pa.DataType:
     """A column that not every result of the kind has is a label, a set or a figure."""
-    if name.endswith("_label") or name == "segment":
+    if name.endswith("_label") or name in ("segment", "next"):
         return pa.string()
     if name in ("items", "antecedent", "consequent", "baskets"):
         return pa.int64() if name == "baskets" else pa.list_(pa.string())

@@ -1,5 +1,6 @@
 """What comes next: rules on pairs of one customer's consecutive baskets."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,16 +15,12 @@ from basketry.common.options import NextOptions
 from basketry.common.wording import counted, named, note
 from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset, Summary
-from basketry.data.labels import as_text, hashes_of
-from basketry.data.shard import CUSTOMER, TIME, Shard
+from basketry.data.labels import KEY_JOINT, as_text, hashes_of
+from basketry.data.shard import CUSTOMER, SEGMENT, TIME, Shard
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.exchange import exchange
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
-
-
-class NoPairs(BasketryError):
-    """No customer has two baskets."""
 
 
 class NextQuestion(RuleQuestion):
@@ -37,6 +34,8 @@ class NextQuestion(RuleQuestion):
 
 def pairs_of_visits(run: Run, data: Dataset, new_only: bool) -> Dataset:
     """A basket for each pair, in which item i is 2i if it came first and 2i + 1 if next."""
+    if (data.segments.source if data.segments else data).visits:  # some of the pairs already
+        return data
     if CUSTOMER not in data.columns:
         raise BasketryError(f"What comes next needs {named('customer')} and {named('time')}.")
     if "value" in data.reading:
@@ -53,10 +52,11 @@ def pairs_of_visits(run: Run, data: Dataset, new_only: bool) -> Dataset:
     twice = (np.concatenate([2 * own, 2 * own + 1]) for own in data.ancestry)
     blank = Dataset(keys=arrays.from_numpy(places), labels=arrays.take(data.labels, places // 2))
     blank.visits, blank.ancestry = data, Ancestry(*twice)
+    blank.columns = tuple(name for name in data.columns if name == SEGMENT)
     outcomes = run.map("pair", pair_visits, [(shard, keys, new_only) for shard in shards])
     pairs = blank.with_shards((outcome.kept[0], outcome.value) for outcome in outcomes)
     if not pairs.baskets:
-        raise NoPairs(f"No {named('customer')} has two baskets, so nothing comes next.")
+        raise BasketryError(f"No {named('customer')} has two baskets, so nothing comes next.")
     return pairs
 
 
@@ -78,8 +78,10 @@ def _by_customer(buckets: int, shard: Shard) -> np.ndarray:
 def pair_visits(context: Context, handle: Handle, keys: Handle, new_only: bool) -> Summary:
     shard: Shard = handle.get()
     customers = arrays.encode(shard.columns[CUSTOMER])[0]
+    if SEGMENT in shard.columns:  # a pair lies within one
+        customers = arrays.encode_pairs(customers, arrays.encode(shard.columns[SEGMENT])[0])[0]
     order = np.lexsort(
-        (_ranks_of_keys(shard.keys), arrays.to_numpy(shard.columns[TIME]), customers)
+        (*_ranks_of_keys(shard.keys), arrays.to_numpy(shard.columns[TIME]), customers)
     )
     is_pair = customers[order[1:]] == customers[order[:-1]]
     sides = []
@@ -92,13 +94,18 @@ def pair_visits(context: Context, handle: Handle, keys: Handle, new_only: bool) 
     codes, labels = arrays.encode(
         arrays.from_numpy(2 * places + (np.arange(len(places)) >= len(sides[0])))
     )
-    context.keep(paired := Shard.from_pairs(labels, pairs, codes, int(is_pair.sum())), stays=True)
+    columns = {name: own for name, own in visits.columns.items() if name == SEGMENT}
+    paired = replace(Shard.from_pairs(labels, pairs, codes, len(visits)), columns=columns)
+    context.keep(paired, stays=True)
     return Summary.of(paired)
 
 
-def _ranks_of_keys(keys: pa.Array) -> np.ndarray:
-    """Whole numbers in their order, even as text, and then the others."""
-    text = as_text(keys)
-    is_number = arrays.to_numpy(pc.ascii_is_decimal(text))
-    digits = np.where(is_number, arrays.to_numpy(pc.binary_length(text)), 2**30)
-    return digits.astype(np.int64) << 32 | arrays.to_numpy(pc.rank(text)).view(np.int64)
+def _ranks_of_keys(keys: pa.Array) -> Iterator[np.ndarray]:
+    """Of each column of the keys, from the last: whole numbers in their order, then the others."""
+    parts = pc.split_pattern(as_text(keys), KEY_JOINT)
+    columns = pc.max(pc.list_value_length(parts)).as_py() or 1
+    texts = pc.list_slice(parts, 0, columns, return_fixed_size_list=True).values
+    is_number = arrays.to_numpy(pc.ascii_is_decimal(texts))
+    digits = np.where(is_number, arrays.to_numpy(pc.binary_length(texts)), 2**30)
+    ranks = arrays.to_numpy(pc.rank(texts, tiebreaker="dense")).view(np.int64)
+    return reversed((digits.astype(np.int64) << 32 | ranks).reshape(len(parts), columns).T)

@@ -78,7 +78,10 @@ class Planner:
         columns = {SEGMENT: self.selection.segment, CUSTOMER: self.customer}
         columns |= {TIME: self.options.time and DERIVED["time"]}
         extras = Extras(
-            self.parents, self.selection.value_scale, {n: c for n, c in columns.items() if c}
+            self.parents,
+            self.selection.value_scale,
+            self.options.value,
+            {n: c for n, c in columns.items() if c},
         )
         layout = replace(layout, extras=extras)
         return Plan(

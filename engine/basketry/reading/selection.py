@@ -13,7 +13,7 @@ from basketry.common.wording import listed, named, size_in_words, typed
 from basketry.data.tally import Tally, Total
 from basketry.reading import columns, filling
 from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
-from basketry.reading.derived import DERIVED, copied, is_number, scale_of
+from basketry.reading.derived import DERIVED, copied, is_number, refuse_packed_dates, scale_of
 from basketry.reading.detect import records, reports
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
 from basketry.reading.regrouping import KEY, Rows, regrouped
@@ -37,6 +37,8 @@ class Selection:
             if text := getattr(reader.options, option):
                 is_column = source.matches(text) or text.isdigit()
                 column = source.column(option, text) if is_column else None
+                if option == "time" and column:
+                    refuse_packed_dates(column, source.sample[column])
                 if option == "per" and column:  # whose values are labels, as they are written
                     self.segment = column
                 elif column and is_number(source.sample[column].type):  # which needs no SQL

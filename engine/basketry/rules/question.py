@@ -1,9 +1,9 @@
 """The question about rules, and what to say when its thresholds hide some."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from basketry.common.options import RuleOptions, Usual
@@ -11,7 +11,7 @@ from basketry.common.wording import named, note, typed
 from basketry.data.dataset import Dataset
 from basketry.itemsets.advice import rounded_down, support_failed
 from basketry.itemsets.question import ItemsetQuestion
-from basketry.itemsets.top import QUICK_LOOK, Hopeless, best_of
+from basketry.itemsets.top import QUICK_LOOK, Hopeless, best_of, best_of_segments
 from basketry.output.display import shown
 from basketry.output.ordering import Bar
 from basketry.output.question import Question, pour
@@ -56,6 +56,9 @@ class RuleQuestion(Question):
         top, limit = self.options.top, self.options.limit
         if not top:
             return list_rules(self.space, sink)
+        if self.data.segments:
+            listing = partial(list_rules, self.space)
+            return pour(sink, best_of_segments(listing, sink, self.ranked_by, top), RULES, limit)
         rows = pour(
             sink, best := best_of(RuleGoal(self.space), min(top, limit + 1), limit), RULES, limit
         )
@@ -91,7 +94,7 @@ class RuleQuestion(Question):
     def _with(self, **changed: Any) -> RuleSpace:
         """Significance keeps its levels, unless it is left out."""
         options = replace(self.space.options, **changed)
-        levels = self.space.log_levels if options.significance else np.zeros(0)
+        levels = self.space.log_levels if options.significance else self.space.log_levels[:0]
         floor = self.data.least_count(options)
         return replace(self.space, options=options, floor=floor, log_levels=levels)
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.options import EXTRA_MEASURES, USUAL_MEASURES
 from basketry.common.wording import typed
-from basketry.output.origin import origin_of
 from basketry.output.question import Kind
 from basketry.rules import measures
 
@@ -27,18 +25,6 @@ def rule_batch(
 ) -> pa.RecordBatch:
     numbers = map(arrays.from_numpy, [*counts[:3], *measures.compute(counts, names)])
     return pa.RecordBatch.from_arrays([*sides, *numbers], [*SIDES, *RULE_COUNTS, *names])
-
-
-def about_next(rules: pa.Table) -> dict[str, bool] | None:
-    """If the rules are about the next visit. A text file shows it by an item on both sides."""
-    origin = origin_of(rules.schema)
-    if "options" in origin or SIDES[0] not in rules.column_names:
-        return origin.get("next")
-    lists = [arrays.whole(rules[side]) for side in SIDES]
-    codes, labels = arrays.encode(pa.concat_arrays([own.flatten() for own in lists]))
-    rows = np.concatenate([arrays.to_numpy(own.value_parent_indices()) for own in lists])
-    entries = np.sort(rows.astype(np.int64) * len(labels) + codes)
-    return {"new_only": False} if (np.diff(entries) == 0).any() else origin.get("next")
 
 
 def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:

@@ -1,6 +1,6 @@
 """The rules that some options allow, and the frequent sets and the index that they come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from basketry.output.sinks import Encoder, rows_at_a_time
 from basketry.rules import measures
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.schema import RULES, rule_schema
-from basketry.rules.significance import log_levels
+from basketry.rules.significance import least_significant_counts, log_levels
 from basketry.rules.tasks import RulePlan, remainders
 from basketry.runtime.run import Run
 from basketry_workers import Handle
@@ -43,18 +43,15 @@ class RuleSpace:
 
     @classmethod
     def of(cls, run: Run, data: Dataset, options: RuleOptions) -> "RuleSpace":
-        floor, sides = data.least_count(options), np.zeros(len(data.keys), np.uint8)
-        for side, name in ((ANTECEDENT, "antecedent"), (CONSEQUENT, "consequent")):
-            allowed = getattr(options, name)
-            sides[find_items(data, name, allowed) if allowed else slice(None)] |= side
-        sides[find_items(data, "exclude", options.exclude)] = 0
-        if data.visits:
-            sides &= np.tile(np.array([ANTECEDENT, CONSEQUENT], np.uint8), len(sides) // 2)
+        floor, sides = data.least_count(options), _sides(data, options)
         if options.by == "value":
             data.need_values(typed(by="value"))
-        return cls(
-            run, data, options, floor, sides, log_levels(options, sides[data.counts >= floor])
-        )
+        levels = log_levels(options, data, sides * data.frequent(floor))
+        if options.top and data.segments and len(levels):  # as a search for the top would find
+            least = least_significant_counts(data.segments.baskets, levels)
+            floors = np.maximum(data.segments.floors, least.astype(np.int32))
+            data = replace(data, segments=data.segments._replace(floors=floors))
+        return cls(run, data, options, floor, sides, levels)
 
     @property
     def measures(self) -> list[str]:
@@ -75,17 +72,15 @@ class RuleSpace:
         return min(self.options.max_length or UNLIMITED, sum(most) * all(most))
 
     def miner(self, algorithm: str, min_count: int, lengths: range, limit: int) -> Miner:
-        data = self.data
-        alphabet = Alphabet.of(data, (data.counts >= min_count) & (self.sides != 0))
-        sides = self.sides[alphabet.places]
-        rarer = min(
-            (sides & ANTECEDENT, sides & CONSEQUENT), key=lambda s: alphabet.counts[s > 0].sum()
+        data, usable = self.data, self.data.frequent(min_count) & (self.sides != 0)
+        left, right, both = (
+            data.by_segment(data.counts * (usable & (self.sides & side > 0)))
+            for side in (ANTECEDENT, CONSEQUENT, ANTECEDENT | CONSEQUENT)
         )
-        focus = np.flatnonzero(rarer)
-        if not len(focus):
-            alphabet = Alphabet.of(data, np.zeros(0, bool))
-        elif alphabet.counts[focus].sum() > FOCUS_SHARE * alphabet.counts.sum():
-            focus = no_ids()
+        rarer, entries = np.where(left <= right, ANTECEDENT, CONSEQUENT), np.minimum(left, right)
+        alphabet = Alphabet.of(data, usable & data.for_items(entries > 0))
+        is_focus = self.sides & data.for_items(rarer * (entries <= FOCUS_SHARE * both))
+        focus = np.flatnonzero(is_focus[alphabet.places])
         query = Query(
             min_count,
             min_length=lengths.start,
@@ -93,7 +88,8 @@ class RuleSpace:
             limit=limit,
             asked=RULES,
             chunk_rows=SETS_PER_TASK,
-            focus=focus,
+            focus=no_ids() if data.segments else focus,
+            last=focus if data.segments else no_ids(),
         )
         return make_miner(algorithm, self.run, data, alphabet, query)
 
@@ -123,3 +119,16 @@ class RuleSpace:
         return self.run.pool.share(
             make_part(blank.opened, [PlainSets(offsets, ids, counts)], leaders)
         )
+
+
+def _sides(data: Dataset, options: RuleOptions) -> np.ndarray:
+    if data.segments:
+        return _sides(data.segments.source, options)[data.segments.places]
+    sides = np.zeros(len(data.keys), np.uint8)
+    for side, name in ((ANTECEDENT, "antecedent"), (CONSEQUENT, "consequent")):
+        allowed = getattr(options, name)
+        sides[find_items(data, name, allowed) if allowed else slice(None)] |= side
+    sides[find_items(data, "exclude", options.exclude)] = 0
+    if data.visits:
+        sides &= np.tile(np.array([ANTECEDENT, CONSEQUENT], np.uint8), len(sides) // 2)
+    return sides

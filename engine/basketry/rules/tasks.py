@@ -83,6 +83,7 @@ def new_search(context: Context, plan: RulePlan) -> RuleSearch:
         index=plan.count_index.opened,
         stop=Stop(context),
         baskets=plan.alphabet.baskets,
+        segment_of=plan.alphabet.segment_of,
         totals=plan.alphabet.totals,
         item_counts=plan.alphabet.counts,
         sides=plan.sides[:0] if is_free else plan.sides,
@@ -91,7 +92,7 @@ def new_search(context: Context, plan: RulePlan) -> RuleSearch:
         max_antecedent=min(options.max_antecedent or UNLIMITED, UNLIMITED),
         max_consequent=min(options.max_consequent or UNLIMITED, UNLIMITED),
         non_redundant=options.non_redundant,
-        log_levels=plan.log_levels,
+        log_levels=plan.log_levels.ravel(),
         has_tests=bool(options.min_lift or options.non_redundant or len(plan.log_levels)),
         batch_rows=plan.batch_rows,
         scratch=Buffer(8 * plan.batch_rows, for_output=True),
@@ -130,7 +131,7 @@ def _found(
     search: RuleSearch, sets: PlainSets, sides: list[pa.Array], counts: Counts, plan: RulePlan
 ) -> pa.RecordBatch:
     alphabet = plan.alphabet
-    ids = no_ids() if alphabet.segments is None else sets.items[sets.offsets[_sets_of(search)]]
+    ids = sets.items[sets.offsets[_sets_of(search)]] if alphabet.segments else no_ids()
     counts = counts._replace(total=alphabet.baskets_for(ids))
     return alphabet.in_segments(labelled(plan, sides, counts, values_of(search, sets)), ids)
 

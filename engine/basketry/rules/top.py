@@ -17,10 +17,9 @@ from basketry.itemsets.value.worth import with_values
 from basketry.output.ordering import Bar, sizes_of
 from basketry.output.sinks import Best
 from basketry.rules.bounds import Bounds, first_count
-from basketry.rules.kernels.splitting import RuleSearch, find_rules
+from basketry.rules.kernels.splitting import LONGEST_RULE, RuleSearch, find_rules
 from basketry.rules.measures import Counts
 from basketry.rules.schema import SIDES
-from basketry.rules.significance import LONGEST_RULE
 from basketry.rules.space import SETS_PER_TASK, RuleSpace
 from basketry.rules.tasks import BARRED, RulePlan, columns_of, labelled, new_search, values_of
 from basketry_workers import Context, Handle
@@ -49,7 +48,9 @@ class RuleGoal:
     def _least_significant(self, length: int) -> int:
         if not len(levels := self.space.log_levels):
             return self.space.floor
-        test = functools.partial(self.bounds.may_be_significant, log_level=levels[length])
+        if levels[0, length] == -math.inf:  # no rule has this length
+            return UNLIMITED
+        test = functools.partial(self.bounds.may_be_significant, log_level=levels[0, length])
         return first_count(test, self.space.floor, self._highest)
 
     def least_counts(self, bar: Bar | None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from basketry.itemsets.auto.tasks import (
 )
 from basketry.itemsets.groups import Group, plan_groups, shuffle
 from basketry.itemsets.kernels.families import COUNT
-from basketry.itemsets.query import OverBudget, Query
+from basketry.itemsets.query import OverBudget, Query, no_ids
 from basketry.itemsets.rows import Coding
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
@@ -30,6 +31,7 @@ from basketry_workers.pool import WINDOW_PER_WORKER
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
 MANY_ITEMS = 100_000
+NEVER = 2**31 - 1  # a count that no set has
 DEEPEST_ESTIMATE, VISIT_COST = 30, 200
 NODE_COST, LOOK_UP_COST = 4, 40  # in gathered entries; the latter for each set that is found
 
@@ -43,8 +45,12 @@ class Auto:
         # set must hold go last, so that they alone need to lead.
         tier = np.zeros(len(alphabet), np.int8)
         tier[query.focus], tier[query.required], tier[query.barred] = 1, 1, 2
-        tier = tier if query.tiers is None else query.tiers
-        self.order = np.lexsort((-alphabet.counts, tier)).astype(np.int32)
+        keys = [-alphabet.counts, tier]
+        if alphabet.segments:
+            self.query = _by_floors(query, alphabet, leads=tier == bool(len(query.focus)))
+            tier[query.last] = 1
+            keys.append(alphabet.segment_of)
+        self.order = np.lexsort(keys).astype(np.int32)
         self.precedence = np.empty_like(self.order)
         self.precedence[self.order] = alphabet.ids
         self.visited = 0
@@ -153,6 +159,14 @@ class Auto:
         depths = np.minimum(np.searchsorted(needed, branch.counts, "right"), before)
         depths = np.minimum(depths, min(self.query.max_length, DEEPEST_ESTIMATE) - 1)
         return NODE_COST * 2.0**depths * np.minimum(before, branch.counts)
+
+
+def _by_floors(query: Query, alphabet: Alphabet, leads: np.ndarray) -> Query:
+    """Among segments, leaders are no one range, so each other item gets a count out of reach."""
+    assert alphabet.segments
+    floors = np.maximum(alphabet.segments.floors[alphabet.segment_of], min(query.min_count, NEVER))
+    floors, limit = np.where(leads, floors, NEVER), min(query.limit, alphabet.segments.most_sets)
+    return replace(query, floors=floors, focus=no_ids(), barred=no_ids(), limit=limit)
 
 
 def ranked(

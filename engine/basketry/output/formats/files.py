@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow as pa
 from basketry.common.errors import BasketryError, TooManyResults
 from basketry.common.wording import named
 from basketry.output.formats.text import as_csv, as_json_lines
+from basketry.output.origin import marks_of
 from basketry.output.report.page import PAGE_ROWS, render_page
 from basketry.output.sinks import Memory, Shown, Sink
 
@@ -22,11 +24,10 @@ class FileSink(Sink):
 
 
 class Csv(FileSink):
-    encoder = staticmethod(as_csv)
-
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
-        self.header = f"{','.join(schema.names)}\n".encode()
+        self.encoder = partial(as_csv, marks := marks_of(schema))
+        self.header = f"{','.join([*schema.names, *marks])}\n".encode()
 
     def accept(self, payload: Any) -> None:
         """The header waits for the first rows, so that a refusal leaves a pipe empty."""
@@ -40,7 +41,9 @@ class Csv(FileSink):
 
 
 class JsonLines(FileSink):
-    encoder = staticmethod(as_json_lines)
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.encoder = partial(as_json_lines, marks_of(schema))
 
 
 class Parquet(FileSink):

@@ -69,12 +69,14 @@ def _rows(batch: pa.RecordBatch, before: list[str], end: str, in_csv: bool) -> n
     return np.frombuffer(lines.buffers()[2], np.uint8, size)
 
 
-def as_csv(batches: Iterator[pa.RecordBatch]) -> Iterator[np.ndarray]:
+def as_csv(marks: dict[str, str], batches: Iterator[pa.RecordBatch]) -> Iterator[np.ndarray]:
+    end = "".join(f",{mark}" for mark in marks.values())
     for batch in filter(len, batches):
-        yield _rows(batch, [""] + [","] * (batch.num_columns - 1), "\n", True)
+        yield _rows(batch, [""] + [","] * (batch.num_columns - 1), f"{end}\n", True)
 
 
-def as_json_lines(batches: Iterator[pa.RecordBatch]) -> Iterator[np.ndarray]:
+def as_json_lines(marks: dict[str, str], batches: Iterator[pa.RecordBatch]) -> Iterator[np.ndarray]:
+    end = "".join(f',"{name}":"{mark}"' for name, mark in marks.items())
     for batch in filter(len, batches):
         keys = [f'{"," if at else "{"}"{name}":' for at, name in enumerate(batch.schema.names)]
-        yield _rows(batch, keys, "}\n", False)
+        yield _rows(batch, keys, f"{end}}}\n", False)

@@ -1,7 +1,6 @@
 """Partners: `auto` counts the items in each item's baskets, and only the best few are kept."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from basketry.common.options import PartnerOptions
 from basketry.common.wording import LISTED, counted, note, typed
 from basketry.data import labels as label_rules
 from basketry.data.alphabet import Alphabet
-from basketry.data.dataset import Dataset, least_count
+from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.kernels.families import CLOSED
@@ -34,19 +33,18 @@ USUAL_COUNT = 2
 ORDERS = {"leverage": BY_LEVERAGE, "lift": BY_LIFT, "count": BY_COUNT, "confidence": BY_COUNT}
 
 
-def floor_for(baskets: int, options: PartnerOptions) -> int:
-    usual = 1 if options.min_count else USUAL_COUNT
-    return 1 if options.apart else max(usual, least_count(baskets, options))
-
-
 class PartnerQuestion(Question):
     kind, kernels = PARTNERS, (kernels.__name__,)
 
     def __init__(self, run: Run, data: Dataset, options: PartnerOptions) -> None:
         self.run, self.data, self.options, self.ranked_by = run, data, options, options.by
-        self.floor = floor_for(data.baskets, options)
+        usual = 1 if options.min_count else USUAL_COUNT
+        self.floor = 1 if options.apart else max(usual, data.least_count(options))
         self._has_codes = "label" in data.reading
-        shown = data.keys if self._has_codes else data.labels
+        self._codes = data.keys
+        if data.segments:
+            self._codes = arrays.take(data.segments.source.keys, data.segments.places)
+        shown = self._codes if self._has_codes else data.labels
         self.schema = partner_schema(shown.type, self._has_codes)
         self._allowed = ~find_items(data, "exclude", options.exclude)
         self._wanted = find_items(data, "of", options.of) & self._allowed
@@ -63,19 +61,18 @@ class PartnerQuestion(Question):
 
     def answer(self, sink: Sink) -> int:
         data, options = self.data, self.options
-        alphabet = Alphabet.of(data, self._allowed & (data.counts >= self.floor))
+        alphabet = Alphabet.of(data, self._allowed & data.frequent(self.floor))
         focus = np.flatnonzero(self._wanted[alphabet.places]) if options.of else no_ids()
         for place in np.flatnonzero(self._wanted & (data.counts < self.floor))[:LISTED]:
             self._explain(int(place), 0)
         if options.of and not len(focus):
             return 0
-        return self.search(data, alphabet, Query(self.floor, focus=focus), sink)
+        return self._search(alphabet, focus, sink)
 
-    def search(self, data: Dataset, alphabet: Alphabet, query: Query, sink: Sink) -> int:
-        """The alphabet's places are the question's own, but `data` may key its items otherwise."""
+    def _search(self, alphabet: Alphabet, focus: np.ndarray, sink: Sink) -> int:
         run, options, codes = self.run, self.options, None
         if self._has_codes:
-            codes = label_rules.for_results(arrays.take(self.data.keys, alphabet.places))[0]
+            codes = label_rules.for_results(arrays.take(self._codes, alphabet.places))[0]
         chooser = Chooser(
             run.pool.share(Rows(alphabet, codes, self.schema, sink.encoder)),
             APART if options.apart else ORDERS[options.by],
@@ -84,8 +81,8 @@ class PartnerQuestion(Question):
             bool(options.of),
         )
         # As for closed sets, an item is counted with all others, and not only with earlier ones.
-        query = replace(query, kind=CLOSED, max_length=1, visit=chooser)
-        outcomes = self._counted(Auto(run, data, alphabet, query))
+        query = Query(self.floor, CLOSED, max_length=1, visit=chooser, focus=focus)
+        outcomes = self._counted(Auto(run, self.data, alphabet, query))
         rows = deliver(run, outcomes, sink, PARTNERS, options.limit)
         if rows and self._reasons and not run.is_quiet:
             note(" ".join(self._reasons))

@@ -96,7 +96,7 @@ def with_utilities(scale: int, block: Block, ledger: Ledger) -> Shard:
             f"{block.text.file.name}: each line must have items, their total and a value for each, "
             "as in 3 5:9:2 7, and values with decimals from the first lines on or not at all."
         ) from None
-    units = in_units(pa.chunked_array([numbers]), scale)[values]
+    units = in_units(pa.chunked_array([numbers]), scale, "A utility")[values]
     ledger.units["value"] += int(np.abs(units).sum(dtype=float))
     is_item = np.bincount(codes[items], minlength=len(fields)) > 0
     labels = label_rules.as_integers_if_all_are(label_rules.blank_out(fields, ~is_item))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry.common import arrays
+from basketry.common.wording import typed
 from basketry.data.labels import as_integers_if_all_are, as_text, without_zero_fractions
 from basketry.data.shard import SEGMENT, TIME
 from basketry.data.tally import Tally
@@ -21,9 +22,8 @@ from basketry.reading.flow import Ledger
 class Extras:
     parents: Sequence[str] = ()
     value_scale: int | None = None
-    columns: dict[str, str] = field(
-        default_factory=dict
-    )  # the table's, by the shard's name for each
+    value: str | None = None  # as it was given
+    columns: dict[str, str] = field(default_factory=dict)  # the table's, by the shard's names
 
     @property
     def segment(self) -> str | None:
@@ -33,7 +33,9 @@ class Extras:
         """By cell."""
         if not self.value_scale:
             return None
-        units = in_units(table[DERIVED["value"]], self.value_scale).take(rows)
+        units = in_units(table[DERIVED["value"]], self.value_scale, typed(value=self.value)).take(
+            rows
+        )
         ledger.units["value"] += int(np.abs(units).sum(dtype=float))
         return units
 

@@ -33,6 +33,7 @@ from basketry.rules.kernels.fisher import log_p_value
 from basketry.rules.kernels.ratios import confidence, lift
 
 ANTECEDENT, CONSEQUENT = 1, 2
+LONGEST_RULE = 64
 TEST_TRIES = 16  # a test of significance costs as much as trying so many splits
 
 
@@ -40,7 +41,8 @@ class RuleSearch(Struct):
     index: Index
     stop: Stop
     baskets: int
-    totals: Longs  # if any, by item: the baskets of its segment
+    segment_of: Longs  # if there are segments, by item id
+    totals: Longs  # and that segment's baskets
     item_counts: Longs  # by item id
     sides: Bytes  # by item id: where it may stand; empty if all may stand anywhere
     min_confidence: float
@@ -48,7 +50,7 @@ class RuleSearch(Struct):
     max_consequent: int
     min_lift: float
     non_redundant: bool
-    log_levels: Floats  # by rule length: the log of the largest significant p; empty for no test
+    log_levels: Floats  # if any, by segment and rule length: the log of the largest significant p
     has_tests: bool  # whether any of these three is asked for
     only_count: bool
     batch_rows: int
@@ -194,7 +196,7 @@ def room_for(search: RuleSearch, rules: int, length: int, consequent_length: int
 
 def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_count: int) -> bool:
     left = low_bits(len(ids)) ^ right
-    total = search.totals[ids[0]] if len(search.totals) else search.baskets
+    total = baskets_for(search, ids)
     rule_lift = lift(count, left_count, count_of_side(search, ids, right), total)
     if rule_lift < search.min_lift:
         return False
@@ -203,12 +205,18 @@ def passes_tests(search: RuleSearch, ids: Longs, count: int, right: int, left_co
     return not (search.non_redundant and is_redundant(search, ids, count, left, left_count))
 
 
+def baskets_for(search: RuleSearch, ids: Longs) -> int:
+    return search.totals[ids[0]] if len(search.totals) else search.baskets
+
+
 def is_productive(search: RuleSearch, ids: Longs, count: int, left: int, left_count: int) -> bool:
     """Whether a rule beats chance, and each rule with one antecedent item fewer, significantly."""
-    level, everything = search.log_levels[len(ids)], low_bits(len(ids))
+    segment = search.segment_of[ids[0]] if len(search.totals) else 0
+    level = search.log_levels[segment * (LONGEST_RULE + 1) + len(ids)]
+    everything = low_bits(len(ids))
     spend(search, TEST_TRIES)
     right_count = count_of_side(search, ids, everything ^ left)
-    if log_p_value(count, left_count, right_count, search.baskets) > level:
+    if log_p_value(count, left_count, right_count, baskets_for(search, ids)) > level:
         return False
     rest = left if drop_lowest(left) else 0
     while rest:

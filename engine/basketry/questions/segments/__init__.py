@@ -1,0 +1,1 @@
+"""`per`: any question, answered for each segment as if it were alone."""
