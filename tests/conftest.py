@@ -31,6 +31,14 @@ def pytest_configure(config):
     config.option.hypothesis_seed = SEED or config.option.hypothesis_seed
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """A file's tests share one process, and so do all that start Ray, whose ports are fixed."""
+    for item in items if config.pluginmanager.hasplugin("xdist") else ():
+        is_ray = item.path.stem in ("test_ray", "test_jobs", "test_project")
+        item.add_marker(pytest.mark.xdist_group("ray" if is_ray else item.path.stem))
+
+
 class Sent(Held):
     def __init__(self, payload, nbytes=0):
         super().__init__(pickle.dumps(payload, 5), nbytes)

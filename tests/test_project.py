@@ -84,6 +84,7 @@ def test_every_import_is_declared():
     ]
     declared = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in wanted}
     paths = [path for folder in ("engine", "workers") for path in (ROOT / folder).rglob("*.py")]
+    declared |= {"sklearn"} if "scikit_learn" in declared else set()
     used = {name.partition(".")[0] for path in paths for name in imports(path)}
     assert used - declared - sys.stdlib_module_names == {"basketry", "basketry_workers"}
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         encode,
         findings,
         generate,
+        holding,
         load,
         mine_itemsets,
         mine_next,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     )
     from basketry.api.jobs import Job, list_jobs, submit
     from basketry.api.results import Comparison, Itemsets, Partners, Rules
+    from basketry.output.rows import Rows
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "Itemsets",
     "Job",
     "Partners",
+    "Rows",
     "Rules",
     "TemporaryError",
     "TooManyResults",
@@ -39,6 +42,7 @@ __all__ = [
     "encode",
     "findings",
     "generate",
+    "holding",
     "list_jobs",
     "load",
     "mine_itemsets",
@@ -53,11 +57,15 @@ _HOMES = dict.fromkeys(["Job", "list_jobs", "submit"], "jobs") | dict.fromkeys(
 )
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     """Import NumPy and Arrow only when they are needed, so that `--help` answers at once."""
     if name not in __all__:
         raise AttributeError(f"module 'basketry' has no attribute {name!r}")
     return getattr(importlib.import_module(f"basketry.api.{_HOMES.get(name, 'functions')}"), name)
+
+
+if not TYPE_CHECKING:  # a type checker would take any name for one of ours
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

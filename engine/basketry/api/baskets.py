@@ -12,9 +12,9 @@ from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading, Running, sort_into
 from basketry.common.wording import counted, for_python, named
-from basketry.data import describe
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.output.rows import Rows
 from basketry.output.targets import refuse_overwriting
 from basketry.reading.detect.objects import is_ray_dataset, located
 from basketry.reading.files import Files
@@ -79,12 +79,12 @@ class Baskets:
     def __len__(self) -> int:
         return self._here().baskets
 
-    def item_counts(self) -> pa.Table:
+    def item_counts(self) -> Rows:
         """Each item with the number of baskets that hold it, commonest first."""
         data = self._here()
         labels, _ = label_rules.for_results(data.labels)
         table = pa.table({"item": labels, "count": arrays.from_numpy(data.counts)})
-        return table.sort_by([("count", "descending"), ("item", "ascending")])
+        return Rows(table.sort_by([("count", "descending"), ("item", "ascending")]), "item")
 
     def info(self, **running: Any) -> dict[str, Any]:
         """Sizes, basket lengths, top items, what some supports would find, and warnings."""
@@ -109,7 +109,7 @@ class Baskets:
     def _repr_html_(self) -> str:
         from basketry.output.display import html_table
 
-        table = self.item_counts()[:TOP_ITEMS]
+        table = self.item_counts().to_arrow()[:TOP_ITEMS]
         shares = arrays.from_numpy(arrays.to_numpy(table["count"]) / max(1, len(self)))
         return html_table(
             f"{self._summary()}. The commonest:", table.append_column("support", shares)
@@ -117,12 +117,9 @@ class Baskets:
 
     def plot(self) -> Any:
         """Charts of the commonest items and of basket lengths, for a notebook."""
-        from basketry.output.report.page import plot_baskets
+        from basketry.output.report.plots import plot_baskets
 
-        data = self._here()
-        return plot_baskets(
-            data.baskets, describe.commonest(data, 20), describe.length_histogram(data)
-        )
+        return plot_baskets(self._here())
 
 
 def is_on_cluster(data: Any) -> bool:

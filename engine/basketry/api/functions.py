@@ -1,19 +1,18 @@
 """The functions that `import basketry` offers."""
 
 import contextlib
-import dataclasses
 import gzip
-import inspect
 import io
 import math
 import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from basketry.api import mining
+from basketry.api import mining, signatures
 from basketry.api.baskets import Baskets, as_baskets, run_for
 from basketry.api.catalogue import CATALOGUE
+from basketry.api.holders import holders_into
 from basketry.api.results import Comparison, Itemsets, Partners, Rules
+from basketry.api.signatures import takes
 from basketry.common import checks
 from basketry.common.errors import BasketryError
 from basketry.common.options import (
@@ -29,39 +28,20 @@ from basketry.common.options import (
     sort_into,
 )
 from basketry.data.store import write_store
+from basketry.output import targets
 from basketry.output.atomic import replacing
-from basketry.output.result import FileName
+from basketry.output.rows import FileName, Rows
 from basketry.output.saved import read_saved
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def takes(*groups: type[Options]) -> Callable[[Function], Function]:
-    """Show the groups' options, in place of `**options`, to `help` and to editors."""
-
-    def decorate(function: Function) -> Function:
-        signature = inspect.signature(function)
-        fields = [field for group in groups for field in dataclasses.fields(group)]
-        keywords = [
-            inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default)
-            for f in fields
-        ]
-        own = list(signature.parameters.values())[:-1]
-        function.__signature__ = signature.replace(parameters=own + keywords)  # type: ignore[attr-defined]
-        about = "".join(f"\n{field.name}: {field.metadata['about']}" for field in fields)
-        function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n{about}"
-        return function
-
-    return decorate
+from basketry.output.sinks import Memory
 
 
-@takes(Reading)
+@takes(signatures.Read)
 def read(data: Any, **options: Any) -> Baskets:
     """Baskets from files, a folder, a pattern or a URI; a table or matrix; or a list of lists."""
     return as_baskets(data, *sort_into(options, Reading))
 
 
-@takes(ItemsetOptions, Reading, Running)
+@takes(signatures.CountItemsets)
 def count_itemsets(data: Any, **options: Any) -> dict[Any, Any]:
     """How many frequent itemsets there are of each length, exactly; with `per`, by segment."""
     return mining.count(data, *sort_into(options, Reading, ItemsetOptions, Running))[0]
@@ -72,40 +52,52 @@ def _ask(group: type[Options], data: Any, output: FileName | None, options: dict
     return mining.mine(data, reading, asked, running, None if output is None else os.fspath(output))
 
 
-@takes(FindingOptions, Reading, Running)
+@takes(signatures.Findings)
 def findings(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
     """A few different things worth knowing, with no threshold to choose."""
     return _ask(FindingOptions, data, output, options)
 
 
-@takes(PartnerOptions, Reading, Running)
+@takes(signatures.Partners)
 def partners(data: Any, *, output: FileName | None = None, **options: Any) -> Partners:
     """For each item, or those in `of`, the items that go with it most; with `apart`, least."""
     return _ask(PartnerOptions, data, output, options)
 
 
-@takes(CompareOptions, Reading, Running)
+@takes(signatures.Compare)
 def compare(*inputs: Any, output: FileName | None = None, **options: Any) -> Comparison:
     """What differs between two sets of baskets, or between two parts of one, surest first."""
     return _ask(CompareOptions, inputs, output, options)
 
 
-@takes(NextOptions, Reading, Running)
+@takes(signatures.MineNext)
 def mine_next(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
     """Rules from a `customer`'s basket to the next in `time`."""
     return _ask(NextOptions, data, output, options)
 
 
-@takes(ItemsetOptions, Reading, Running)
+@takes(signatures.MineItemsets)
 def mine_itemsets(data: Any, *, output: FileName | None = None, **options: Any) -> Itemsets:
     """The frequent itemsets of `Baskets`, or of anything `read` takes; streamed to any `output`."""
     return _ask(ItemsetOptions, data, output, options)
 
 
-@takes(RuleOptions, Reading, Running)
+@takes(signatures.MineRules)
 def mine_rules(data: Any, *, output: FileName | None = None, **options: Any) -> Rules:
-    """The association rules of `Baskets`, or of anything `read` takes; streamed to any `output`."""
+    """The association rules of `Baskets`, of anything `read` takes, or of `Itemsets`."""
     return _ask(RuleOptions, data, output, options)
+
+
+@takes(signatures.Holding)
+def holding(data: Any, *, output: FileName | None = None, **options: Any) -> Rows:
+    """The keys of the baskets that hold all of `include`, which may also be a row of a result.
+
+    With `output`, the keys are streamed to that file, and none is returned.
+    """
+    target = None if output is None else os.fspath(output)
+    with targets.opened(target) if target else contextlib.nullcontext(Memory()) as sink:
+        holders_into(sink, data, options, target)
+    return Rows(sink.table() if type(sink) is Memory else sink.schema.empty_table(), "basket")
 
 
 def load(path: FileName) -> Any:
@@ -118,7 +110,7 @@ def load_within(path: str, room: float) -> Any:
     return CATALOGUE[kind.name].result(table)
 
 
-@takes(Reading, Running)
+@takes(signatures.Encode)
 def encode(data: Any, output: FileName, **options: Any) -> Baskets:
     """Write baskets to a store, which is read without parsing, and return them as read from it."""
     reading, running = sort_into(options, Reading, Running)

@@ -1,39 +1,61 @@
 """One mining job from checked options to its result; the API and the command both come here."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import Any
+
+import pyarrow as pa
 
 from basketry import __version__
 from basketry.api.baskets import as_baskets, is_on_cluster, run_for
 from basketry.api.catalogue import entry_for
 from basketry.api.comparing import both_sides
+from basketry.api.results import Itemsets
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.options import Asking, CompareOptions, ItemsetOptions, Reading, Running
-from basketry.common.wording import fitted, named, note, typed
+from basketry.common.options import (
+    Asking,
+    CompareOptions,
+    ItemsetOptions,
+    Reading,
+    RuleOptions,
+    Running,
+)
+from basketry.common.wording import fitted, for_command, named, note, typed
 from basketry.data import describe
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.lookup import find_items
 from basketry.data.shard import SEGMENT
 from basketry.itemsets.previews import what_thresholds_find
 from basketry.native.cache import compile_ahead
 from basketry.output import targets
+from basketry.output.inventory import with_inventory
 from basketry.output.origin import with_origin
 from basketry.output.question import Question
-from basketry.output.saved import Streamed
+from basketry.output.saved import Streamed, read_saved
 from basketry.output.sinks import Memory, Sink
 from basketry.questions.segments.question import PerSegment
+from basketry.reading.detect.formats import HoldsItemsets
+from basketry.reading.files import find_files
+from basketry.rules.from_itemsets import RulesFromItemsets
 from basketry.runtime.run import Run
+
+ITEMSETS_FACTOR = 8  # checking and indexing saved itemsets takes so many times their size
 
 
 def mine(data: Any, reading: Reading, asked: Asking, running: Running, output: str | None) -> Any:
+    if asked.flat and not output:
+        raise BasketryError(
+            f"{named('flat')} needs {named('output')}; or call flat() on the result."
+        )
     if is_on_cluster(data) and not output:
         from basketry.output.on_cluster import OnCluster
 
         _, stats = mine_into(blocks := OnCluster(), data, reading, asked, running)
         return entry_for(asked).result(blocks, stats)
-    with targets.opened(output) if output else contextlib.nullcontext(Memory()) as sink:
+    with targets.opened(output, asked.flat) if output else contextlib.nullcontext(Memory()) as sink:
         size, stats = mine_into(sink, data, reading, asked, running, output)
     if isinstance(sink, Memory) and sink.retains:
         return entry_for(asked).result(sink.table(), stats)
@@ -52,12 +74,16 @@ def mine_into(
     first = data[0] if isinstance(asked, CompareOptions) and data else data
     with _advice_fitted_to(asked), run_for(first, running) as run:
         question = _question(run, data, reading, asked, output)
+        baskets, origin = question.data.baskets, _origin(question, asked)
         sink.start(
-            with_origin(question.schema, question.data.baskets, _origin(question, asked)), run.room
+            _with_inventory(with_origin(question.schema, baskets, origin), question), run.room
         )
         sink.rows, stats = question.answer(sink), run.stats()
         if not sink.rows:
-            note(question.why_empty())
+            note(advice := fitted(question.why_empty(), asked.given()))
+            sink.schema = with_origin(
+                sink.schema, baskets, origin | {"advice": for_command(advice)}
+            )
         return sink.rows, stats
 
 
@@ -84,14 +110,41 @@ def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str 
     if isinstance(asked, CompareOptions):
         dataset = both_sides(run, data, reading, asked, output)
     else:
-        (baskets := as_baskets(data, reading, run)).refuse_overwriting(output)
-        dataset = baskets.dataset(run)
+        try:
+            (baskets := as_baskets(data, reading, run)).refuse_overwriting(output)
+            dataset = baskets.dataset(run)
+        except HoldsItemsets:
+            if type(asked) is not RuleOptions:
+                raise
+            return RulesFromItemsets(run, _itemsets(data, reading, output, run.room), asked)
     run.figures["passes"] += dataset.passes
     run.reserve(dataset.driver_bytes)
     if request := missing_threshold(asked):
         raise BasketryError(request + what_thresholds_find(run, dataset))
     question = entry.question(run, dataset, asked)
     return PerSegment(question, asked) if SEGMENT in dataset.columns else question
+
+
+def _itemsets(data: Any, reading: Reading, output: str | None, room: int) -> pa.Table:
+    if given := list(reading.given()):
+        raise BasketryError(f"These are itemsets, so {named(given[0])} has no meaning.")
+    data = data[0] if isinstance(data, tuple | list) and len(data) == 1 else data
+    if isinstance(data, str | os.PathLike):
+        targets.refuse_overwriting(output, find_files(os.fspath(data)))
+        data = Itemsets(read_saved(os.fspath(data), [Itemsets.kind], room // ITEMSETS_FACTOR)[1])
+    itemsets = data if isinstance(data, Itemsets) else Itemsets.from_frame(data)
+    if itemsets._segment():
+        baskets = itemsets[0]["baskets"]
+        table = itemsets.to_arrow()
+        return table.replace_schema_metadata(table.schema.metadata | {b"baskets": str(baskets)})
+    return itemsets.to_arrow()
+
+
+def _with_inventory(schema: pa.Schema, question: Question) -> pa.Schema:
+    data = question.data.visits or question.data
+    if data.itemsets:  # which do not tell of the rarer items
+        return schema
+    return with_inventory(schema, data, find_items(data, "exclude", question.options.exclude))
 
 
 @contextlib.contextmanager

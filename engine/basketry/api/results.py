@@ -9,11 +9,13 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from basketry.api import signatures
 from basketry.api.baskets import Baskets, is_on_cluster, run_for
 from basketry.api.rereading import other_baskets
+from basketry.api.signatures import method_takes
 from basketry.common import sql
 from basketry.common.errors import BasketryError
-from basketry.common.options import Mining, Reading, Running, sort_into
+from basketry.common.options import Measure, Mining, Reading, RuleOptions, Running, sort_into
 from basketry.common.wording import either, for_command, typed
 from basketry.data.dataset import Dataset
 from basketry.data.labels import label_of
@@ -21,14 +23,15 @@ from basketry.data.shard import SEGMENT
 from basketry.itemsets.schema import ITEMSETS
 from basketry.output import targets
 from basketry.output.formats.files import too_large_to_load
-from basketry.output.result import FileName, Result
+from basketry.output.result import Result
+from basketry.output.rows import FileName, Rows
 from basketry.output.sinks import Memory, Sink
 from basketry.questions.compare import COMPARISON
 from basketry.questions.partners.schema import PARTNERS
 from basketry.questions.segments.dividing import one_segment
 from basketry.reading.detect.objects import is_one_basket, located
 from basketry.reading.files import Files
-from basketry.rules.schema import RULES, SIDES
+from basketry.rules.schema import RULES, SIDES, with_measures
 from basketry.runtime.run import Run, room_within
 
 # The memory that each needs beside the rules, in times their size.
@@ -70,6 +73,7 @@ class Countable(Result):
             )
         return segments
 
+    @method_takes(signatures.Use)
     def recount(self, data: Any, **options: Any) -> Self:
         """The same rows, in the same order, with their figures in other baskets."""
         from basketry.apply.recount import recount_rows
@@ -109,6 +113,10 @@ class Rules(Countable):
         self._rows = self.to_arrow().combine_chunks()  # or the recommender would keep a copy
         return Recommender.of(self._rows)
 
+    def with_measures(self, *names: Measure) -> Self:
+        """With further columns, such as "jaccard" or "all"; they follow from the counts."""
+        return type(self)(with_measures(self.to_arrow(), RuleOptions(measures=names).measures))
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_recommender"}
 
@@ -119,8 +127,9 @@ class Rules(Countable):
         top: int | None = None,
         *,
         output: FileName | None = None,
+        flat: bool = False,
         **options: Any,
-    ) -> pa.Table | None:
+    ) -> Any:
         """Items to add to a basket, best first, each with the rule behind it; by default five.
 
         Only rules with lift above 1 count. Given `Baskets`, a table, a list of lists, or files with
@@ -131,8 +140,9 @@ class Rules(Countable):
         data = options.pop("basket", []) if data is None else data
         if output is None:
             self._recommend_into(sink := Memory(), data, top, options)
-            return sink.table()
-        with targets.opened(os.fspath(output)) as file:
+            rows = Rows(sink.table(), "recommendation")
+            return rows.flat() if flat else rows
+        with targets.opened(os.fspath(output), flat) as file:
             self._recommend_into(file, data, top, options, os.fspath(output))
         return None
 
@@ -161,6 +171,7 @@ class Rules(Countable):
         with self._on(data, options, RECOMMENDER_FACTOR, is_filtered=False) as (run, dataset):
             recommend_all(run, dataset, self._recommender, top, sink)
 
+    @method_takes(signatures.Evaluate)
     def evaluate(
         self, data: Any, top: int | None = None, seed: int = 0, **options: Any
     ) -> dict[str, Any]:

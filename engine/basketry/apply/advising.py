@@ -1,27 +1,22 @@
 """Recommending for every basket of a dataset, as a stream in the order of the baskets' keys."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from basketry.apply.keys import in_ranges_of_keys, shown_keys
 from basketry.apply.recommend import Recommender, usual_top
 from basketry.common import arrays
-from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
-from basketry.data.labels import KEY_JOINT, as_text
+from basketry.data.labels import as_text
 from basketry.data.lookup import note_absent, places_of
-from basketry.data.shard import Shard
 from basketry.output.sinks import Encoder, Sink, rows_at_a_time
-from basketry.runtime.exchange import exchange
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 from basketry_workers.store import random_access
-
-SAMPLED_KEYS = 64  # of each shard, to cut the keys into ranges of about equal size
 
 
 class Advising(NamedTuple):
@@ -66,7 +61,8 @@ def recommend_all(
     run: Run, data: Dataset, recommender: Recommender, top: int | None, sink: Sink
 ) -> None:
     advising = Advising.of(recommender, data, top, is_test=False)
-    shared, (shards, sizes, key_type) = run.pool.share(advising), _in_ranges_of_keys(run, data)
+    shared, (shards, key_type) = run.pool.share(advising), in_ranges_of_keys(run, data.shards)
+    key_type = key_type or pa.int64()
     nothing = recommender.table(*np.zeros((3, 0), np.int64))
     sink.start(nothing.schema.insert(0, pa.field("basket", key_type)), run.room)
     longest = pc.max(pc.binary_length(as_text(recommender.labels))).as_py() or 0
@@ -78,7 +74,7 @@ def recommend_all(
     step = max(batch, sink.rows_per_task // per_basket)
 
     def calls() -> Iterator[tuple[Handle, Handle, range, Encoder]]:
-        firsts = np.cumsum([0, *sizes]).tolist()
+        firsts = np.cumsum([0, *data.sizes]).tolist()
         own = (
             (shard, shared, first, key_type) for shard, first in zip(shards, firsts, strict=False)
         )
@@ -94,45 +90,11 @@ def recommend_all(
                 sink.take(payload)
 
 
-def _in_ranges_of_keys(run: Run, data: Dataset) -> tuple[list[Handle], list[int], pa.DataType]:
-    """Shards whose keys follow each other; for baskets with no keys, the shards' sizes."""
-    looks = run.map("recommend", sample_keys, [(shard,) for shard in data.shards])
-    samples = [outcome.value for outcome in looks if outcome.value is not None]
-    if not samples:
-        return data.shards, data.sizes, pa.int64()
-    keys, shards = label_rules.joined(samples), data.shards
-    if len(shards) > 1:
-        ranks = np.arange(1, len(shards)) * len(keys) // len(shards)
-        place = partial(_range_of_keys, arrays.take(keys.sort(), ranks))
-        shards = exchange(run, shards.copy(), len(shards), place)
-    return shards, [0] * len(shards), keys.type
-
-
-def _shown(keys: pa.Array, kind: pa.DataType | None = None) -> pa.Array:
-    """By default, as integers if all are."""
-    if pa.types.is_string(keys.type):
-        keys = pc.replace_substring(as_text(keys), KEY_JOINT, " | ")
-        keys = keys if kind else label_rules.as_integers_if_all_are(keys)
-    return keys.cast(kind or keys.type)
-
-
-def sample_keys(_context: Context, shard: Handle) -> pa.Array | None:
-    if not (keys := shard.get().keys):
-        return None
-    return arrays.take(_shown(keys), np.arange(SAMPLED_KEYS) * len(keys) // SAMPLED_KEYS)
-
-
-def _range_of_keys(bounds: pa.Array, shard: Shard) -> np.ndarray:
-    both = pa.concat_arrays([bounds, _shown(shard.keys_from(0), bounds.type)])
-    ranks = arrays.to_numpy(pc.rank(both, tiebreaker="dense"))
-    return np.searchsorted(ranks[: len(bounds)], ranks[len(bounds) :], "right")
-
-
 def make_ready(
     context: Context, handle: Handle, shared: Handle, first: int, key_type: pa.DataType
 ) -> int:
     shard, advising = handle.get(), shared.get()
-    keys = _shown(shard.keys_from(first), key_type)
+    keys = shown_keys(shard.keys_from(first), key_type)
     if shard.keys is not None:
         order = arrays.to_numpy(pc.sort_indices(keys)).view(np.int64)
         shard, keys = shard.take(order), arrays.take(keys, order)

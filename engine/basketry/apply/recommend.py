@@ -137,13 +137,8 @@ def _numbered_sides(rules: pa.Table, rows: np.ndarray) -> tuple[pa.Array, Side, 
     uses = np.bincount(codes[: len(left)], minlength=len(labels))
     by_rarity = np.lexsort((arrays.to_numpy(pc.rank(labels)), uses))
     left_items, right_items = np.split(np.argsort(by_rarity).astype(np.int32)[codes], [len(left)])
-    antecedents = left_offsets, _each_sorted(left_offsets, left_items)
+    antecedents = left_offsets, arrays.each_sorted(left_offsets, left_items)
     return arrays.take(labels, by_rarity), antecedents, (right_offsets, right_items)
-
-
-def _each_sorted(offsets: np.ndarray, items: np.ndarray) -> np.ndarray:
-    owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    return (np.sort((owners << ITEM_BITS) | items) % (1 << ITEM_BITS)).astype(np.int32)
 
 
 def _trie_of(antecedents: Side, consequents: Side, items: int) -> dict[str, np.ndarray]:

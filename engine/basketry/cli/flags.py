@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from basketry.common.errors import BasketryError
-from basketry.common.options import Options
+from basketry.common.options import Asking, Options, described
 from basketry.common.wording import flag
 
 NUMERIC = ("N", "K", "X", "FRACTION", "LEVEL")
@@ -71,7 +71,7 @@ def _bins(_context: click.Context, _flag: click.Parameter, given: tuple[str, ...
 
 
 def _as_flag(field: dataclasses.Field[Any], section: str) -> Flag:
-    shown_as, about = field.metadata["shown_as"], field.metadata["about"]
+    shown_as, about = field.metadata["shown_as"], described(field)
     name, settings = flag(field.name), dict[str, Any](metavar=shown_as)
     if not shown_as:
         name += f"/{flag('no_' + field.name)}" if field.default is None else ""
@@ -102,6 +102,9 @@ output_flag = click.option(
     "--output",
     metavar="OUT",
     help="A .csv, .parquet, .jsonl, .arrow, .xlsx or .html file, or a folder/.",
+)
+flat_flag = click.option(
+    "--flat", is_flag=True, help=described(Asking.__dataclass_fields__["flat"])
 )
 stats_flag = click.option(
     "--stats", is_flag=True, help="Print the run's statistics on standard error."

@@ -45,6 +45,7 @@ for command in (
         mine.itemsets,
         mine.compare,
         mine.next_visit,
+        mine.holding,
         mine.info,
         saved.show,
         saved.recommend,

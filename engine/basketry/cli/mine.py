@@ -11,6 +11,7 @@ from basketry.common.errors import BasketryError
 from basketry.common.options import (
     CompareOptions,
     FindingOptions,
+    Holding,
     ItemsetOptions,
     NextOptions,
     PartnerOptions,
@@ -65,6 +66,7 @@ def rules(files: tuple[str, ...], output: str | None, stats: bool, **options: An
     \b
       basketry rules baskets.csv --top 20
       basketry rules orders.csv --basket order_id --item product --min-support 0.01 -o report.html
+      basketry rules itemsets.parquet --min-confidence 0.8
     """
     groups = sort_into(options, Reading, RuleOptions, Running)
     _mine(files, groups, output, stats)
@@ -139,21 +141,34 @@ def _mine(
 ) -> None:
     from basketry.api import mining
     from basketry.cli import printing
-    from basketry.output import targets
     from basketry.output.origin import origin_of
 
     reading, asked, running = groups
-    screen = printing.standard_output(
-        shown or (asked.top and max(asked.top, 60 * bool(reading.per)))
-    )
-    with targets.opened(output) if output else targets.closing(screen) as sink:
+    shown = shown or (asked.top and max(asked.top, 60 * bool(reading.per)))
+    with printing.opened(output, asked.flat, shown) as sink:
         rows, figures = mining.mine_into(sink, files, reading, asked, running, output)
-    printing.finish(sink)
     if output:
         note(f"Wrote {counted(rows, origin_of(sink.schema)['noun'])} to {without_secrets(output)}.")
     record(rows=rows, output=output, stats=figures)
     if stats:
         printing.print_stats(figures)
+
+
+@flags(Holding, Reading, Running)
+@click.command(cls=Command)
+@files_argument
+@output_flag
+def holding(files: tuple[str, ...], output: str | None, **options: Any) -> None:
+    """List the keys of the baskets that hold some items.
+
+    \b
+      basketry holding orders.csv --basket order_id --item product --include tea --exclude scone
+    """
+    from basketry.api.holders import holders_into
+    from basketry.cli.printing import opened
+
+    with opened(output, False, is_in_order=True) as sink:
+        holders_into(sink, files, options, output)
 
 
 @flags(Reading, Running)

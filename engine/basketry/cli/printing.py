@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from basketry.common.wording import counted, for_command, note, printable, size_in_words
 from basketry.output import display, targets
+from basketry.output.flat import Flat
 from basketry.output.formats.files import Csv
 from basketry.output.origin import baskets_of, origin_of
 from basketry.output.sinks import Shown, Sink
@@ -22,8 +23,23 @@ BAR_WIDTH, NARROWEST = 30, 40
 NARROW = 100  # columns; in less, a table of rules leaves out its last measure
 
 
-def standard_output(top: int | None) -> Sink:
-    return Shown(top or SHOWN_ROWS) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
+@contextlib.contextmanager
+def opened(
+    output: str | None, flat: bool, top: int | None = None, is_in_order: bool = False
+) -> Iterator[Sink]:
+    """The sink for a file, or else for a person or a pipe."""
+    if output:
+        with targets.opened(output, flat) as sink:
+            yield sink
+    elif sys.stdout.isatty():
+        yield (sink := Shown(top or SHOWN_ROWS, is_in_order))
+    else:
+        with targets.closing(Csv(sys.stdout.buffer)) as sink:
+            yield Flat(sink) if flat else sink
+    if type(sink) is Shown:
+        print_shown(sink)
+    elif line := thresholds_line(sink.schema):  # which a file of rows has no place for
+        note(line)
 
 
 def console() -> Any:
@@ -57,25 +73,8 @@ def print_shown(sink: Shown) -> None:
     print(f"\n{count} {thresholds_line(sink.schema)}".rstrip())
 
 
-def finish(sink: Sink) -> None:
-    """A file of rows has no place for the thresholds, so a note says them."""
-    if type(sink) is Shown:
-        print_shown(sink)
-    elif line := thresholds_line(sink.schema):
-        note(line)
-
-
-@contextlib.contextmanager
-def in_order(output: str | None) -> Iterator[Sink]:
-    """A sink for rows that are in order already."""
-    screen = Shown(SHOWN_ROWS, True) if sys.stdout.isatty() else Csv(sys.stdout.buffer)
-    with targets.opened(output) if output else targets.closing(screen) as sink:
-        yield sink
-    finish(sink)
-
-
-def deliver(table: pa.Table, output: str | None) -> None:
-    with in_order(output) as sink:
+def deliver(table: pa.Table, output: str | None, flat: bool = False) -> None:
+    with opened(output, flat, is_in_order=True) as sink:
         sink.start(table.schema, sys.maxsize)
         sink.pour(table)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from basketry.cli.flags import Command, files_argument, flags, output_flag
+from basketry.cli.flags import Command, files_argument, flags, flat_flag, output_flag
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading, Running, sort_into
 
@@ -36,7 +36,11 @@ def _load_rules(
     from basketry.runtime.run import room_within
 
     rules = _load(path, output, room_within(Running(memory=options["memory"]).memory) * RULES_SHARE)
-    if not hasattr(rules, use):
+    return _with_method(use, path, rules)
+
+
+def _with_method(name: str, path: str, rules: Any) -> "Rules":
+    if not hasattr(rules, name):
         raise BasketryError(
             f"{path} holds {rules.kind.name}. Make rules with: basketry rules FILE -o rules.parquet"
         )
@@ -57,19 +61,34 @@ def _located(files: tuple[str, ...], output: str | None, options: dict[str, Any]
 @click.option(
     "--filter", "condition", metavar="SQL", help="Keep the rows that meet this condition."
 )
-@click.option("--by", metavar="COLUMN", help="Sort by this; by default, as the question ranks.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Sort by this; by default, as the question ranks. Repeatable.",
+)
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Keep only the best K rows.")
+@click.option("--measures", multiple=True, metavar="MEASURE", help="Add a column to rules.")
+@flat_flag
 def show(
-    result: str, output: str | None, condition: str | None, by: str | None, top: int | None
+    result: str,
+    output: str | None,
+    condition: str | None,
+    by: tuple[str, ...],
+    top: int | None,
+    measures: tuple[Any, ...],
+    flat: bool,
 ) -> None:
     """Filter, sort or convert a saved result, without mining again."""
     from basketry.cli.printing import deliver
 
     rows = _load(result, output)
+    if measures:
+        rows = _with_method("with_measures", result, rows).with_measures(*measures)
     rows = rows.filter(condition) if condition else rows
     if by or not rows.origin.get("in_order"):
         rows = rows.top(top, by) if top else rows.sort(by)
-    deliver(rows.to_arrow()[:top], output)
+    deliver(rows[:top].to_arrow(), output, flat)
 
 
 @flags(Reading, Running)
@@ -84,24 +103,26 @@ def show(
 )
 @top_flag
 @output_flag
+@flat_flag
 def recommend(
     rules: str,
     items: tuple[str, ...],
     baskets: tuple[str, ...],
     top: int | None,
     output: str | None,
+    flat: bool,
     **options: Any,
 ) -> None:
     """Recommend what to add to a basket, from saved rules."""
     if bool(items) == bool(baskets):
         raise BasketryError("Give the items of one basket, or --baskets FILE.")
-    from basketry.cli.printing import in_order
+    from basketry.cli.printing import opened
 
     loaded, data = (
         _load_rules(rules, output, options),
         _located(baskets, output, options) if baskets else items,
     )
-    with in_order(output) as sink:
+    with opened(output, flat, is_in_order=True) as sink:
         loaded._recommend_into(sink, data, top, options if baskets else {})
 
 
@@ -110,14 +131,17 @@ def recommend(
 @rules_argument
 @files_argument
 @output_flag
-def recount(rules: str, files: tuple[str, ...], output: str | None, **options: Any) -> None:
+@flat_flag
+def recount(
+    rules: str, files: tuple[str, ...], output: str | None, flat: bool, **options: Any
+) -> None:
     """Count saved rules or itemsets again in other baskets."""
     from basketry.cli.printing import deliver
 
     recounted = _load_rules(rules, output, options, "recount").recount(
         _located(files, output, options), **options
     )
-    deliver(recounted.to_arrow(), output)
+    deliver(recounted.to_arrow(), output, flat)
 
 
 @flags(Reading, Running)

@@ -107,6 +107,12 @@ def list_parts(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array
     return offsets_of(to_numpy(pc.list_value_length(lists))), pc.list_flatten(lists)
 
 
+def each_sorted(offsets: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Lists of numbers below 2**31, each in rising order."""
+    owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.sort(owners << 32 | numbers).astype(np.int32)
+
+
 def take(values: Any, positions: np.ndarray) -> Any:
     """Rows of an Arrow array or table, by position or by a mask."""
     return (values.filter if positions.dtype == bool else values.take)(from_numpy(positions))

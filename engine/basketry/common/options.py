@@ -2,8 +2,9 @@
 
 import dataclasses
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Protocol, TypeVar, dataclass_transform, get_args
 
 from basketry.common import checks
 from basketry.common.checks import (
@@ -20,18 +21,53 @@ from basketry.common.checks import (
 from basketry.common.errors import BasketryError
 from basketry.common.wording import named, suggestion, without_secrets
 
-LAYOUTS = ("lines", "long", "onehot", "table")
+Layout = Literal["lines", "long", "onehot", "table"]
+SetKind = Literal["all", "closed", "maximal", "generators"]
+Algorithm = Literal["auto", "apriori", "seq", "classic-apriori"]
+Decoder = Literal["log", "binary", "basic"]
+UsualMeasure = Literal["support", "confidence", "lift", "leverage", "conviction"]
+ExtraMeasure = Literal[
+    "zhang",
+    "jaccard",
+    "certainty",
+    "kulczynski",
+    "cosine",
+    "all_confidence",
+    "imbalance",
+    "odds_ratio",
+    "phi",
+    "chi_squared",
+    "fisher_p",
+    "added_value",
+]
+Measure = Literal[ExtraMeasure, UsualMeasure, "all"]
+SetRanking = Literal["count", "value"]
+RuleRanking = Literal[SetRanking, UsualMeasure, ExtraMeasure]
+PartnerRanking = Literal["leverage", "lift", "confidence", "count"]
+USUAL_MEASURES, EXTRA_MEASURES = get_args(UsualMeasure), get_args(ExtraMeasure)
 DEFAULT_BINS = 4
-KINDS = ("all", "closed", "maximal", "generators")
-ALGORITHMS = ("auto", "apriori", "seq", "classic-apriori")
-DECODERS = ("log", "binary", "basic")
-USUAL_MEASURES = ("support", "confidence", "lift", "leverage", "conviction")
-EXTRA_MEASURES = (
-    *("zhang", "jaccard", "certainty", "kulczynski", "cosine", "all_confidence"),
-    *("imbalance", "odds_ratio", "phi", "chi_squared", "fisher_p"),
-)
 LOWER_IS_BETTER = ("fisher_p", "p", "rank", "imbalance")
 Label = int | str
+
+
+Group = TypeVar("Group")
+Given = TypeVar("Given", contravariant=True)
+Plain = TypeVar("Plain", covariant=True)
+
+
+class Takes(Protocol[Given, Plain]):
+    """To a type checker: an option that is given in one form, and then holds a plainer one."""
+
+    def __set__(self, options: Any, value: Given | None) -> None: ...
+
+    def __get__(self, options: Any, owner: Any) -> Plain: ...
+
+
+Column = Takes[str | int, str | None]
+Columns = Takes[str | int | Iterable[str | int], tuple[str, ...]]
+Items = Takes[Label | Iterable[Label], tuple[Label, ...]]
+Share = Takes[float | str, float]
+AnyShare = Takes[float | str, float | None]
 
 
 class Usual:
@@ -44,13 +80,22 @@ class UsualInteger(int, Usual): ...
 class UsualFloat(float, Usual): ...
 
 
-def option(check: Check, shown_as: str, about: str, default: Any = None) -> Any:
-    metadata = {"check": check, "shown_as": shown_as, "about": about}
+def option(check: Check, shown_as: str, about: str, default: Any = None, **more: Any) -> Any:
+    metadata = {"check": check, "shown_as": shown_as, "about": about, **more}
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def choice(choices: tuple[str, ...], about: str, default: str | None = None) -> Any:
-    return option(one_of(*choices), "|".join(choices), about, default)
+def choice(literal: Any, about: str, default: Any = None, shown_as: str = "NAME") -> Any:
+    """With `()` as its default, several may be chosen."""
+    check = one_of(*get_args(literal))
+    check = several(check) if default == () else check
+    return option(check, shown_as, about, default, choices=get_args(literal))
+
+
+def described(field: dataclasses.Field[Any]) -> str:
+    """What an option does, and its choices."""
+    choices = ", ".join(field.metadata.get("choices", ()))
+    return f"{field.metadata['about']} Choices: {choices}." if choices else field.metadata["about"]
 
 
 def confidence_option(default: float) -> Any:
@@ -68,7 +113,12 @@ def significance_option(default: float | None = None) -> Any:
     return option(check, "LEVEL", about, default)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(kw_only_default=True)
+def group(options: type[Group]) -> type[Group]:
+    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(options)
+
+
+@group
 class Options:
     """A group of options. None stands for an option's default."""
 
@@ -97,41 +147,43 @@ class Options:
         return {f.name: v for f, v in values if type(v) is not type(f.default) or v != f.default}
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class Reading(Options):
     """Reading"""
 
-    layout: str | None = choice(LAYOUTS, "How rows hold baskets; found where there is no doubt.")
-    basket: tuple[str, ...] = option(
+    layout: Layout | None = choice(Layout, "How rows hold baskets; found where there is no doubt.")
+    basket: Columns = option(
         several(column), "COLUMN", "The column, or columns, that name a row's basket.", ()
     )
-    item: str | None = option(column, "COLUMN", "The column of items.")
-    label: str | None = option(column, "COLUMN", "Show each item by its commonest value here.")
+    item: Column = option(column, "COLUMN", "The column of items.")
+    label: Column = option(column, "COLUMN", "Show each item by its commonest value here.")
     split: str | None = option(text, "TEXT", "Split each cell of the item column at this text.")
-    drop: tuple[str, ...] = option(several(column), "COLUMN", "Leave out a column.", ())
-    fill: tuple[str, ...] = option(
+    drop: Columns = option(several(column), "COLUMN", "Leave out a column.", ())
+    fill: Columns = option(
         several(column), "COLUMN", "Fill a column's blank cells from above, within a basket.", ()
     )
     query: str | None = option(text, "SQL", "The rows to read from a database.")
     join: Any = option(checks.anything, "FILE", "A table, such as products, whose columns to add.")
-    on: str | None = option(column, "COLUMN", "The column to join on, or OURS=THEIRS.")
+    on: Column = option(column, "COLUMN", "The column to join on, or OURS=THEIRS.")
     where: str | None = option(text, "SQL", "Keep the rows that meet this condition.")
     having: str | None = option(text, "SQL", "Keep whole baskets, as by sum(price) > 50.")
-    parent: tuple[str, ...] = option(
+    parent: Columns = option(
         several(column), "COLUMN", "Each item brings its value here; the lowest level first.", ()
     )
-    per: str | None = option(column, "COLUMN|SQL", "Mine each segment, such as a store, alone.")
-    value: str | None = option(column, "COLUMN|SQL", "What a row is worth, such as its revenue.")
-    customer: str | None = option(column, "COLUMN", "Whose basket it is, for what comes next.")
-    time: str | None = option(column, "COLUMN|SQL", "When the basket was bought.")
+    per: Column = option(column, "COLUMN|SQL", "Mine each segment, such as a store, alone.")
+    value: Column = option(column, "COLUMN|SQL", "What a row is worth, such as its revenue.")
+    customer: Column = option(column, "COLUMN", "Whose basket it is, for what comes next.")
+    time: Column = option(column, "COLUMN|SQL", "When the basket was bought.")
     names: Any = option(checks.anything, "FILE", "A two-column table from items to new labels.")
-    missing: tuple[str, ...] = option(several(str), "TEXT", "A text that means no value.", ())
+    missing: Takes[str | Iterable[str], tuple[str, ...]] = option(
+        several(str), "TEXT", "A text that means no value.", ()
+    )
     min_basket_size: int | None = option(whole(0), "N", "Leave out baskets with fewer items.")
     max_basket_size: int | None = option(whole(1), "N", "Leave out baskets with more items.")
     header: bool | None = option(switch, "", "Whether the first row names the columns.")
     separator: str | None = option(checks.separator, "TEXT", "What separates the fields of a line.")
     encoding: str | None = option(checks.encoding, "NAME", "The text encoding, such as cp1252.")
-    sheet: str | None = option(column, "NAME", "The sheet of a workbook, by name or from 1.")
+    sheet: Column = option(column, "NAME", "The sheet of a workbook, by name or from 1.")
     bins: int | dict[str, Any] | None = option(
         checks.bins,
         "N|COLUMN=N|COLUMN=EDGE,EDGE...",
@@ -161,40 +213,41 @@ class Reading(Options):
         return given
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class Asking(Options):
     """What every question takes."""
 
-    min_support: float | None = option(checks.support, "FRACTION", "The least share of baskets.")
+    min_support: AnyShare = option(checks.support, "FRACTION", "The least share of baskets.")
     min_count: int | None = option(whole(1), "N", "The least number of baskets.")
     top: int | None = option(whole(1), "K", "Keep only the best K rows.")
-    exclude: tuple[Label, ...] = option(several(label), "ITEM", "Leave out rows with this.", ())
+    exclude: Items = option(several(label), "ITEM", "Leave out rows with this.", ())
     limit: int = option(
         whole(1),
         "N",
         "Refuse an answer with more rows. Given, it also lets a long search for the top go on.",
         UsualInteger(100_000_000),
     )
+    flat: bool = option(switch, "", "Write sets as plain text, with sizes and codes.", False)
 
     @property
     def has_threshold(self) -> bool:
         return self.min_support is not None or self.min_count is not None
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class Mining(Asking):
     max_length: int | None = option(whole(1), "N", "The most items in a set or rule.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class ItemsetOptions(Mining):
     """Itemsets"""
 
-    kind: str = choice(KINDS, "Which frequent sets to list.", "all")
+    kind: SetKind = choice(SetKind, "Which frequent sets to list.", "all")
     min_length: int = option(whole(1), "N", "The fewest items in a set.", 1)
-    include: tuple[Label, ...] = option(several(label), "ITEM", "Keep only sets with this.", ())
+    include: Items = option(several(label), "ITEM", "Keep only sets with this.", ())
     min_value: float | None = option(number(-1e18, 1e18, "a number"), "X", "The least value.")
-    by: str = choice(("count", "value"), "What ranks itemsets.", "count")
+    by: SetRanking = choice(SetRanking, "What ranks itemsets.", "count")
 
     @property
     def has_threshold(self) -> bool:
@@ -204,21 +257,18 @@ class ItemsetOptions(Mining):
         self.in_order("min_length", "max_length")
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class SidedOptions(Mining):
     """What rules and findings have in common."""
 
-    min_confidence: float = confidence_option(UsualFloat(0.5))
+    min_confidence: Share = confidence_option(UsualFloat(0.5))
     min_lift: float | None = option(number(0, 1e300, "a number from 0 up"), "X", "The least lift.")
-    antecedent: tuple[Label, ...] = option(several(label), "ITEM", "Allowed on the left.", ())
-    consequent: tuple[Label, ...] = option(several(label), "ITEM", "Allowed on the right.", ())
+    antecedent: Items = option(several(label), "ITEM", "Allowed on the left.", ())
+    consequent: Items = option(several(label), "ITEM", "Allowed on the right.", ())
     max_antecedent: int | None = option(whole(1), "N", "The most items on the left.")
-    significance: float | None = significance_option()
-    measures: tuple[str, ...] = option(
-        several(one_of(*EXTRA_MEASURES, *USUAL_MEASURES, "all")),
-        "MEASURE",
-        f"Add a column: {', '.join(EXTRA_MEASURES)}, or all.",
-        (),
+    significance: AnyShare = significance_option()
+    measures: Takes[Measure | Iterable[Measure], tuple[str, ...]] = choice(
+        Measure, "Add a column.", (), "MEASURE"
     )
 
     def check_together(self) -> None:
@@ -226,17 +276,12 @@ class SidedOptions(Mining):
             raise BasketryError(f"A rule has two items or more, but {named('max_length')} is 1.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class RuleOptions(SidedOptions):
     """Rules"""
 
     max_consequent: int | None = option(whole(1), "N", "The most items on the right.")
-    by: str = option(
-        one_of("count", "value", *USUAL_MEASURES, *EXTRA_MEASURES),
-        "MEASURE",
-        "What ranks rules.",
-        "leverage",
-    )
+    by: RuleRanking = choice(RuleRanking, "What ranks rules.", "leverage", "MEASURE")
     non_redundant: bool = option(switch, "", "Drop rules no better than a shorter one.", False)
     min_length: int = option(whole(1), "N", "The fewest items in both sides together.", 1)
 
@@ -245,14 +290,14 @@ class RuleOptions(SidedOptions):
         self.in_order("min_length", "max_length")
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class NextOptions(RuleOptions):
     """Rules"""
 
     new_only: bool = new_only_option()
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class CompareOptions(Mining):
     """Comparing"""
 
@@ -260,7 +305,7 @@ class CompareOptions(Mining):
     second: str | None = option(text, "SQL", "Those of the second; by default, all others.")
     rules: bool = option(switch, "", "Compare rules, by their confidence.", False)
     min_length: int = option(whole(1), "N", "The fewest items in a set or rule.", 1)
-    min_confidence: float = confidence_option(UsualFloat(0.5))
+    min_confidence: Share = confidence_option(UsualFloat(0.5))
 
     def check_together(self) -> None:
         self.in_order("min_length", "max_length")
@@ -272,25 +317,25 @@ class CompareOptions(Mining):
         return True
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class FindingOptions(SidedOptions):
     """Findings"""
 
     top: int = option(whole(1), "K", "How many findings.", 20)
-    min_confidence: float = confidence_option(0.0)
+    min_confidence: Share = confidence_option(0.0)
     max_antecedent: int = option(whole(1), "N", "The most items on the left.", 2)
-    significance: float = significance_option(0.05)
+    significance: Share = significance_option(0.05)
     new_only: bool = new_only_option()
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class PartnerOptions(Asking):
     """Partners"""
 
     min_count: int | None = option(whole(1), "N", "The least baskets with both; by default 2.")
     top: int = option(whole(1), "K", "Partners for each item.", 5)
-    of: tuple[Label, ...] = option(several(label), "ITEM", "Only this item's partners.", ())
-    by: str = choice(("leverage", "lift", "confidence", "count"), "What ranks them.", "leverage")
+    of: Items = option(several(label), "ITEM", "Only this item's partners.", ())
+    by: PartnerRanking = choice(PartnerRanking, "What ranks them.", "leverage")
     apart: bool = option(switch, "", "List the items that avoid each other instead.", False)
 
     def check_together(self) -> None:
@@ -298,25 +343,35 @@ class PartnerOptions(Asking):
             raise BasketryError(f"{named('apart')} ranks by leverage; leave {named('by')} out.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
+class Holding(Options):
+    """Items"""
+
+    include: Items = option(several(label), "ITEM", "The baskets hold this.", ())
+    exclude: Items = option(several(label), "ITEM", "They do not hold this.", ())
+
+
+@group
 class Running(Options):
     """Running"""
 
-    algorithm: str = choice(ALGORITHMS, "The miner. All give the same answer.", "auto")
-    decoder: str = choice(DECODERS, "How apriori recovers items from bits.", "log")
+    algorithm: Algorithm = choice(Algorithm, "The miner. All give the same answer.", "auto")
+    decoder: Decoder = choice(Decoder, "How apriori recovers items from bits.", "log")
     workers: int | None = option(whole(1), "N", "Tasks at a time; by default, the usable cores.")
     cluster: str | None = option(text, "local|auto|ADDRESS", "Run on Ray instead of threads.")
-    memory: int | None = option(checks.memory, "SIZE", "The process's budget, such as 512MB.")
+    memory: Takes[int | str, int | None] = option(
+        checks.memory, "SIZE", "The process's budget, such as 512MB."
+    )
 
 
 def sort_into(keywords: dict[str, Any], *groups: type[Options]) -> list[Any]:
     """One checked instance of each group, from keywords that belong to any of them."""
-    names = [[field.name for field in dataclasses.fields(group)] for group in groups]
-    known = [name for group in names for name in group]
+    names = [[field.name for field in dataclasses.fields(own)] for own in groups]
+    known = [name for own in names for name in own]
     for name in keywords:
         if name not in known:
             raise BasketryError(f"There is no option {name!r} here.{suggestion(name, known)}")
     return [
-        group(**{name: keywords[name] for name in own if name in keywords})
-        for group, own in zip(groups, names, strict=True)
+        make(**{name: keywords[name] for name in own if name in keywords})
+        for make, own in zip(groups, names, strict=True)
     ]

@@ -94,6 +94,7 @@ class Dataset:
     visits: "Dataset | None" = None
     other: "Dataset | None" = None  # that this one is compared with
     segments: Segments | None = None  # that are searched jointly
+    itemsets: Any = None  # by place, where these stand in for the baskets
 
     @property
     def baskets(self) -> int:

@@ -46,6 +46,12 @@ class PlainSets(NamedTuple):
             None if self.values is None else self.values[kept],
         )
 
+    def take(self, rows: np.ndarray) -> "PlainSets":
+        lists = arrays.list_array(self.offsets, arrays.from_numpy(self.items))
+        offsets, items = arrays.list_parts(arrays.take(lists, rows))
+        values = None if self.values is None else self.values[rows]
+        return PlainSets(offsets, arrays.to_numpy(items), self.counts[rows], values)
+
     def holding(self, marked: np.ndarray) -> np.ndarray:
         """How many marked items each set holds."""
         return np.diff(arrays.offsets_of(marked[self.items])[self.offsets])

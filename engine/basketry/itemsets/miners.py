@@ -18,6 +18,10 @@ MINERS = {
 
 
 def make_miner(algorithm: str, run: Run, data: Dataset, alphabet: Alphabet, query: Query) -> Miner:
+    if data.itemsets:
+        from basketry.itemsets.listed import Listed
+
+        return Listed(run, data, alphabet, query)
     if data.ancestry and algorithm != "auto":
         raise BasketryError(
             f"Only {typed(algorithm='auto')} keeps items from their {named('parent')}."

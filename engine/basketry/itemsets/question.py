@@ -63,6 +63,7 @@ class ItemsetQuestion(Question):
 
     kind, kernels = ITEMSETS, ("basketry.itemsets.auto.kernels.search",)
     first_rank, follows_count = 1, True
+    ranked_by: str
 
     def __init__(self, run: Run, data: Dataset, options: ItemsetOptions) -> None:
         self.run, self.data, self.options = run, data, options

@@ -1,9 +1,7 @@
 """What the functions of this layer share."""
 
-import gc
-from typing import Any
-
 import numpy as np
+import pandas as pd
 
 from basketry.common.errors import BasketryError
 
@@ -12,28 +10,20 @@ class BadArgument(BasketryError, ValueError):
     """A ValueError too, as programs written for mlxtend expect."""
 
 
+class MissingArgument(BasketryError, TypeError):
+    """A TypeError too, as programs written for mlxtend expect."""
+
+
 class MissingSubset(BasketryError, KeyError):
     """A KeyError too, as programs written for mlxtend expect."""
 
 
-def refuse_null_values(null_values: bool) -> None:
-    if null_values:
-        raise BadArgument(
-            "null_values=True is not supported. Fill the gaps first: df.fillna(False)."
-        )
-
-
-def frozensets(offsets: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """An array of the sets `items[offsets[i]:offsets[i + 1]]`, made a length at a time."""
-    lengths, made = np.diff(offsets), np.empty(len(offsets) - 1, object)
-    was_collecting = gc.isenabled()
-    gc.disable()  # or it would search the new sets for cycles again and again
-    try:
-        for length in np.unique(lengths).tolist():
-            rows = np.flatnonzero(lengths == length)
-            columns: list[Any] = [items[offsets[rows] + at].tolist() for at in range(length)]
-            made[rows] = np.fromiter(map(frozenset, zip(*columns, strict=True)), object, len(rows))
-    finally:
-        if was_collecting:
-            gc.enable()
-    return made
+def check_flags(values: np.ndarray) -> None:
+    if values.dtype != bool:
+        is_missing = pd.isna(values)
+        others = values[is_missing] if is_missing.any() else values[(values != 0) & (values != 1)]
+        if len(others):
+            raise BadArgument(
+                f"A one-hot frame holds True, False, 0 or 1, but this one holds {others[0]}. "
+                "Gaps need null_values=True, and basketry.mine_itemsets reads quantities."
+            )

@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from basketry.mlxtend.common import BadArgument
+try:
+    from sklearn.base import BaseEstimator, TransformerMixin
+
+    BASES: Any = TransformerMixin, BaseEstimator
+except ImportError:  # it still encodes
+    BASES = ()
 
 
-class TransactionEncoder:
+class TransactionEncoder(*BASES):  # type: ignore[misc]
     """Turns baskets into a boolean matrix with one column for each item, in sorted order."""
 
-    _as_frame = False
-
-    def fit(self, X: Iterable[Iterable[Any]], y: None = None) -> Self:
+    def fit(self, X: Iterable[Iterable[Any]], y: Any = None) -> Self:
         self.columns_ = sorted(set(itertools.chain.from_iterable(X)))
         self.columns_mapping_ = {item: column for column, item in enumerate(self.columns_)}
         return self
@@ -34,23 +36,16 @@ class TransactionEncoder:
             return csr_matrix((np.ones(len(rows), bool), (rows, columns)), shape)
         matrix = np.zeros(shape, bool)
         matrix[rows, columns] = True
-        return pd.DataFrame(matrix, columns=self.columns_) if self._as_frame else matrix
+        return matrix
 
-    def fit_transform(self, X: Iterable[Iterable[Any]], sparse: bool = False) -> Any:
+    def fit_transform(self, X: Iterable[Iterable[Any]], y: Any = None, sparse: bool = False) -> Any:
+        """A pipeline passes its targets second, where mlxtend has `sparse`."""
         baskets = list(X)
-        return self.fit(baskets).transform(baskets, sparse)
+        return self.fit(baskets).transform(baskets, sparse or y is True)
 
     def inverse_transform(self, array: Any) -> list[list[Any]]:
         rows = array if hasattr(array, "tocsr") else np.asarray(array)
         return [[self.columns_[column] for column in row.nonzero()[-1]] for row in rows]
 
-    def get_feature_names_out(self) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self.columns_, object)
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        if transform not in (None, "default", "pandas"):
-            raise BadArgument(
-                f"Only 'default' and 'pandas' output are supported, not {transform!r}."
-            )
-        self._as_frame = self._as_frame if transform is None else transform == "pandas"
-        return self

@@ -1,4 +1,4 @@
-"""apriori, fpgrowth and fpmax. All three run the `auto` miner."""
+"""apriori, fpgrowth, hmine and fpmax. All four run the `auto` miner."""
 
 import numpy as np
 import pandas as pd
@@ -7,9 +7,11 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.options import ItemsetOptions, Reading, Running
+from basketry.common.options import ItemsetOptions, Reading, Running, SetKind
 from basketry.itemsets.question import ItemsetQuestion
-from basketry.mlxtend.common import BadArgument, frozensets, refuse_null_values
+from basketry.mlxtend.common import BadArgument, check_flags
+from basketry.mlxtend.gaps import Gaps
+from basketry.output.frames import python_sets
 from basketry.output.sinks import Memory
 from basketry.reading.formats import matrices
 from basketry.reading.formats.python import Lists
@@ -39,7 +41,17 @@ def fpgrowth(
     verbose: int = 0,
 ) -> pd.DataFrame:
     """Frequent itemsets of a one-hot frame, as the columns `support` and `itemsets`."""
-    refuse_null_values(null_values)
+    return _mine(df, min_support, use_colnames, max_len, "all", null_values)
+
+
+def hmine(
+    df: pd.DataFrame,
+    min_support: float = 0.5,
+    use_colnames: bool = False,
+    max_len: int | None = None,
+    verbose: int = 0,
+) -> pd.DataFrame:
+    """Frequent itemsets of a one-hot frame, as the columns `support` and `itemsets`."""
     return _mine(df, min_support, use_colnames, max_len, "all")
 
 
@@ -52,8 +64,7 @@ def fpmax(
     verbose: int = 0,
 ) -> pd.DataFrame:
     """Maximal frequent itemsets of a one-hot frame; `max_len` leaves out the longer ones."""
-    refuse_null_values(null_values)
-    return _mine(df, min_support, use_colnames, max_len, "maximal")
+    return _mine(df, min_support, use_colnames, max_len, "maximal", null_values)
 
 
 def _baskets(df: pd.DataFrame) -> Lists:
@@ -61,26 +72,20 @@ def _baskets(df: pd.DataFrame) -> Lists:
     positions = arrays.from_numpy(np.arange(df.shape[1]))
     if df.shape[1] and all(isinstance(kind, pd.SparseDtype) for kind in df.dtypes):
         columns = matrices.sparse_columns(df)
-        _check_flags(np.concatenate([column.sp_values for column in columns]))
+        check_flags(np.concatenate([column.sp_values for column in columns]))
         return matrices.from_sparse_columns(columns, positions)
     matrix = df.to_numpy()
-    _check_flags(matrix)
+    check_flags(matrix)
     return matrices.from_dense(matrix, positions)
 
 
-def _check_flags(values: np.ndarray) -> None:
-    if values.dtype != bool:
-        is_missing = pd.isna(values)
-        others = values[is_missing] if is_missing.any() else values[(values != 0) & (values != 1)]
-        if len(others):
-            raise BadArgument(
-                f"A one-hot frame holds True, False, 0 or 1, but this one holds {others[0]}. "
-                "basketry.mine_itemsets reads quantities, gaps and other layouts."
-            )
-
-
 def _mine(
-    df: pd.DataFrame, min_support: float, use_colnames: bool, max_len: int | None, kind: str
+    df: pd.DataFrame,
+    min_support: float,
+    use_colnames: bool,
+    max_len: int | None,
+    kind: SetKind,
+    has_gaps: bool = False,
 ) -> pd.DataFrame:
     try:
         options = ItemsetOptions(min_support=min_support, max_length=max_len or None, kind=kind)
@@ -89,22 +94,24 @@ def _mine(
     if not len(df):
         return pd.DataFrame({"support": np.zeros(0), "itemsets": np.zeros(0, object)})
     with start(Running()) as run:
-        question, sink = ItemsetQuestion(run, load(run, _baskets(df), Reading()), options), Memory()
+        gaps, sink = Gaps(run, df) if has_gaps else None, Memory()
+        data = load(run, _baskets(gaps.candidates(min_support) if gaps else df), Reading())
+        question = ItemsetQuestion(run, data, options)
         sink.start(question.schema, run.room)
         question.answer(sink)
-    table = sink.table()
-    offsets, items = arrays.list_parts(table["items"])
+        offsets, lists = arrays.list_parts(sink.table()["items"])
+        items, supports = arrays.to_numpy(lists), arrays.to_numpy(sink.table()["support"])
+        supports = gaps.supports((offsets, items)) if gaps else supports
     keys = {
         "length": arrays.from_numpy(np.diff(offsets)),
-        "items": arrays.as_sortable_bytes(offsets, arrays.to_numpy(items)),
+        "items": arrays.as_sortable_bytes(offsets, items),
     }
     order = arrays.to_numpy(pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys]))
+    order = order[supports[order] >= min_support] if gaps else order
     names = np.fromiter(
         df.columns.tolist() if use_colnames else range(df.shape[1]), object, df.shape[1]
     )
-    sets = frozensets(offsets, names[arrays.to_numpy(items)])
-    found = pd.DataFrame(
-        {"support": arrays.to_numpy(table["support"])[order], "itemsets": sets[order]}, copy=False
-    )
+    sets = python_sets(offsets, names[items], frozenset)
+    found = pd.DataFrame({"support": supports[order], "itemsets": sets[order]}, copy=False)
     found.attrs["baskets"] = len(df)
     return found

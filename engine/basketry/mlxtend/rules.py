@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,13 @@ from basketry.common import arrays
 from basketry.common.options import Mining, Running
 from basketry.common.wording import listed
 from basketry.itemsets.chunks import PlainSets
-from basketry.mlxtend.common import BadArgument, MissingSubset, frozensets, refuse_null_values
+from basketry.mlxtend.common import BadArgument, MissingArgument, MissingSubset
+from basketry.mlxtend.gaps import Gaps
 from basketry.mlxtend.splitting import split_sets
+from basketry.output.frames import python_sets
 from basketry.reading.formats.python import is_nested
 from basketry.rules import measures
+from basketry.rules.counting import Side
 from basketry.rules.schema import SIDES
 from basketry.runtime.run import start
 
@@ -39,22 +44,13 @@ def association_rules(
     return_metrics: Sequence[str] = METRICS,
 ) -> pd.DataFrame:
     """Rules from a frame of `support` and `itemsets` whose `metric` reaches `min_threshold`."""
-    refuse_null_values(null_values)
-    if not len(df) or not {"support", "itemsets"} <= set(df.columns):
-        raise BadArgument(
-            "The frame needs at least one row, and the columns 'support' and 'itemsets'."
-        )
+    if null_values and (df_orig is None or num_itemsets == 1):
+        raise MissingArgument("null_values needs df_orig, and its number of rows as num_itemsets.")
     metric = "support" if support_only else metric
-    if unknown := sorted({metric, *return_metrics} - set(METRICS)):
-        raise BadArgument(f"There is no metric {unknown[0]!r}; choose among {listed(METRICS)}.")
+    _check(df, [metric, *return_metrics])
     itemsets, supports = df["itemsets"].to_numpy(), df["support"].to_numpy(float)
-    for itemset in itemsets:
-        if not is_nested(itemset):
-            raise BadArgument(
-                f"The column 'itemsets' must hold sets, but it holds {itemset!r:.60}. A CSV file "
-                "keeps only their text: save the frame with to_pickle, or turn the text into sets."
-            )
-    counts, baskets = _as_counts(supports, [df.attrs.get("baskets"), num_itemsets])
+    guesses = [df.attrs.get("baskets"), num_itemsets]
+    counts, baskets = (supports, 1) if null_values else _as_counts(supports, guesses)
     offsets = arrays.offsets_of(np.fromiter(map(len, itemsets), np.int64, len(df)))
     ids, labels = pd.factorize(
         np.fromiter(itertools.chain.from_iterable(itemsets), object, offsets[-1])
@@ -62,15 +58,14 @@ def association_rules(
     # The engine prunes by confidence, with a margin; the rows that it finds are judged here.
     scaled = np.maximum(1, counts if baskets > 1 else np.rint(supports * SCALE)).astype(np.int64)
     is_pruned = metric == "confidence" and (baskets > 1 or supports.min() * SCALE > 1000)
-    least = min(max(0, min_threshold * 0.99), 1) if is_pruned else 0
-
-    def measured(name: str, rows: np.ndarray) -> np.ndarray:
-        both, left, right = counts[rows.T]
-        return _metric(name, measures.Counts(both, left, right, baskets))
-
-    kept, sides = [np.zeros((0, 3), np.int64)], []
+    least = min(max(0, min_threshold * 0.99), 1) if is_pruned and not null_values else 0
+    are_reusable = not support_only and set(map(type, itemsets)) == {frozenset}
+    found = {f"{side}s": [np.zeros(0, object)] for side in SIDES}
+    found |= {name: [np.zeros(0)] for name in return_metrics}
     with start(Running()) as run:
         sets = PlainSets(offsets, ids.astype(np.int64), scaled)
+        gaps = Gaps(run, df_orig) if null_values and not support_only else None
+        positions = _positions(labels, df_orig) if gaps else ids
         most = min(Mining().limit, run.room // (BYTES_PER_SET if support_only else BYTES_PER_RULE))
         for batch, rows in split_sets(run, sets, len(labels), least, most):
             if not support_only and (rows < 0).any():
@@ -78,21 +73,54 @@ def association_rules(
                     "The frame lacks the support of some subsets of its itemsets. "
                     "Give all frequent itemsets, or use support_only=True."
                 )
-            qualifies = measured(metric, rows) >= min_threshold
-            kept.append(rows[qualifies])
-            sides.append(arrays.take(batch.select(SIDES), qualifies))
-    rows, columns = np.concatenate(kept), {}
-    are_reusable = not sides or (not support_only and set(map(type, itemsets)) == {frozenset})
-    for at, side in enumerate(SIDES, 1):
-        if are_reusable:
-            columns[f"{side}s"] = itemsets[rows[:, at]]
-        else:
-            side_offsets, items = arrays.list_parts(pa.Table.from_batches(sides)[side])
-            columns[f"{side}s"] = frozensets(side_offsets, labels[arrays.to_numpy(items)])
-    for name in return_metrics:
-        is_known = name == "support" or not support_only
-        columns[name] = measured(name, rows) if is_known else np.full(len(rows), np.nan)
-    return pd.DataFrame(columns, copy=False)
+            known = gaps.rule_metrics(*_sides(batch, positions)) if gaps else {}
+            both, left, right = counts[rows.T]
+            own = measures.Counts(both, left, right, baskets)
+            kept = (known[metric] if metric in known else _metric(metric, own)) >= min_threshold
+            if are_reusable:
+                sides = list(itemsets[rows[kept, 1:].T])
+            else:
+                sides = [
+                    python_sets(*s, frozenset) for s in _sides(arrays.take(batch, kept), labels)
+                ]
+            for side, column in zip(SIDES, sides, strict=True):
+                found[f"{side}s"].append(column)
+            own = measures.Counts(both[kept], left[kept], right[kept], baskets)
+            for name in dict.fromkeys(return_metrics):
+                if support_only and name != "support":
+                    found[name].append(np.full(len(own.both), np.nan))
+                else:
+                    found[name].append(known[name][kept] if name in known else _metric(name, own))
+    return pd.DataFrame({name: np.concatenate(parts) for name, parts in found.items()}, copy=False)
+
+
+def _check(df: pd.DataFrame, metrics: list[str]) -> None:
+    if not len(df) or not {"support", "itemsets"} <= set(df.columns):
+        raise BadArgument(
+            "The frame needs at least one row, and the columns 'support' and 'itemsets'."
+        )
+    if unknown := sorted(set(metrics) - set(METRICS)):
+        raise BadArgument(f"There is no metric {unknown[0]!r}; choose among {listed(METRICS)}.")
+    for itemset in df["itemsets"].to_numpy():
+        if not is_nested(itemset):
+            raise BadArgument(
+                f"The column 'itemsets' must hold sets, but it holds {itemset!r:.60}. A CSV file "
+                "keeps only their text: save the frame with to_pickle, or turn the text into sets."
+            )
+
+
+def _sides(rules: pa.RecordBatch, values: np.ndarray) -> list[Side]:
+    parts = (arrays.list_parts(rules[side]) for side in SIDES)
+    return [(offsets, values[arrays.to_numpy(ids)]) for offsets, ids in parts]
+
+
+def _positions(labels: np.ndarray, frame: Any) -> np.ndarray:
+    """As in mlxtend, whole numbers are the columns' positions, and anything else their names."""
+    are_positions = all(isinstance(label, Integral) for label in labels)
+    columns = pd.RangeIndex(frame.shape[1]) if are_positions else frame.columns
+    if (positions := columns.get_indexer(labels)).min() < 0:
+        raise BadArgument(f"df_orig has no column {labels[positions.argmin()]!r}.")
+    return np.asarray(positions)
 
 
 def _metric(name: str, counts: measures.Counts) -> np.ndarray:

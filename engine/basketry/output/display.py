@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from basketry.common.wording import counted, printable
+from basketry.output.ordering import IDS
 from basketry.output.origin import origin_of, set_columns
 
 HIDDEN: tuple[str, ...] = ("antecedent_count", "consequent_count", "item_count", "partner_count")
@@ -15,12 +16,12 @@ PERCENTAGES = ("support", "confidence", "change")
 def shown(name: str, value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(
-            shown(name, item) if isinstance(item, str) else str(item) for item in value
+            printable(f'"{item}"' if "," in item else item) for item in map(str, value)
         )
     if isinstance(value, str):
-        return printable(f'"{value}"' if "," in value else value)
+        return printable(value)
     if not isinstance(value, float):
-        return f"{value:,}"
+        return str(value) if name in IDS else f"{value:,}"
     if name.rpartition("_")[2] in PERCENTAGES and name != "all_confidence":
         return f"{100 * value:.3g}%"
     if name == "value":
@@ -78,6 +79,12 @@ def html_table(summary: str, table: pa.Table) -> str:
         numeric=numeric,
         rows=zip(*columns.values(), strict=True),
     )
+
+
+def html_list(summary: str, lines: list[str]) -> str:
+    from basketry.output.report.templates import render
+
+    return render("list.html", summary=summary, lines=lines)
 
 
 def sentences(rules: pa.Table, baskets: int) -> list[str]:

@@ -1,5 +1,6 @@
 """The one order in which rows are ranked: by a measure, then count, then size, then labels."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from basketry.common import arrays
 from basketry.common.options import LOWER_IS_BETTER
 from basketry.output.origin import set_columns
 
+IDS = "basket", "item", "partner", "segment"  # which may be numbers, but measure nothing
 COUNTS = "count", "first_count", "second_count"
 
 
@@ -45,18 +47,44 @@ def sizes_of(table: pa.Table) -> np.ndarray:
     return sum(lengths, np.zeros(len(table), np.int64))
 
 
+def counts_of(table: pa.Table) -> np.ndarray:
+    return np.sum([arrays.to_numpy(table[n]) for n in COUNTS if n in table.column_names], axis=0)
+
+
 def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = False) -> pa.Table:
     scores = badness(table, by, reverse)
     if top is not None and top < len(scores):
         near = scores <= np.partition(scores, top - 1)[top - 1]
         table, scores = arrays.take(table, near), scores[near]
     sets = [arrays.list_parts(table[name]) for name in set_columns(table.schema)]
-    counts = sum(arrays.to_numpy(table[n]) for n in COUNTS if n in table.column_names)
-    keys = [arrays.from_numpy(np.asarray(key)) for key in (scores, -counts, sizes_of(table))]
+    keys = [
+        arrays.from_numpy(np.asarray(key)) for key in (scores, -counts_of(table), sizes_of(table))
+    ]
     keys += [arrays.as_sortable_bytes(offsets, _ranks(labels)) for offsets, labels in sets]
     names = list(map(str, range(len(keys))))
     order = pc.sort_indices(pa.Table.from_arrays(keys, names), [(n, "ascending") for n in names])
     return table.take(order[:top])
+
+
+def sorted_rows(table: pa.Table, columns: Sequence[str], reverse: Sequence[bool]) -> pa.Table:
+    """Figures go best first, and labels and sets in rising order. Ties keep their order."""
+    keys = []
+    for name, is_reversed in zip(columns, reverse, strict=True):
+        if is_figure(table.schema, name):
+            keys.append(badness(table, name, is_reversed))
+            continue
+        column = arrays.whole(table[name])
+        if pa.types.is_list(column.type):
+            offsets, labels = arrays.list_parts(column)
+            column = arrays.as_sortable_bytes(offsets, _ranks(labels))
+        ranks = arrays.to_numpy(pc.rank(column, tiebreaker="dense")).view(np.int64)
+        keys.append(-ranks if is_reversed else ranks)
+    return arrays.take(table, np.lexsort(keys[::-1]))
+
+
+def is_figure(schema: pa.Schema, name: str) -> bool:
+    kind = schema.field(name).type
+    return name not in IDS and bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
 
 def best_by_segment(table: pa.Table, by: str, top: int) -> pa.Table:

@@ -8,6 +8,8 @@ import pyarrow as pa
 from basketry.common.errors import BasketryError
 
 FORMAT = 1
+SETS = "items", "antecedent", "consequent"
+STILL_TRUE = "kind", "noun", "next", "codes", "integer_labels", "sorted_by"  # after a recount
 NEXT_MARKS = "bought", "added"  # without `new_only`, and with it
 
 
@@ -17,7 +19,13 @@ def set_columns(schema: pa.Schema) -> list[str]:
 
 def with_origin(schema: pa.Schema, baskets: int, origin: dict[str, Any]) -> pa.Schema:
     described = json.dumps({**origin, "format": FORMAT}, default=str)
-    return schema.with_metadata({"baskets": str(baskets), "basketry": described})
+    own = {b"baskets": str(baskets), b"basketry": described}
+    return schema.with_metadata((schema.metadata or {}) | own)
+
+
+def changed_origin(table: pa.Table, **changes: Any) -> pa.Table:
+    described = json.dumps(origin_of(table.schema) | changes)
+    return table.replace_schema_metadata((table.schema.metadata or {}) | {b"basketry": described})
 
 
 def origin_of(schema: pa.Schema) -> dict[str, Any]:
@@ -41,7 +49,7 @@ def shown_origin(schema: pa.Schema) -> dict[str, Any]:
     }
     return (
         mined
-        | {name: origin[name] for name in ("kind", "noun") if name in origin}
+        | {name: origin[name] for name in STILL_TRUE if name in origin}
         | dict(origin.get("recounted", {}))
     )
 

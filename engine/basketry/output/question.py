@@ -33,8 +33,7 @@ class Kind:
     schema: pa.Schema  # the columns that it has at the least, with text for items
     ranked_by: str  # by default
     narrowing: tuple[str, ...]  # options that make the answer smaller
-    # Given rows from a text file and their number of baskets: with what that format lost.
-    restore: Callable[[pa.Table, int], pa.Table] | None = None
+    restore: Callable[[pa.Table], pa.Table] | None = None  # what a text file or a frame has lost
     baskets_in: Callable[[pa.Table], int] = _baskets_by_support  # of rows that do not record it
     sides: tuple[str, ...] = ()  # columns of single items, where rows hold no sets
     in_order: bool = False  # whether the rows have an order of their own

@@ -1,24 +1,25 @@
 """What every result can do with its rows."""
 
-import os
-import sys
-from collections.abc import Iterator
-from typing import Any, Protocol, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, Self, overload
 
+import numpy as np
 import pyarrow as pa
 
+from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.extras import optional
 from basketry.common.options import Mining
-from basketry.common.wording import counted, listed, suggestion, without_secrets
-from basketry.output import display, targets
-from basketry.output.ordering import best_rows
-from basketry.output.origin import baskets_of, origin_of, set_columns
+from basketry.common.wording import counted, listed, note, suggestion, without_secrets
+from basketry.output import display, frames
+from basketry.output.glossary import meaning_of
+from basketry.output.ordering import best_rows, is_figure, sorted_rows
+from basketry.output.origin import baskets_of, changed_origin, origin_of, ranking_of, set_columns
 from basketry.output.question import Kind
+from basketry.output.rows import SHOWN_ROWS, Rows, Tabular
+from basketry.output.saved import as_result
 from basketry.output.thresholds import thresholds_line
 
-SHOWN_ROWS, MOST_SENTENCES = 10, 20
-FileName = str | os.PathLike[str]
+MOST_SENTENCES = 20
 
 
 class Elsewhere(Protocol):
@@ -33,7 +34,7 @@ class Elsewhere(Protocol):
     def read(self, kind: Kind, /) -> pa.Table: ...
 
 
-class Result:
+class Result(Tabular):
     """Rows in Arrow: in memory, in the file that they were streamed to, or on a cluster."""
 
     kind: Kind
@@ -41,6 +42,14 @@ class Result:
     def __init__(self, rows: pa.Table | Elsewhere, stats: dict[str, Any] | None = None) -> None:
         self._rows = rows
         self.stats = stats or {}
+
+    @classmethod
+    def from_frame(cls, frame: Any) -> Self:
+        """From pandas, Polars, DuckDB or Arrow, with the columns that such a result has."""
+        table = frames.from_frame(frame)
+        if foreign := [n for n in table.column_names if not meaning_of(n) and n != "next"]:
+            note(f"A result has no place for the columns {listed(foreign)}, so they are left out.")
+        return cls(as_result("The frame", table.drop_columns(foreign), [cls.kind])[1])
 
     def __len__(self) -> int:
         return len(self.to_arrow()) if self._is_here else self._rows.size
@@ -79,17 +88,44 @@ class Result:
                 row |= {name: integers.get(row[name], row[name]) for name in self.kind.sides}
                 yield row
 
-    def to_pandas(self) -> Any:
-        """Sets are Arrow-backed lists, or plain lists where integers and text are mixed."""
-        pandas, table = optional("pandas", "frames"), self.to_arrow()
-        if self.origin.get("integer_labels"):
-            return pandas.DataFrame(list(self), columns=table.column_names)
-        return table.to_pandas(
-            types_mapper=lambda kind: pandas.ArrowDtype(kind) if pa.types.is_list(kind) else None
-        )
+    @overload
+    def __getitem__(self, key: int) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, key: str) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, key: list[str]) -> Rows: ...
+    @overload
+    def __getitem__(self, key: slice | np.ndarray) -> Self: ...
+    def __getitem__(self, key: Any) -> Any:
+        """A row by its number; a column or some, by name; or the rows of a slice or a mask."""
+        table = self.to_arrow()
+        if isinstance(key, str):
+            return frames.column_of(table, self._column(key))
+        if isinstance(key, list) and key and all(isinstance(name, str) for name in key):
+            return Rows(table.select(list(map(self._column, key))), self.origin["noun"])
+        if isinstance(key, slice) and key.step is None:
+            start, stop, _ = key.indices(len(table))
+            step = f"rows {start + 1:,} to {stop:,}" if start else f"the first {stop:,}"
+            return self._narrowed(table[start : max(start, stop)], step, in_order=True)
+        if (rows := np.arange(len(table))[key]).ndim == 0:
+            return next(iter(type(self)(table[int(rows) : int(rows) + 1])))
+        order = {} if np.all(np.diff(rows) > 0) else {"in_order": True}
+        return self._narrowed(arrays.take(table, rows), "some chosen rows", **order)
 
-    def to_polars(self) -> Any:
-        return optional("polars", "frames").from_arrow(self.to_arrow())
+    def _narrowed(self, rows: pa.Table, step: str, **changes: Any) -> Self:
+        """The origin records what was left out, and how."""
+        before = self.origin.get("narrowed", {"from": len(self), "steps": []})
+        if len(rows) < len(self):
+            changes["narrowed"] = before | {"steps": [*before["steps"], step]}
+        return type(self)(changed_origin(rows, **changes))
+
+    def _column(self, name: str) -> str:
+        if name not in (names := self.schema.names):
+            raise BasketryError(
+                f"There is no column {name!r}.{suggestion(str(name), names)} "
+                f"The columns are {listed(names)}."
+            )
+        return name
 
     def to_ray(self) -> Any:
         """A Ray Dataset. What was mined from one has stayed on the cluster, and is not copied."""
@@ -102,61 +138,64 @@ class Result:
         own = getattr(self._rows, "to_ray", None)
         return own() if own else dataset_of([self.to_arrow()])
 
-    def write(self, output: FileName) -> None:
-        """Save to a .parquet, .csv, .jsonl, .arrow, .xlsx or .html file, or to a folder/."""
-        table = self.to_arrow()
-        with targets.opened(os.fspath(output)) as sink:
-            sink.start(table.schema, sys.maxsize)
-            sink.pour(table)
-
     def filter(self, where: str) -> Self:
         """The rows that meet a SQL condition, such as `lift > 2 and 'tea' in antecedent`."""
         from basketry.output.filtering import rows_meeting
 
-        return type(self)(rows_meeting(self.to_arrow(), where))
+        return self._narrowed(rows_meeting(self.to_arrow(), where), f"those with {where}")
 
-    def sort(self, by: str | None = None, *, reverse: bool = False) -> Self:
-        """The best rows first; by default itemsets by count and rules by leverage."""
-        return type(self)(best_rows(self.to_arrow(), self._measure(by), None, reverse))
+    def sort(
+        self, by: str | Sequence[str] | None = None, *, reverse: bool | Sequence[bool] = False
+    ) -> Self:
+        """By a column or several: the best figures first, and labels from A to Z.
 
-    def top(self, rows: int = SHOWN_ROWS, by: str | None = None) -> Self:
+        By default itemsets go by count and rules by leverage. `reverse` may be one for each column.
+        """
+        table, columns = self.to_arrow(), self._columns(by)
+        turned = list(reverse) if isinstance(reverse, Sequence) else [reverse] * len(columns)
+        if len(turned) != len(columns):
+            raise BasketryError(f"`reverse` needs one value for each of {listed(columns)}.")
+        if is_figure(table.schema, columns[-1]):
+            table, earlier = best_rows(table, columns[-1], None, turned.pop()), columns[:-1]
+        else:
+            table, earlier = best_rows(table, self._columns(None)[0]), columns
+        table = sorted_rows(table, earlier, turned) if earlier else table
+        return type(self)(changed_origin(table, in_order=True, sorted_by=columns))
+
+    def top(self, rows: int = SHOWN_ROWS, by: str | Sequence[str] | None = None) -> Self:
         """The first rows of `sort`."""
-        return type(self)(best_rows(self.to_arrow(), self._measure(by), Mining(top=rows).top))
+        top, columns = Mining(top=rows).top, self._columns(by)
+        if len(columns) == 1 and is_figure(self.schema, columns[0]):
+            best = best_rows(self.to_arrow(), columns[0], top)
+        else:
+            best = self.sort(columns).to_arrow()[:top]
+        step = f"the best {len(best):,} by {' and '.join(columns)}"
+        return self._narrowed(best, step, in_order=True, sorted_by=columns)
 
     def head(self, rows: int = SHOWN_ROWS) -> Self:
-        return type(self)(self.to_arrow()[:rows])
+        return self[:rows]
 
-    def _measure(self, by: str | None) -> str:
-        table = self.to_arrow()
-        names = [
-            n
-            for n in table.column_names
-            if display.is_numeric(table, n) and n not in self.kind.sides
-        ]
-        if by is not None and by not in names:
-            raise BasketryError(
-                f"There is no column {by!r}.{suggestion(by, names)} Sort by one of {listed(names)}."
-            )
-        return by or self.kind.ranked_by
+    def _columns(self, by: str | Sequence[str] | None) -> list[str]:
+        names = [by] if isinstance(by, str) else by or [self.kind.ranked_by]
+        return list(map(self._column, names))
 
     def plot(self) -> Any:
         """The report's charts, for a notebook."""
-        from basketry.output.report.page import plot_result
+        from basketry.output.report.plots import plot_result
 
         return plot_result(self.to_arrow())
 
     def _preview(self) -> tuple[str, pa.Table]:
         """Rows that were put in an order keep it; else the best are shown."""
         table = self.to_arrow()
-        is_ranked = self.origin.get("in_order") or self.origin.get("options", {}).get("top")
-        is_mined, noun = bool(self.stats) and not is_ranked, self.origin["noun"]
-        most = MOST_SENTENCES if self.origin.get("as_sentences") else SHOWN_ROWS
-        whole = "visit pair" if "next" in self.origin else "basket"
-        summary = f"{counted(len(self), noun)} in {counted(self.baskets, whole)}"
+        origin, by = self.origin, ranking_of(table.schema)
+        is_in_order = origin.get("in_order") or origin.get("options", {}).get("top")
+        most = MOST_SENTENCES if origin.get("as_sentences") else SHOWN_ROWS
+        whole = "visit pair" if "next" in origin else "basket"
+        summary = f"{counted(len(self), origin['noun'])} in {counted(self.baskets, whole)}"
         if len(self) > most:
-            best = f"best {most} by {self.kind.ranked_by}"
-            summary += f"; the {best if is_mined else f'first {most}'}"
-        rows = best_rows(table, self.kind.ranked_by, most) if is_mined else table[:most]
+            summary += f"; the first {most}" if is_in_order else f"; the best {most} by {by}"
+        rows = table[:most] if is_in_order else best_rows(table, by, most)
         return f"{summary}. {line}" if (line := thresholds_line(table.schema)) else summary, rows
 
     def __repr__(self) -> str:
@@ -170,4 +209,9 @@ class Result:
         return f"{summary}\n{display.plain_table(table)}"
 
     def _repr_html_(self) -> str | None:
-        return display.html_table(*self._preview()) if self._is_here else None
+        if not self._is_here:
+            return None
+        summary, table = self._preview()
+        if self.origin.get("as_sentences"):
+            return display.html_list(summary, display.sentences(table, self.baskets))
+        return display.html_table(summary, table)

@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.wording import is_uri, without_secrets
+from basketry.common.wording import is_uri, listed, named, without_secrets
 from basketry.data.labels import as_integers_if_all_are
+from basketry.output.flat import SIZE
 from basketry.output.formats.files import read_parquet, too_large_to_load
-from basketry.output.origin import baskets_of, origin_of, with_origin, without_marks
+from basketry.output.ordering import IDS
+from basketry.output.origin import SETS, baskets_of, origin_of, with_origin, without_marks
 from basketry.output.question import Kind
 from basketry.output.targets import ending_of, is_folder
 from basketry.reading.files import File, find_files
@@ -58,37 +60,60 @@ def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tu
         table = read_parts(target, room)
     else:
         table = _read_file(target, kinds, room)
+    return as_result(target, table, kinds)
+
+
+def as_result(target: str, table: pa.Table, kinds: Sequence[Kind]) -> tuple[Kind, pa.Table]:
+    """With the types and the metadata of its kind."""
     table, marked = without_marks(table)
     origin = origin_of(table.schema) | marked
-    named = [kind for kind in kinds if kind.name == origin.get("kind", kind.name)]
-    kind = _kind_of(target, table.column_names, named)
-    table = table.cast(pa.schema(map(_with_plain_items, table.schema), table.schema.metadata))
-    if b"baskets" in (table.schema.metadata or {}):
-        baskets = baskets_of(table.schema)
-    else:
-        baskets = kind.baskets_in(table)
-        table = kind.restore(table, baskets) if kind.restore else table
-    about = kind.about(origin.get("options", {}).get("by", kind.ranked_by))
-    return kind, table.replace_schema_metadata(
-        with_origin(table.schema, baskets, about | origin).metadata
-    )
+    possible = [kind for kind in kinds if kind.name == origin.get("kind", kind.name)]
+    kind = _kind_of(target, table.column_names, possible)
+    fields = [_with_plain_type(field, kind) for field in table.schema]
+    try:
+        table = table.cast(pa.schema(fields, table.schema.metadata))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise BasketryError(f"{without_secrets(target)} is not a result: {error}") from None
+    if blank := [f.name for f in fields if table[f.name].null_count and f.type != pa.float64()]:
+        raise BasketryError(f"{without_secrets(target)} has blanks in {listed(blank)}.")
+    is_recorded = b"baskets" in (table.schema.metadata or {})
+    baskets = baskets_of(table.schema) if is_recorded else kind.baskets_in(table)
+    about = kind.about(origin.get("options", {}).get("by", kind.ranked_by)) | origin
+    about["ranked_by"] = (
+        about["ranked_by"] in table.column_names and about["ranked_by"]
+    ) or kind.ranked_by
+    table = table.replace_schema_metadata(with_origin(table.schema, baskets, about).metadata)
+    return kind, kind.restore(table) if kind.restore else table
 
 
 def _kind_of(target: str, names: Sequence[str], kinds: Sequence[Kind]) -> Kind:
+    if any(name + SIZE in names for name in SETS):
+        raise BasketryError(
+            f"{without_secrets(target)} is {named('flat')}, which is for other programs. "
+            "To load a result again, save it without that."
+        )
+    lacking = []
     for kind in kinds:
         needed = {field.name for field in kind.schema if not pa.types.is_floating(field.type)}
-        if needed | ({"support"} & set(kind.schema.names)) <= set(names):
+        needed |= {"support"} & set(kind.schema.names)
+        if needed <= set(names):
             return kind
+        lacking.append(sorted(needed - set(names)))
+    missing = listed(sorted(lacking, key=len)[0] if lacking else ())
     raise BasketryError(
-        f"{without_secrets(target)} is not a result of basketry: columns are missing."
+        f"{without_secrets(target)} is not a result of basketry: columns are missing: {missing}."
     )
 
 
-def _with_plain_items(field: pa.Field) -> pa.Field:
-    if not hasattr(field.type, "value_type"):
-        return field
-    is_integer = pa.types.is_integer(field.type.value_type)
-    return field.with_type(pa.list_(pa.int64() if is_integer else pa.string()))
+def _with_plain_type(field: pa.Field, kind: Kind) -> pa.Field:
+    """Labels and values may be whole numbers; other columns have one type."""
+    is_set = hasattr(field.type, "value_type") and not pa.types.is_dictionary(field.type)
+    is_integer = pa.types.is_integer(getattr(field.type, "value_type", field.type))
+    if is_set or field.name in IDS:
+        label = pa.int64() if is_integer else pa.string()
+        return field.with_type(pa.list_(label) if is_set else label)
+    is_whole = field.name == "value" and is_integer
+    return field.with_type(pa.int64() if is_whole else _type_of(field.name, kind))
 
 
 def _read_file(target: str, kinds: Sequence[Kind], room: float) -> pa.Table:
@@ -113,7 +138,7 @@ def _type_of(name: str, kind: Kind) -> pa.DataType:
     """A column that not every result of the kind has is a label, a set or a figure."""
     if name.endswith("_label") or name in ("segment", "next"):
         return pa.string()
-    if name in ("items", "antecedent", "consequent", "baskets"):
+    if name in (*SETS, "baskets"):
         return pa.int64() if name == "baskets" else pa.list_(pa.string())
     return kind.schema.field(name).type if name in kind.schema.names else pa.float64()
 

@@ -10,7 +10,9 @@ from basketry.common.errors import BasketryError
 from basketry.common.places import matches, place_of
 from basketry.common.wording import named, without_secrets
 from basketry.output.atomic import replacing
-from basketry.output.formats.files import Arrow, Csv, JsonLines, Page, Parquet, Workbook
+from basketry.output.flat import Flat
+from basketry.output.formats.files import Arrow, Csv, JsonLines, Parquet, Workbook
+from basketry.output.report.keeping import Page
 from basketry.output.sinks import Sink
 from basketry.reading.files import File
 
@@ -70,14 +72,16 @@ def closing(sink: Sink) -> Iterator[Sink]:
 
 
 @contextlib.contextmanager
-def opened(target: str) -> Iterator[Sink]:
+def opened(target: str, flat: bool = False) -> Iterator[Sink]:
     """A sink whose file appears when the block ends well."""
     check_format(target)
+    if flat and ending_of(target) == ".html":
+        raise BasketryError(f"{named('flat')} is for files of rows, and a report is none.")
     if is_folder(target):
         from basketry.output.formats.folder import staging
 
         with staging(target) as parts:
-            yield parts
+            yield Flat(parts) if flat else parts
     else:
         with replacing(target) as file, closing(SINKS[ending_of(target)](file)) as sink:
-            yield sink
+            yield Flat(sink) if flat else sink

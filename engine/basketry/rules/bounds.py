@@ -109,7 +109,7 @@ def _rarest(space: RuleSpace, side: int) -> int:
     places = np.flatnonzero((space.sides & side > 0) & (data.counts >= space.floor))
     if most <= 1 or len(places) <= 1:
         return int(data.counts[places].min(initial=data.baskets))
-    if len(places) > FEW_NAMED:
+    if len(places) > FEW_NAMED or not data.shards:
         return 0
     sets = [own for size in range(1, most + 1) for own in itertools.combinations(places, size)]
     offsets = arrays.offsets_of(np.array(list(map(len, sets))), np.int64)

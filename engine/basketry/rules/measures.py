@@ -73,6 +73,7 @@ FORMULAS: dict[str, Callable[[Counts], Any]] = {
     "phi": _phi,
     "chi_squared": lambda c: c.total * _phi(c) ** 2,
     "fisher_p": _fisher_p,
+    "added_value": lambda c: c.excess / (c.left * c.total),
 }
 
 

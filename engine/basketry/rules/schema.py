@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.options import EXTRA_MEASURES, USUAL_MEASURES
 from basketry.common.wording import typed
+from basketry.output.origin import baskets_of
 from basketry.output.question import Kind
 from basketry.rules import measures
 
@@ -27,17 +27,24 @@ def rule_batch(
     return pa.RecordBatch.from_arrays([*sides, *numbers], [*SIDES, *RULE_COUNTS, *names])
 
 
-def _with_measures_again(table: pa.Table, baskets: int) -> pa.Table:
+def with_measures(rules: pa.Table, wanted: Sequence[str]) -> pa.Table:
+    """New measures stand after the others."""
+    names = [name for name in measures.columns_for(wanted) if name not in rules.column_names]
+    both, left, right = (arrays.to_numpy(rules[name]) for name in RULE_COUNTS)
+    is_by_segment = "baskets" in rules.column_names
+    total = arrays.to_numpy(rules["baskets"]) if is_by_segment else max(1, baskets_of(rules.schema))
+    values = measures.compute(measures.Counts(both, left, right, total), names)
+    at = sum(name not in ("value", "baskets") for name in rules.column_names)
+    for name, own in zip(names[::-1], values[::-1], strict=True):
+        rules = rules.add_column(at, name, arrays.from_numpy(own))
+    return rules
+
+
+def _with_measures_again(rules: pa.Table) -> pa.Table:
     """JSON has one word for infinite and for undefined, but the counts tell which it was."""
-    for at, name in enumerate(table.column_names):
-        if table[name].null_count and name in (*USUAL_MEASURES, *EXTRA_MEASURES):
-            both, left, right = (arrays.to_numpy(table[n]) for n in RULE_COUNTS)
-            is_by_segment = "baskets" in table.column_names
-            total = arrays.to_numpy(table["baskets"]) if is_by_segment else max(1, baskets)
-            counts = measures.Counts(both, left, right, total)
-            again = arrays.from_numpy(measures.compute(counts, [name])[0])
-            table = table.set_column(at, name, pc.coalesce(arrays.whole(table[name]), again))
-    return table
+    known = [name for name in rules.column_names if name in (*USUAL_MEASURES, *EXTRA_MEASURES)]
+    again = with_measures(rules.drop_columns([n for n in known if rules[n].null_count]), known)
+    return again.select(list(dict.fromkeys([*rules.column_names, *again.column_names])))
 
 
 _USUAL = rule_schema(pa.string(), USUAL_MEASURES)

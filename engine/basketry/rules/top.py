@@ -33,6 +33,7 @@ FIRST_BATCH = 1 << 11  # rules, so that there is soon a bar
 
 class RuleGoal:
     first_rank = 256
+    ranked_by: str
 
     def __init__(self, space: RuleSpace, below_confidence: float = math.inf) -> None:
         self.space, self.run, self.data, self.schema = space, space.run, space.data, space.schema
@@ -61,10 +62,9 @@ class RuleGoal:
         is_short = np.array(self.lengths) <= (bar.size if bar else UNLIMITED)
         return np.maximum(self._floors, np.where(is_short, least(0), least(UNLIMITED)))
 
-    def ranking(self, min_count: int, lengths: range) -> Auto:
+    def ranking(self, min_count: int, lengths: range) -> Auto | None:
         miner = self.space.miner("auto", min_count, range(2, lengths.stop), UNLIMITED)
-        assert isinstance(miner, Auto)
-        return miner
+        return miner if isinstance(miner, Auto) else None
 
     def examine(self, best: Best, min_count: int, lengths: range, most: int, meter: Meter) -> None:
         run = self.run

@@ -203,3 +203,17 @@ def strike_subsets(index: Index, sets: Sets, only_equal: bool) -> None:
 def mark_unstruck(index: Index, sets: Sets, verdicts: Bytes) -> None:
     for row in range(len(sets.counts)):
         verdicts[row] = count_without(index, members(sets, row), 0) == sets.counts[row]
+
+
+@kernel
+def first_without_subsets(index: Index, sets: Sets, scratch: Buffer) -> int:
+    """The first set with a subset of one item less that is absent, or rarer than itself; or -1."""
+    for block in range(0, len(sets.counts), BLOCK_SETS):
+        smaller = count_without_each(index, sets, block, scratch)
+        for row in range(block, min(block + BLOCK_SETS, len(sets.counts))):
+            length = len(members(sets, row))
+            for at in range(length if length > 1 else 0):
+                if smaller[at] < sets.counts[row]:
+                    return row
+            smaller = smaller[length:]
+    return -1

@@ -45,7 +45,7 @@ def with_values(
     run: Run, data: Dataset, alphabet: Alphabet, chunks: Iterable[Chunk]
 ) -> Iterator[Chunk]:
     """As many sets in each pass over the baskets as the memory allows."""
-    if not data.value_scale:
+    if not data.value_scale or data.itemsets:  # which bring their values
         yield from chunks
         return
     worths = item_worths(run, data)

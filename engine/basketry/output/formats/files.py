@@ -7,12 +7,11 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from basketry.common.errors import BasketryError, TooManyResults
+from basketry.common.errors import TooManyResults
 from basketry.common.wording import named
 from basketry.output.formats.text import as_csv, as_json_lines
 from basketry.output.origin import marks_of
-from basketry.output.report.page import PAGE_ROWS, render_page
-from basketry.output.sinks import Memory, Shown, Sink
+from basketry.output.sinks import Memory, Sink
 
 
 class FileSink(Sink):
@@ -64,21 +63,6 @@ class Arrow(Parquet):
     def start(self, schema: pa.Schema, room: int) -> None:
         Sink.start(self, schema, room)
         self.writer = pa.ipc.new_file(self.file, schema)
-
-
-class Page(Shown):
-    def __init__(self, file: IO[bytes]) -> None:
-        super().__init__(PAGE_ROWS)
-        self.file = file
-
-    def start(self, schema: pa.Schema, room: int) -> None:
-        if not schema.metadata:  # recommendations
-            raise BasketryError("A report shows mined results; write these as .csv or .xlsx.")
-        super().start(schema, room)
-
-    def close(self, is_complete: bool) -> None:
-        if is_complete:
-            self.file.write(render_page(self.table(), self.rows).encode())
 
 
 class Workbook(Memory):

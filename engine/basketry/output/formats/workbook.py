@@ -10,13 +10,14 @@ import pyarrow as pa
 from basketry.common.errors import BasketryError
 from basketry.common.wording import typed
 from basketry.output.display import is_numeric, shown
+from basketry.output.glossary import meaning_of
+from basketry.output.ordering import IDS, best_rows
 from basketry.output.origin import baskets_of, origin_of, shown_origin
 from basketry.output.thresholds import thresholds_of
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_CHARACTERS = 32_767
 EXACT_DIGITS = 15  # of a number in a cell
-IDS = ("basket", "item", "partner", "segment")
 FORMATS = dict.fromkeys([*IDS, "rank"], "0") | {
     "support": "0.00#%",
     "confidence": "0.0%",
@@ -44,9 +45,12 @@ def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
         book = xlsxwriter.Workbook(
             content := io.BytesIO(), {"constant_memory": True, "tmpdir": folder}
         )
-        _write_rows(book, table)
+        origin = origin_of(table.schema)
+        is_in_order = origin.get("in_order") or origin.get("ranked_by") not in table.column_names
+        _write_rows(book, table if is_in_order else best_rows(table, origin["ranked_by"]))
         if table.schema.metadata:
             _write_settings(book.add_worksheet("Settings"), table.schema)
+        _write_meanings(book, table.column_names)
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
@@ -60,7 +64,7 @@ def _write_rows(book: Any, table: pa.Table) -> None:
     for column, name in enumerate(names):
         number = FORMATS.get(
             name.removeprefix("first_").removeprefix("second_"),
-            "#,##0" if name.endswith("count") else "0.00",
+            "#,##0" if name.endswith(("count", "size")) else "0.00",
         )
         if is_numeric(table, name):
             sheet.set_column(
@@ -103,6 +107,14 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
     sheet.write_string(row, column, f"{text}\u2060" if is_like_markup else text)
 
 
+def _write_meanings(book: Any, names: list[str]) -> None:
+    sheet = book.add_worksheet("Columns")
+    sheet.set_column(0, 0, 22, book.add_format({"bold": True, "valign": "top"}))
+    sheet.set_column(1, 1, 90, book.add_format({"text_wrap": True}))
+    for row, name in enumerate(names):
+        sheet.write_row(row, 0, [name, meaning_of(name)])
+
+
 def _write_settings(sheet: Any, schema: pa.Schema) -> None:
     origin = shown_origin(schema)
     settings = {
@@ -111,6 +123,8 @@ def _write_settings(sheet: Any, schema: pa.Schema) -> None:
         "basketry": origin.get("version"),
     }
     settings |= {"mined_from": origin["mined_from"]} if "mined_from" in origin else {}
+    if narrowed := origin.get("narrowed"):
+        settings["rows"] = f"of {narrowed['from']:,}, {', then '.join(narrowed['steps'])}"
     settings |= thresholds_of(schema)
     sheet.set_column(0, 1, 28)
     for row, pair in enumerate(

@@ -1,136 +1,122 @@
-"""What goes into the page. Its scripts, in `assets`, draw it with Plotly."""
+"""What goes into the page. Its scripts, in `assets`, filter and draw it."""
 
+import importlib.resources
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.common.wording import printable
-from basketry.output.ordering import best_rows
-from basketry.output.origin import baskets_of, ranking_of, set_columns, shown_origin
+from basketry.data.tally import Tally
+from basketry.output.glossary import meaning_of
+from basketry.output.inventory import inventory_of
+from basketry.output.ordering import is_figure
+from basketry.output.origin import baskets_of, marks_of, origin_of, set_columns, shown_origin
 from basketry.output.report.templates import render
-from basketry.output.thresholds import thresholds_line
+from basketry.output.thresholds import thresholds_line, thresholds_of
 
-PAGE_ROWS = 10_000  # more would slow a page, and swell it past what mail accepts
-
-
-@dataclass(repr=False)
-class Plot:
-    """Charts for a notebook, in a frame of their own, so that they need no extension or network."""
-
-    page: str
-    height: int
-
-    def _repr_html_(self) -> str:
-        return render("frame.html", page=self.page, height=self.height)
-
-    def __repr__(self) -> str:
-        return "<charts, shown in a notebook; elsewhere use write('report.html')>"
+SINGLES = "item", "partner"
 
 
-def render_page(best: pa.Table, total: int, only_charts: bool = False) -> str:
-    """The page for the best rows of a result, which are in order."""
-    best = _with_sets(best)
-    origin, sides = shown_origin(best.schema), set_columns(best.schema)
-    texts = [f.name for f in best.schema if f.type == pa.string() or f.name == "segment"]
-    labels: dict[str, int] = {}
-    columns: dict[str, list[Any]] = {}
-    for name in best.column_names:
-        if name in sides:
-            columns[name] = [
-                [labels.setdefault(str(i), len(labels)) for i in s] for s in best[name].to_pylist()
-            ]
-        elif name in texts:
-            columns[name] = list(map(str, best[name].to_pylist()))
-        else:  # JSON has no infinity, but JavaScript reads the word as one
-            numbers = arrays.to_numpy(best[name], math.nan).tolist()
-            columns[name] = [
-                n if math.isfinite(n) else str(n).replace("inf", "Infinity") for n in numbers
-            ]
-    counts = {str(label): count for label, count in origin.get("top_items", [])}
-    for side in sides if "count" in columns and not texts and "next" not in origin else ():
-        own = columns.get(f"{side}_count", columns["count"])
-        names = list(labels)
-        counts |= {
-            names[items[0]]: n
-            for items, n in zip(columns[side], own, strict=True)
-            if len(items) == 1
-        }
+class Held(NamedTuple):
+    """The rows of a page, in order, and what is known of all `total` rows."""
+
+    rows: pa.Table
+    total: int
+    first: int  # so many are held without a gap
+    items: Tally  # how many rows each has
+    segments: Tally
+
+
+def sides_of(rows: pa.Table) -> list[tuple[np.ndarray, pa.Array]]:
+    """Offsets and labels of each column of sets, or of single items."""
+    if sets := set_columns(rows.schema):
+        return [arrays.list_parts(rows[name]) for name in sets]
+    names = (f"{n}_label" if f"{n}_label" in rows.column_names else n for n in SINGLES)
+    return [(np.arange(len(rows) + 1), arrays.whole(rows[name])) for name in names]
+
+
+def render_page(held: Held, only_charts: bool = False) -> str:
+    rows, schema = held.rows, held.rows.schema
+    origin, whole, sets = shown_origin(schema), origin_of(schema), set_columns(schema)
+    numbers: dict[str, int] = {}
+    sides = [_numbered(offsets, items, numbers) for offsets, items in sides_of(rows)]
+    counts = _item_counts(held, origin, numbers, sides)
     data = {
-        "kind": origin["kind"],
         "noun": origin["noun"],
+        "total": held.total,
+        "names": rows.column_names,
+        "sideNames": sets or SINGLES,
         "sides": sides,
-        "columns": columns,
-        "by": ranking_of(best.schema),
-        "total": total,
-        "texts": texts,
-        "asSentences": origin.get("as_sentences") and origin.get("in_order"),
-        "next": origin.get("next"),
+        "hasIntegers": pa.types.is_integer(sides_of(rows)[0][1].type),
+        "columns": {name: _column(rows, name) for name in rows.column_names if name not in sets},
+        "figures": [name for name in rows.column_names if is_figure(schema, name)],
+        "meanings": {name: meaning_of(name) for name in rows.column_names},
+        "marks": marks_of(schema),
+        "by": (whole.get("sorted_by") or [whole["ranked_by"]])[0],
+        "isListed": whole.get("in_order") and origin["noun"] == "finding",
+        "segments": list(_by_label(held.segments).items()),
+        "thresholds": thresholds_of(schema) | {"floor": origin.get("least_count", 0)},
+        "knowsAllItems": len(counts) + len(origin.get("options", {}).get("exclude", ()))
+        >= origin.get("items", math.inf),
+        **{n: origin.get(n) for n in ("next", "options", "narrowed", "advice", "mined_from")},
     }
-    values = {
-        "origin": origin,
-        "only_charts": only_charts,
-        "thresholds": thresholds_line(best.schema),
+    items = items_for_page(counts, numbers, _by_label(held.items), origin.get("codes", {}))
+    facts = {"held": len(rows), "first": held.first, "thresholds": thresholds_line(schema)}
+    data |= items | {"baskets": baskets_of(schema)}
+    return page_of(origin["kind"], data, origin=origin, only_charts=only_charts, **facts)
+
+
+def _numbered(offsets: np.ndarray, items: pa.Array, numbers: dict[str, int]) -> list[list[int]]:
+    codes, labels = arrays.encode(items)
+    own = [numbers.setdefault(str(label), len(numbers)) for label in labels.to_pylist()]
+    flat = arrays.from_numpy(np.array(own, np.int64)[codes])
+    return list(arrays.list_array(offsets.astype(np.int32), flat).to_pylist())
+
+
+def _column(rows: pa.Table, name: str) -> list[Any]:
+    if not is_figure(rows.schema, name):
+        return list(map(str, rows[name].to_pylist()))
+    values = arrays.to_numpy(rows[name], math.nan).tolist()
+    # JSON has no infinity, but JavaScript reads the word as one.
+    return [n if math.isfinite(n) else str(n).replace("inf", "Infinity") for n in values]
+
+
+def _by_label(tally: Tally) -> dict[str, int]:
+    return dict(zip(map(str, tally.values.to_pylist()), tally.counts.tolist(), strict=True))
+
+
+def _item_counts(
+    held: Held, origin: dict[str, Any], numbers: dict[str, int], sides: list[list[list[int]]]
+) -> dict[str, int]:
+    """As recorded; or else what the rows of single items tell."""
+    if counts := inventory_of(held.rows.schema):
+        return counts
+    labels, names = list(numbers), held.rows.column_names
+    if not ({"segment", "status"} & set(names) or "next" in origin):
+        for name, side in zip(set_columns(held.rows.schema) or SINGLES, sides, strict=True):
+            own = held.rows[f"{name}_count" if f"{name}_count" in names else "count"].to_pylist()
+            counts |= {labels[s[0]]: n for s, n in zip(side, own, strict=True) if len(s) == 1}
+    return counts | {str(label): count for label, count in origin.get("top_items", [])}
+
+
+def items_for_page(
+    counts: dict[str, int], numbers: dict[str, int], rows: dict[str, int], codes: dict[str, str]
+) -> dict[str, Any]:
+    labels = list(numbers | counts)
+    return {
+        "labels": labels,
+        "shown": {at: own for at, n in enumerate(labels) if (own := printable(n)) != n},
+        "codes": {at: codes[label] for at, label in enumerate(labels) if label in codes},
+        "counts": [counts.get(label) for label in labels],
+        "rowCounts": [rows.get(label, 0) for label in labels],
     }
-    return _page(data, baskets_of(best.schema), labels, counts, **values)
 
 
-def _with_sets(rows: pa.Table) -> pa.Table:
-    """Rows of two single items, as rules."""
-    if not (sides := shown_origin(rows.schema).get("sides")):
-        return rows
-    columns, offsets = {}, np.arange(len(rows) + 1, dtype=np.int32)
-    for own, side in zip(sides, ("antecedent", "consequent"), strict=True):
-        shown = f"{own}_label" if f"{own}_label" in rows.column_names else own
-        columns[side] = arrays.list_array(offsets, arrays.whole(rows[shown]))
-        columns[f"{side}_count"] = rows[f"{own}_count"]
-    supports = arrays.to_numpy(rows["count"]) / max(1, baskets_of(rows.schema))
-    columns |= {n: rows[n] for n in rows.column_names if not n.startswith(tuple(sides))}
-    return pa.table(
-        columns | {"support": arrays.from_numpy(supports)}, metadata=rows.schema.metadata
-    )
-
-
-def _page(
-    data: dict[str, Any],
-    baskets: int,
-    labels: dict[str, int],
-    counts: dict[str, int],
-    **values: Any,
-) -> str:
-    for label in counts:
-        labels.setdefault(label, len(labels))
-    data |= {"baskets": baskets, "labels": list(labels), "shown": list(map(printable, labels))}
-    data["counts"] = [counts.get(label) for label in labels]
-    import importlib.resources
-
+def page_of(kind: str, data: dict[str, Any], **values: Any) -> str:
     library = importlib.resources.files("plotly").joinpath("package_data/plotly.min.js")
     return render(
-        f"kinds/{data['kind']}.html",
-        data=data,
-        plotly=library.read_text("utf-8"),
-        page_rows=PAGE_ROWS,
-        **values,
+        f"kinds/{kind}.html", kind=kind, data=data, plotly=library.read_text("utf-8"), **values
     )
-
-
-def plot_result(table: pa.Table) -> Plot:
-    best = best_rows(table, ranking_of(table.schema), PAGE_ROWS)
-    return Plot(render_page(best, len(table), only_charts=True), 1250)
-
-
-def plot_baskets(baskets: int, commonest: list[tuple[Any, int]], lengths: dict[str, int]) -> Plot:
-    data = {
-        "kind": "baskets",
-        "noun": "basket",
-        "sides": [],
-        "texts": [],
-        "columns": {},
-        "total": 0,
-        "lengths": list(lengths.items()),
-    }
-    counts = {str(label): count for label, count in commonest}
-    return Plot(_page(data, baskets, {}, counts, origin={}, only_charts=True), 560)

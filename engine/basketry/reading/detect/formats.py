@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import PurePath
 
 from basketry.common.errors import BasketryError
@@ -38,6 +38,10 @@ MANAGED = {
 }
 SOME_LINES = 200  # to tell a dialect by
 MOST_FOLDERS = 20  # to look into for those
+
+
+class HoldsItemsets(BasketryError):
+    """Only rules can be found in them."""
 
 
 def with_magic(files: list[File], reader: Reader) -> list[File]:
@@ -147,9 +151,9 @@ def _has_quantities(rows: list[str]) -> bool:
     return 2 * len(counted & fields) > len(counted)
 
 
-def refuse_results(name: str, columns: Iterable[str], options: Reading) -> None:
+def refuse_results(name: str, columns: Collection[str], options: Reading) -> None:
     if not options.as_is and any(map(set(columns).issuperset, RESULTS)):
-        raise BasketryError(
+        raise (HoldsItemsets if RESULTS[0] <= set(columns) else BasketryError)(
             f"{name} holds itemsets or rules, not baskets. Give the baskets that they were mined "
             "from. To use a saved result, open it with basketry.load or `basketry show`."
         )

@@ -1,108 +1,135 @@
 // What Plotly is asked to draw. Nothing relies on hue: size, position and lightness carry the meaning.
-const BLUE = "#0b5cad";
-const PALE = "#9dbfe3";
-const BARS = 15;
-const POINTS = 600;
+const GRID = { across: 36, up: 24, from: 600 };
+const NETWORK = { rows: 12, narrowRows: 6 };
 
-const isNarrow = () => byId("frequencies").clientWidth < 420;
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const isNarrow = () => document.documentElement.clientWidth < 600;
 // Plotly reads tags in its texts.
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const wrapped = (text, width) => (text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S{1,${width}}`, "gu")) || []).map(escaped).join("<br>");
-const described = (row) => wrapped(element("p", {}, ...sentence(row)).textContent, 40);
+const wrapped = (text) => (text.match(/\S.{0,39}(?=\s|$)|\S{1,40}/gu) || []).map(escaped).join("<br>");
+const drawn = new Map();
 
-function plot(id, traces, layout) {
-  const axis = (own) => ({ fixedrange: true, automargin: true, zeroline: false, gridcolor: "#e8ecf1", ...own });
+function plot(id, traces, layout, onClick) {
+  const axis = (own) => ({ fixedrange: true, zeroline: false, gridcolor: colour("line"), ...own });
   const chart = byId(id);
-  Plotly.react(chart, traces, {
-    height: 420,
-    margin: { l: 10, r: 10, t: 10, b: 10 },
-    font: { family: "system-ui, sans-serif", size: isNarrow() ? 11 : 13, color: "#1c2430" },
-    hoverlabel: { bgcolor: "#fff", align: "left" },
-    hovermode: "closest",
-    showlegend: false,
-    ...layout,
-    xaxis: axis(layout.xaxis),
-    yaxis: axis(layout.yaxis),
-  }, { displayModeBar: false, responsive: true });
+  const full = {
+    height: 380, margin: { l: 62, r: 14, t: 10, b: 46 }, hovermode: "closest", showlegend: false,
+    font: { family: "system-ui, sans-serif", size: isNarrow() ? 11 : 13, color: colour("ink") },
+    hoverlabel: { bgcolor: colour("paper"), font: { color: colour("ink") }, align: "left" },
+    paper_bgcolor: colour("paper"), plot_bgcolor: colour("paper"),
+    ...layout, xaxis: axis(layout.xaxis), yaxis: axis(layout.yaxis),
+  };
+  const asked = JSON.stringify([traces, full]);
+  if (drawn.get(id) === asked) return;
+  drawn.set(id, asked);
+  chart.querySelectorAll(".hoverlayer > *").forEach((tooltip) => tooltip.remove());
+  Plotly.react(chart, traces, full, { displayModeBar: false, responsive: true });
   chart.removeAllListeners("plotly_click");
-  chart.on("plotly_click", ({ points }) => points[0].customdata === undefined || choose(points[0].customdata));
+  if (onClick) chart.on("plotly_click", ({ points }) => onClick(points[0]));
 }
 
-function drawFrequencies() {
-  const inRows = new Set(selection.rows.flatMap((row) => row.all));
-  const isAll = selection.rows.length === rows.length;
-  const items = data.counts.flatMap((count, item) => (count && (isAll || inRows.has(item)) ? [item] : []));
-  items.sort((a, b) => (b === selection.item) - (a === selection.item) || data.counts[b] - data.counts[a]);
-  const top = items.slice(0, BARS);
-  const shares = top.map((item) => data.counts[item] / data.baskets);
-  const longest = isNarrow() ? 24 : 36;
-  const short = (label) => escaped(label.length > longest ? `${label.slice(0, longest - 1)}…` : label);
-  plot("frequencies", [{
-    type: "bar", orientation: "h", x: shares, y: top.map((_, at) => at), customdata: top,
-    text: shares.map(percent), textposition: "auto", textangle: 0,
-    marker: { color: top.map((item) => (selection.item === null || item === selection.item ? BLUE : PALE)) },
-    hovertext: top.map((item) => `${escaped(data.shown[item])}: ${whole(data.counts[item])} baskets`), hoverinfo: "text",
-  }], {
-    xaxis: { tickformat: "~%" },
-    yaxis: { range: [Math.max(top.length, 6) - 0.5, -0.5], tickvals: top.map((_, at) => at), ticktext: top.map((item) => `${short(data.shown[item])} `), showgrid: false },
-  });
+// An axis ends near its values, and never where its measure cannot go.
+function axisFor(name, values) {
+  const [low, high] = [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
+  const isLog = low > 0 && high > 30 * low;
+  const scaled = isLog ? Math.log10 : (value) => value;
+  const margin = 0.04 * (scaled(high) - scaled(low)) || 0.1 * Math.abs(high) || 0.1;
+  const range = values.length ? [scaled(low) - margin, scaled(high) + margin] : [0, 1];
+  if (!isLog && low >= 0) range[0] = Math.max(0, range[0]);
+  if (isShare(name)) range[1] = Math.min(scaled(1), range[1]);
+  const ticks = { tickformat: isShare(name) ? ".3~p" : ",.4~r", ...(name === "size" && { dtick: 1 }), ...(isLog && { dtick: high > 1e4 * low ? 1 : "D2" }) };
+  const cellOf = (value, cells) => Math.floor((cells * (scaled(value) - range[0])) / (range[1] - range[0]));
+  return { cellOf, layout: { title: { text: titleOf(name) }, type: isLog ? "log" : "linear", range, ...ticks } };
 }
+
+// Where dots would cover each other, the best stands for all. The extremes always stay.
+function thinned(some, x, y, cellOf) {
+  if (some.length <= GRID.from) return some;
+  const cells = new Map(some.toReversed().map((row) => [cellOf(row), row]));
+  const most = (name, sign) => some.reduce((best, row) => (sign * row[name] > sign * best[name] ? row : best));
+  const extremes = [x, y, "lift"].flatMap((name) => [most(name, 1), most(name, -1)]);
+  return [...new Set([...cells.values(), ...extremes, ...(some.includes(selection.row) ? [selection.row] : [])])];
+}
+
+const AXES = [...data.figures.filter((name) => tableColumns.includes(name) && !/^(p|fisher_p|rank)$/.test(name)), "support", "size"]
+  .filter((name, at, all) => all.indexOf(name) === at);
+const axisName = (key) => (AXES.includes(state[key]) ? state[key] : kind.axes()[key]);
 
 function drawScatter() {
-  const shown = selection.rows.slice(0, POINTS);
-  const part = shown.length < selection.rows.length ? ` The best ${whole(POINTS)} are drawn.` : "";
-  byId("scatter-hint").textContent = `Each dot is ${kind.dot}.${part}`;
-  const { yaxis, ...own } = kind.scatter(shown);
-  const dots = { type: "scatter", mode: "markers", hoverinfo: "text", x: shown.map((row) => row.support) };
-  plot("scatter", [{ ...dots, ...own, hovertext: shown.map(described), customdata: shown.map((row) => row.all[0]) }], {
-    xaxis: { title: { text: "Share of all baskets (support)" }, tickformat: ".2~%" }, yaxis,
-  });
+  const [x, y] = ["x", "y"].map(axisName);
+  const finite = selection.rows.filter((row) => Number.isFinite(row[x]) && Number.isFinite(row[y]));
+  const isPaired = x.replace("first", "second") === y && x !== y;
+  const valuesOf = (name) => (isPaired ? finite.flatMap((row) => [row[x], row[y]]) : finite.map((row) => row[name]));
+  const [across, up] = [x, y].map((name) => axisFor(name, valuesOf(name)));
+  const shown = thinned(finite, x, y, (row) => across.cellOf(row[x], GRID.across) * 1000 + up.cellOf(row[y], GRID.up))
+    .toSorted((a, b) => (a === selection.row) - (b === selection.row) || a.lift - b.lift);
+  const marker = { size: shown.map((row) => (row === selection.row ? 17 : 8)), color: colour("accent"), opacity: 0.75, line: { width: 0.5, color: colour("soft") } };
+  if (has("lift")) {
+    const colorbar = { title: { text: "Lift" }, thickness: 10, outlinewidth: 0 };
+    Object.assign(marker, { color: shown.map((row) => row.lift), colorscale: "Cividis", reversescale: colour("paper") === "#fff", colorbar, opacity: 1 });
+  }
+  const diagonal = { type: "line", xref: "paper", yref: "paper", x0: 0, y0: 0, x1: 1, y1: 1, layer: "below", line: { color: colour("edge"), dash: "dot", width: 1 } };
+  const part = shown.length < finite.length ? ` Where they would overlap, the best stands for all: ${whole(shown.length)} are drawn.` : "";
+  const lost = finite.length < selection.rows.length ? ` ${whole(selection.rows.length - finite.length)} have no finite value to draw.` : "";
+  byId("scatter-hint").textContent = `Each dot is one ${data.noun}; choose it for its figures.${isPaired ? " Those above the line grew." : ""}${part}${lost}`;
+  plot("scatter", [{
+    type: "scatter", mode: "markers", cliponaxis: false, marker, hoverinfo: "text", hovertext: shown.map((row) => wrapped(plainSentence(row))),
+    x: shown.map((row) => row[x]), y: shown.map((row) => row[y]), customdata: shown.map((row) => row.at),
+  }], { xaxis: across.layout, yaxis: up.layout, shapes: isPaired ? [diagonal] : [] }, ({ customdata }) => chooseRow(rows[customdata]));
 }
 
-// Items stand on a circle, those that share a row side by side; each row is a dot among its items.
+function addAxisChoice(key, text) {
+  const choice = element("select", { id: `axis-${key}` }, ...AXES.map((name) => new Option(titleOf(name), name)));
+  choice.addEventListener("input", () => change({ [key]: choice.value }));
+  byId("axes").append(element("label", {}, text, choice));
+  return () => (choice.value = axisName(key));
+}
+
+// The best rows, less those that only rearrange or extend another.
+function networkRows() {
+  const picked = [];
+  const isInside = (small, large) => small.segment === large.segment && small.all.every((item) => large.all.includes(item));
+  for (const row of selection.rows) {
+    if (row.size < 2 || picked.some((other) => isInside(other, row) || isInside(row, other))) continue;
+    if (picked.push(row) === (isNarrow() ? NETWORK.narrowRows : NETWORK.rows)) break;
+  }
+  return picked.map(strongerDirection);
+}
+
+// Plotly lays it out in layers: items, rows, and the items that those lead to. No two nodes overlap.
 function drawNetwork() {
-  const items = new Set();
-  const shown = varied(isNarrow() ? 8 : 16).filter((row) => {
-    if (new Set([...items, ...row.all]).size > (isNarrow() ? 8 : 16)) return false;
-    row.all.forEach((item) => items.add(item));
-    return true;
+  const [shown, nodes, links] = [networkRows(), new Map(), []];
+  const nodeFor = (key, node) => (nodes.has(key) || nodes.set(key, { at: nodes.size, ...node }), nodes.get(key).at);
+  const longest = isNarrow() ? 17 : 48;
+  const itemNode = (side, item) => nodeFor(`${side} ${item}`, {
+    side, item, text: wrapped(nameOf(item)), label: nameOf(item).length > longest ? `${nameOf(item).slice(0, longest - 1)}…` : nameOf(item),
   });
-  const ring = new Set();
-  const visit = (item) => ring.has(item) || (ring.add(item), shown.forEach((row) => row.all.includes(item) && row.all.forEach(visit)));
-  items.forEach(visit);
-  const angle = (at) => (2 * Math.PI * (at + 0.5)) / ring.size;
-  const place = new Map([...ring].map((item, at) => [item, { x: Math.sin(angle(at)), y: Math.cos(angle(at)) }]));
-  const middle = (row, axis) => (0.8 * row.all.reduce((sum, item) => sum + place.get(item)[axis], 0)) / row.all.length;
-  const dots = shown.map((row) => ({ x: middle(row, "x"), y: middle(row, "y") }));
-  const link = (from, to, hasHead) => ({
-    ax: from.x, ay: from.y, x: to.x, y: to.y, axref: "x", ayref: "y", text: "",
-    arrowhead: hasHead ? 2 : 0, arrowwidth: 1.5, arrowsize: 1.3, arrowcolor: "#6b7686", standoff: hasHead ? 9 : 5, startstandoff: 6,
-  });
-  const links = shown.flatMap((row, at) => [
-    ...row[sides[0]].map((item) => link(place.get(item), dots[at], false)),
-    ...(row[sides[1]] || []).map((item) => link(dots[at], place.get(item), true)),
-  ]);
-  const labels = [...place].map(([item, { x, y }]) => ({
-    x, y, text: wrapped(data.shown[item], isNarrow() ? 12 : 26), showarrow: false, borderpad: 9,
-    xanchor: x > 0 ? "left" : "right", yanchor: Math.abs(y) < 0.9 ? "middle" : y > 0 ? "bottom" : "top", align: x > 0 ? "left" : "right",
-  }));
-  const most = Math.max(...shown.map((row) => row.count));
-  const at = (points) => ({ type: "scatter", mode: "markers", x: points.map((p) => p.x), y: points.map((p) => p.y), hoverinfo: "text" });
-  const diamonds = { symbol: "diamond", color: "#f2b134", line: { width: 1, color: "#1c2430" }, size: shown.map((row) => 8 + 8 * Math.sqrt(row.count / most)) };
-  byId("network-hint").textContent = !shown.length ? "There is no combination to draw."
-    : `Each diamond is one of the best ${data.noun}s. ${kind.links}`;
-  const reach = isNarrow() ? 2.25 : 1.9;
-  plot("network", [
-    { ...at(dots), hovertext: shown.map(described), marker: diamonds },
-    { ...at([...place.values()]), customdata: [...ring], hovertext: [...ring].map((item) => escaped(data.shown[item])), marker: { size: 16, color: BLUE } },
-  ], {
-    height: !shown.length ? 20 : isNarrow() ? 400 : 520, annotations: [...links, ...labels],
-    xaxis: { visible: false, range: [-reach, reach] }, yaxis: { visible: false, range: [-1.35, 1.35] },
+  for (const row of shown) {
+    const label = isNarrow() && row.right.length ? "" : percent(row.confidence ?? row.support);
+    const own = nodeFor(`row ${row.at}`, { side: "row", row, label, text: wrapped(plainSentence(row)) });
+    links.push(...row.left.map((item) => ({ row, source: itemNode("left", item), target: own, value: 1 / row.left.length })));
+    links.push(...row.right.map((item) => ({ row, source: own, target: itemNode("right", item), value: 1 / row.right.length })));
+  }
+  const all = [...nodes.values()];
+  const tallest = Math.max(0, ...tally(all, (node) => [node.side]).values());
+  byId("network-hint").textContent = shown.length ? `Each orange node is one of the best ${data.noun}s. ${kind.links}` : "There is no combination to draw.";
+  byId("network").hidden = !shown.length;
+  if (!shown.length) return;
+  const hover = { hovertemplate: "%{customdata}<extra></extra>" };
+  plot("network", [{
+    type: "sankey", arrangement: "fixed", textfont: { color: colour("ink"), shadow: "none" },
+    node: { ...hover, pad: 16, thickness: 16, line: { width: 0 }, label: all.map((node) => escaped(node.label)), customdata: all.map((node) => node.text), color: all.map((node) => colour(node.row ? "node" : "accent")) },
+    link: { ...hover, arrowlen: 10, color: colour("pale"), customdata: links.map(({ row }) => wrapped(plainSentence(row))), ...Object.fromEntries(["source", "target", "value"].map((key) => [key, links.map((link) => link[key])])) },
+  }], { height: 20 + 30 * tallest, margin: { l: 2, r: 2, t: 10, b: 10 } }, (point) => {
+    const { row, item } = (point.source ? links : all)[point.pointNumber];
+    return row ? chooseRow(row) : chooseItem(item);
   });
 }
 
 // The text above is on the screen before the charts are drawn.
 setTimeout(() => {
-  kind.charts().forEach(addView);
+  const charts = kind.charts ?? [...(byId("scatter") ? [drawScatter, addAxisChoice("x", "Across"), addAxisChoice("y", "Up")] : []), ...(byId("network") ? [drawNetwork] : [])];
+  views.push(...charts);
+  charts.forEach((draw) => draw());
   document.body.dataset.ready = "yes";
 });

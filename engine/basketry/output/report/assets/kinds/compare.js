@@ -1,17 +1,22 @@
+const compared = has("items") ? "support" : "confidence";
+const CHANGE_BARS = 8;
 const kind = {
-  charts: () => [drawFrequencies, drawScatter, drawNetwork],
-  dot: "a combination, by its share of the first part's baskets and of the second's",
-  links: "Lines lead to its items.",
+  axes: () => ({ x: `first_${compared}`, y: `second_${compared}` }),
   sentence(row) {
-    const [first, second] = ["first", "second"].map((part) => row[`${part}_${row.items ? "support" : "confidence"}`]);
-    const what = row.items
-      ? ["Baskets with ", ...itemLinks(row.items, " and ")]
-      : ["Of baskets with ", ...itemLinks(row.antecedent, " and "), ", those with ", ...itemLinks(row.consequent, " and ")];
-    return [...what, ` went from ${percent(first)} to ${percent(second)}. `];
+    const [first, second] = ["first", "second"].map((part) => (Number.isNaN(row[`${part}_${compared}`]) ? "no such basket" : percent(row[`${part}_${compared}`])));
+    const what = has("items") ? ["Baskets with ", ...itemLinks(row.left)] : ["Of baskets with ", ...itemLinks(row.left), ", those with ", ...itemLinks(row.right)];
+    return [...what, `: ${first} in the first part, ${second} in the second${row.status === "both" ? "" : ` (${row.status})`}. `];
   },
-  scatter: (shown) => ({
-    y: shown.map((row) => row.second_support),
-    yaxis: { title: { text: "Share in the second part" }, tickformat: ".2~%" },
-    marker: { color: BLUE, opacity: 0.5, size: 9 },
-  }),
 };
+
+function drawChanges() {
+  const byChange = selection.rows.filter((row) => row.change).sort((a, b) => Math.abs(b.change) - Math.abs(a.change));
+  for (const [id, sign] of [["rises", 1], ["falls", -1]]) {
+    byId(id).replaceChildren(...byChange.filter((row) => sign * row.change > 0).slice(0, CHANGE_BARS).map((row) => {
+      const label = [row.left, row.right].filter((side) => side.length).map((side) => side.map(nameOf).join(", ")).join(" → ");
+      return bar(`row ${row.at}`, Math.abs(row.change / byChange[0].change), row === selection.row, () => chooseRow(row), label, `${sign > 0 ? "▲" : "▼"} ${rounded(Math.abs(100 * row.change), 2)} points`);
+    }));
+  }
+}
+
+if (byId("rises")) views.push(drawChanges);

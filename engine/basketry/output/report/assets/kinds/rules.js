@@ -1,21 +1,12 @@
 const kind = {
-  charts: () => [drawFrequencies, drawScatter, drawNetwork],
-  dot: "a rule; darker ones beat the usual rate by more",
-  links: "Lines come from the items a basket has; arrows point to what it also tends to have.",
+  axes: () => ({ x: "support", y: data.by === "value" ? "value" : "confidence" }),
+  links: "It leads from the items on the left to those on the right.",
   sentence(row) {
-    const rate = Math.abs(row.lift - 1) < 0.05 ? "about" : `${rounded(row.lift, 2)} times`;
+    const [noun, verb] = data.next ? ["visits", `were followed by one ${data.next.new_only ? "that added" : "with"}`] : ["baskets", "also have"];
+    if (!row.leftCount) return [`No ${noun} have `, ...itemLinks(row.left), ", to lead to ", ...itemLinks(row.right), ". "];
     return [
-      `${percent(row.confidence)} of ${data.next ? "visits" : "baskets"} with `, ...itemLinks(row.antecedent, " and "),
-      data.next ? " were followed by one with " : " also have ", ...itemLinks(row.consequent, " and "), `, ${rate} the usual rate. `,
+      `Of ${noun} with `, ...itemLinks(row.left), `, ${percent(row.confidence)} ${verb} `, ...itemLinks(row.right),
+      `, against ${percent(row.rightCount / row.baskets)} of all ${noun}. `,
     ];
-  },
-  scatter(shown) {
-    shown.sort((a, b) => a.lift - b.lift); // the strongest on top
-    const colorbar = { title: { text: "Lift" }, thickness: 12, outlinewidth: 0 };
-    return {
-      y: shown.map((row) => row.confidence),
-      yaxis: { title: { text: "How often it holds (confidence)" }, tickformat: "~%" },
-      marker: { size: 8, color: shown.map((row) => row.lift), colorscale: "Cividis", reversescale: true, colorbar, line: { width: 0.5, color: "#55606e" } },
-    };
   },
 };

@@ -1,0 +1,84 @@
+// The lists of items and segments, and why an item has no row here.
+const ITEM_STEP = 14;
+const SEGMENT_BARS = 24;
+let itemBars = ITEM_STEP;
+const heldRows = tally(rows, (row) => row.all);
+const commonestFirst = data.labels.map((_, item) => item).sort((a, b) => data.counts[b] - data.counts[a]);
+const OTHER_CONDITIONS = ["min_lift", "significance", "non_redundant", "antecedent", "consequent", "include", "of", "kind", "min_length", "min_value"];
+
+// In a few words for the list, and in full.
+function standing(item) {
+  const [count, total, held] = [data.counts[item], data.rowCounts[item], heldRows.get(item) ?? 0];
+  const { floor, min_confidence: confidence } = data.thresholds;
+  const inBaskets = count ? `is in ${counted(count, "basket")}` : "is in the data";
+  if (held < total) return [counted(total), `has ${counted(total)}. The result is too large for one page, which holds ${held ? `the best ${whole(held)}` : "none"} of them.`];
+  if (total) return [counted(total), `has ${counted(total)}.`];
+  if (count && count < floor) return ["too rare", `is too rare: it is in ${counted(count, "basket")}, and the threshold is ${whole(floor)}.`];
+  if (data.mined_from) return [`no ${data.noun}`, `${inBaskets}, but in none of the ${data.noun}s that were counted again.`];
+  if (data.narrowed) return ["none kept", `${inBaskets}, but in none of the ${data.noun}s that were kept: ${data.narrowed.steps.join("; then ")}.`];
+  if (data.noun === "finding") return ["no finding", `${inBaskets}, but in none of these findings. The command “partners” lists what goes with it.`];
+  if (options.top && data.noun !== "partner" && data.total >= options.top) return [`not in the top ${whole(options.top)}`, `${inBaskets}, but in none of the top ${counted(options.top)}.`];
+  const others = OTHER_CONDITIONS.filter((name) => name in options).map((name) => ` and meets ${name}`).join("");
+  const often = floor > 1 ? ` in ${whole(floor)} baskets or more` : " often enough";
+  if (!confidence) return [`no ${data.noun}`, `${inBaskets}, but no ${data.noun} with it holds${often}${others}.`];
+  return [`none at ${percent(confidence)}`, `${inBaskets}, but no ${data.noun} with it holds${often} and reaches the confidence floor of ${percent(confidence)}${others}.`];
+}
+
+function nearestItems(text) {
+  const pairsOf = (word) => new Set(Array.from(` ${word}`, (_, at) => ` ${word} `.slice(at, at + 2)));
+  const pairs = [...pairsOf(folded(text.trim()))];
+  const likeness = searchable.map((label) => pairs.filter((pair) => ` ${label}`.includes(pair)).length / pairs.length - label.length / 1000);
+  return commonestFirst.filter((item) => likeness[item] > 0.55).sort((a, b) => likeness[b] - likeness[a]).slice(0, 3);
+}
+
+function unknown(text) {
+  const nearest = nearestItems(text);
+  const doubt = data.knowsAllItems ? "" : ` This result records only ${counted(data.labels.length, "item")}, so it may be a rare one.`;
+  const excluded = options.exclude ? ` Left out were: ${options.exclude.join(", ")}.` : "";
+  return [`No item is named like “${text}”.${doubt}${excluded}`, ...(nearest.length ? [" Did you mean ", ...itemLinks(nearest, " or "), "?"] : [])];
+}
+
+function drawLookup() {
+  const { item, matches } = selection;
+  const sought = matches ? commonestFirst.filter((own) => matches.has(own)) : item === null ? [] : [item];
+  const needsWords = (sought.length === 1 && heldRows.get(sought[0]) < data.rowCounts[sought[0]]) || !sought.some((own) => heldRows.has(own));
+  const told = sought.slice(0, 3).flatMap((own) => [...itemLinks([own]), ` ${standing(own)[1]} `]);
+  const lead = sought.length > 3 ? [`${counted(sought.length, "item")} match; the list below has them all. `] : [];
+  byId("lookup").replaceChildren(...(matches?.size === 0 ? unknown(state.search) : needsWords ? [...lead, ...told] : []));
+}
+
+function bar(name, share, isChosen, onclick, label, note) {
+  const made = button(name, onclick, { ariaPressed: isChosen }, element("span", {}, label), element("small", {}, note));
+  made.style.setProperty("--share", `${100 * share}%`);
+  return element("li", {}, made);
+}
+
+function drawItems() {
+  const { item, matches, isFiltered } = selection;
+  const inRows = tally(isFiltered ? selection.rows : [], (row) => row.all);
+  const listed = commonestFirst.filter((own) => own !== item && (matches ? matches.has(own) : !isFiltered || inRows.has(own)));
+  const shown = [...(item === null ? [] : [item]), ...listed].slice(0, itemBars);
+  const highest = Math.max(1, ...shown.map((own) => data.counts[own]));
+  byId("items").replaceChildren(...shown.map((own) => {
+    const share = !data.counts[own] ? "" : data.next ? counted(data.counts[own], "basket") : percent(data.counts[own] / data.baskets);
+    const rowsText = inRows.has(own) ? counted(inRows.get(own)) : data.rowCounts[own] && isFiltered ? `0 of ${standing(own)[0]}` : standing(own)[0];
+    const note = [share, data.lengths ? "" : rowsText].filter(Boolean).join(" · ");
+    return bar(`item ${own}`, data.counts[own] / highest, own === item, () => chooseItem(own), nameOf(own), note);
+  }));
+  byId("more-items").hidden = listed.length + (item !== null) <= itemBars;
+}
+
+function drawSegments() {
+  const counts = selection.isFiltered ? [...tally(selection.rows, (row) => [row.segment])] : data.segments;
+  const shown = counts.toSorted((a, b) => b[1] - a[1]).slice(0, SEGMENT_BARS);
+  byId("segments").replaceChildren(...shown.map(([name, count]) => {
+    const choose = () => change({ segment: name === state.segment ? null : name });
+    return bar(`segment ${name}`, count / shown[0][1], name === state.segment, choose, name, counted(count));
+  }));
+}
+
+views.push(drawLookup, drawItems, ...(byId("segments") ? [drawSegments] : []));
+byId("more-items").onclick = () => {
+  itemBars *= 4;
+  drawItems();
+};
