@@ -3,6 +3,7 @@ import os
 import pickle
 
 import pytest
+from browsers import browser, visit  # noqa: F401
 from hypothesis import HealthCheck, settings
 from servers import cluster, postgresql, s3_port  # noqa: F401
 

@@ -5,17 +5,21 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from conftest import EXAMPLES
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from mlxtend import frequent_patterns as theirs
 from mlxtend.preprocessing import TransactionEncoder
+from sklearn.base import clone
+from sklearn.naive_bayes import BernoulliNB
+from sklearn.pipeline import make_pipeline
 from support import letters, seeds
 
 from basketry import TooManyResults
 from basketry import mlxtend as ours
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")
-MINERS = ["apriori", "fpgrowth", "fpmax"]
+MINERS = ["apriori", "fpgrowth", "fpmax", "hmine"]
 METRICS = ["support", "confidence", "lift", "leverage", "conviction", "zhangs_metric", "jaccard"]
 # Never a ratio of small counts, where mlxtend's rounding decides and basketry is exact.
 thresholds = st.sampled_from([0.0501, 0.2001, 0.5001, 0.8001])
@@ -63,7 +67,7 @@ def test_signatures(name):
 @given(frames, st.sampled_from(MINERS), thresholds, st.booleans(), st.sampled_from([None, 1, 2, 3]))
 def test_itemsets(df, name, support, use_colnames, max_len):
     options = {"min_support": support, "use_colnames": use_colnames, "max_len": max_len}
-    expected = getattr(theirs, name)(df, **options)
+    expected = getattr(theirs, name.replace("hmine", "apriori"))(df, **options)
     if name == "fpmax" and max_len:  # mlxtend's then lets some sets through that are not maximal
         expected = theirs.fpmax(df, **options | {"max_len": None})
         expected = expected.loc[[len(items) <= max_len for items in expected["itemsets"]]]
@@ -108,10 +112,37 @@ def test_the_encoder():
     assert list(mine.get_feature_names_out()) == list(other.get_feature_names_out())
 
 
+def test_the_encoder_is_a_transformer_that_clones():
+    baskets, encoder = letters("pq*3 r*3"), ours.TransactionEncoder().set_output(transform="pandas")
+    assert list(clone(encoder).fit_transform(baskets)) == ["p", "q", "r"]
+    model = make_pipeline(encoder, BernoulliNB()).fit(baskets, [0, 0, 0, 1, 1, 1])
+    assert model.predict([["r"], ["p"]]).tolist() == [1, 0]
+    assert ours.TransactionEncoder().fit_transform(baskets, True).nnz == 9
+
+
+@settings(max_examples=EXAMPLES // 4)
+@given(seeds, st.sampled_from(["fpgrowth", "fpmax"]), st.sampled_from(METRICS), st.booleans())
+def test_null_values(seed, name, metric, use_colnames):
+    df = frame(seed, "int").iloc[:16, :4].astype(float)
+    df = df.mask(np.random.default_rng(seed + 1).random(df.shape) < 0.1)
+    options = {"min_support": 0.3001, "null_values": True, "use_colnames": use_colnames}
+    assert_same(
+        getattr(ours, name)(df, **options), getattr(theirs, name)(df, **options), ["itemsets"]
+    )
+    sets = ours.fpgrowth(df, **options)
+    known = set(sets["itemsets"])
+    if known and all(own - {item} in known for own in known for item in own if len(own) > 1):
+        rules = (m.association_rules(sets, 16, df, True, metric, 0.5001) for m in (ours, theirs))
+        # mlxtend's rounding can turn an infinite conviction into a huge one.
+        assert_same(
+            *(own.drop(columns="conviction") for own in rules), ["antecedents", "consequents"]
+        )
+
+
 def test_what_is_not_supported_raises():
     df = frame(1, "int")
     for call in (
-        lambda: ours.fpgrowth(df, null_values=True),
+        lambda: ours.fpgrowth(df * 2, null_values=True),
         lambda: ours.apriori(df * 2),
         lambda: ours.apriori(df.where(df > 0)),
         lambda: ours.apriori(df, min_support=0),

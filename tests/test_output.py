@@ -98,7 +98,7 @@ def test_workbook(tmp_path, rules, monkeypatch):
     assert (sheet.max_row, sheet.freeze_panes) == (len(rules) + 1, "A2")
     assert sheet.auto_filter.ref.startswith("A1:")
     assert (sheet["G2"].value, sheet["G2"].number_format) == (
-        pytest.approx(next(iter(rules))["confidence"]),
+        pytest.approx(rules.top(1)[0]["confidence"]),
         "0.0%",
     )
     monkeypatch.setattr("basketry.output.formats.workbook.MOST_ROWS", 10)

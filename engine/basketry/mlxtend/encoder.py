@@ -25,11 +25,11 @@ class TransactionEncoder(*BASES):  # type: ignore[misc]
     def transform(self, X: Iterable[Iterable[Any]], sparse: bool = False) -> Any:
         """A NumPy array, or with `sparse` a SciPy CSR matrix."""
         baskets = [basket if isinstance(basket, list) else list(basket) for basket in X]
+        shape = len(baskets), len(self.columns_)
         columns = np.fromiter(
             map(self.columns_mapping_.__getitem__, itertools.chain.from_iterable(baskets)), np.int64
         )
         rows = np.repeat(np.arange(len(baskets)), list(map(len, baskets)))
-        shape = len(baskets), len(self.columns_)
         if sparse:
             from scipy.sparse import csr_matrix
 

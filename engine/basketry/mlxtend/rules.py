@@ -91,7 +91,8 @@ def association_rules(
                     found[name].append(np.full(len(own.both), np.nan))
                 else:
                     found[name].append(known[name][kept] if name in known else _metric(name, own))
-    return pd.DataFrame({name: np.concatenate(parts) for name, parts in found.items()}, copy=False)
+    rules = pd.DataFrame({name: np.concatenate(parts) for name, parts in found.items()}, copy=False)
+    return rules if len(rules) else pd.DataFrame(columns=rules.columns)
 
 
 def _check(df: pd.DataFrame, metrics: list[str]) -> None:

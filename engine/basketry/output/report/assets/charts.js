@@ -1,5 +1,6 @@
 // What Plotly is asked to draw. Nothing relies on hue: size, position and lightness carry the meaning.
-const GRID = { across: 36, up: 24, from: 600 };
+const MOST_DOTS = 900;
+const FINEST_GRID = 160;
 const NETWORK = { rows: 12, narrowRows: 6 };
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -44,8 +45,11 @@ function axisFor(name, values) {
 
 // Where dots would cover each other, the best stands for all. The extremes always stay.
 function thinned(some, x, y, cellOf) {
-  if (some.length <= GRID.from) return some;
-  const cells = new Map(some.toReversed().map((row) => [cellOf(row), row]));
+  if (some.length <= MOST_DOTS) return some;
+  let cells = { size: Infinity };
+  for (let grid = FINEST_GRID; cells.size > MOST_DOTS; grid *= 0.7) {
+    cells = new Map([...(cells.values?.() ?? some)].sort((a, b) => b.at - a.at).map((row) => [cellOf(row, grid), row]));
+  }
   const most = (name, sign) => some.reduce((best, row) => (sign * row[name] > sign * best[name] ? row : best));
   const extremes = [x, y, "lift"].flatMap((name) => [most(name, 1), most(name, -1)]);
   return [...new Set([...cells.values(), ...extremes, ...(some.includes(selection.row) ? [selection.row] : [])])];
@@ -61,7 +65,7 @@ function drawScatter() {
   const isPaired = x.replace("first", "second") === y && x !== y;
   const valuesOf = (name) => (isPaired ? finite.flatMap((row) => [row[x], row[y]]) : finite.map((row) => row[name]));
   const [across, up] = [x, y].map((name) => axisFor(name, valuesOf(name)));
-  const shown = thinned(finite, x, y, (row) => across.cellOf(row[x], GRID.across) * 1000 + up.cellOf(row[y], GRID.up))
+  const shown = thinned(finite, x, y, (row, grid) => across.cellOf(row[x], grid) * 1000 + up.cellOf(row[y], grid))
     .toSorted((a, b) => (a === selection.row) - (b === selection.row) || a.lift - b.lift);
   const marker = { size: shown.map((row) => (row === selection.row ? 17 : 8)), color: colour("accent"), opacity: 0.75, line: { width: 0.5, color: colour("soft") } };
   if (has("lift")) {

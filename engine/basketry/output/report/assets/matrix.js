@@ -6,12 +6,14 @@ function drawMatrix() {
   const commonest = (some, keyOf, count) => [...tally(some, (row) => [keyOf(row)])]
     .sort((a, b) => b[1] - a[1]).slice(0, count).map(([key]) => some.find((row) => keyOf(row) === key));
   const best = selection.rows.slice(0, MATRIX.among);
-  const columns = commonest(best, (row) => String(row.right), MATRIX.columns);
-  const inColumns = best.filter((row) => columns.some((column) => String(column.right) === String(row.right)));
+  const rightOf = (row) => String(row.right);
+  const among = (some, chosen, keyOf) => some.filter((row) => chosen.some((own) => keyOf(own) === keyOf(row)));
+  const inColumns = among(best, commonest(best, rightOf, MATRIX.columns), rightOf);
   const lines = commonest(inColumns, leftOf, MATRIX.rows);
+  const columns = commonest(among(inColumns, lines, leftOf), rightOf, MATRIX.columns);
   const near = selection.rows.filter((row) => lines.some((line) => line.left[0] === row.left[0]));
   const cells = lines.map((line) => columns.map((column) => near.find((row) => row.right[0] === column.right[0]
-    && String(row.right) === String(column.right) && leftOf(row) === leftOf(line))));
+    && rightOf(row) === rightOf(column) && leftOf(row) === leftOf(line))));
   const highest = Math.max(1.01, ...cells.flat().map((row) => row?.lift || 0));
   const shown = (row) => {
     const made = button(`row ${row.at}`, () => chooseRow(row), { title: plainSentence(row) }, percent(row.confidence));
