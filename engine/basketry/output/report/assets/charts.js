@@ -24,6 +24,7 @@ function plot(id, traces, layout, onClick) {
   if (drawn.get(id) === asked) return;
   drawn.set(id, asked);
   chart.querySelectorAll(".hoverlayer > *").forEach((tooltip) => tooltip.remove());
+  if (traces[0].type === "sankey") Plotly.purge(chart); // or old nodes would linger in a transition
   Plotly.react(chart, traces, full, { displayModeBar: false, responsive: true });
   chart.removeAllListeners("plotly_click");
   if (onClick) chart.on("plotly_click", ({ points }) => onClick(points[0]));
