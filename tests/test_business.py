@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import json
 import random
 import re
 from collections import Counter
@@ -135,7 +136,8 @@ def test_each_segment_is_mined_as_if_alone(mine, options, lines, way, most):
         expected += [{"segment": store, **row, "baskets": alone.baskets} for row in alone]
     with in_small_steps(way), pytest.MonkeyPatch.context() as patch:
         patch.setattr("basketry.questions.segments.joint.SETS_PER_SEGMENT", most)
-        assert repr(list(mine(table(lines), **LONG, **options, per="store"))) == repr(expected)
+        rows = list(mine(table(lines), **LONG, **options, per="store"))
+    assert json.dumps(rows, sort_keys=True) == json.dumps(expected, sort_keys=True)
 
 
 @given(

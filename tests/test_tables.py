@@ -71,6 +71,8 @@ def test_every_kind_of_result_survives_pandas():
         (lambda frame: frame.drop(columns="count"), "missing: 'count'"),
         (lambda frame: frame.assign(antecedent="tea"), "must hold sets"),
         (lambda frame: frame.assign(count=None), "blanks in 'count'"),
+        (lambda frame: frame.assign(count=frame["count"] * 9), "impossible"),
+        (lambda frame: frame.assign(support=frame["support"].round(2)), "no one number"),
         (lambda frame: frame.assign(count="many"), "not a result"),
     ],
 )
@@ -79,10 +81,22 @@ def test_a_frame_that_is_no_result(rules, change, words):
         basketry.Rules.from_frame(change(rules.to_pandas()))
 
 
+def test_rules_about_the_next_visit_stay_so_in_any_frame():
+    visits = ORDERS | {"customer": "card", "time": "date"}
+    rules = basketry.mine_next(VISITS, **visits, min_count=20, min_confidence=0)
+    for frame in (rules.to_polars(), duckdb.sql("from rules"), pd.DataFrame(rules)):
+        assert list(basketry.Rules.from_frame(frame).recount(VISITS, **visits)) == list(rules)
+    with pytest.raises(BasketryError, match="spans two baskets"):
+        basketry.holding(VISITS, **ORDERS, include=rules[0])
+
+
 def test_slices_columns_and_masks(rules):
     rows = list(rules)
     assert (rules[-1], list(rules[3:9]), list(rules[::-7])) == (rows[-1], rows[3:9], rows[::-7])
     assert list(rules[rules["lift"] > 3]) == [row for row in rows if row["lift"] > 3]
+    jam = list(rules.filter("consequent = ['jam']"))
+    assert list(rules[rules["consequent"] == ("jam",)]) == jam != []
+    assert list(rules[rules.to_pandas().sort_values("lift")["consequent"] == ("jam",)]) == jam
     assert rules[["lift", "count"]].to_pylist()[0] == {n: rows[0][n] for n in ("lift", "count")}
     with pytest.raises(BasketryError, match="Did you mean 'lift'"):
         rules["lifts"]

@@ -8,7 +8,7 @@ from basketry.common.errors import BasketryError
 from basketry.common.options import Holding, Reading, Running, sort_into
 from basketry.common.wording import named
 from basketry.data.labels import from_python
-from basketry.data.shard import CUSTOMER, SEGMENT
+from basketry.data.shard import SEGMENT
 from basketry.output.origin import SETS
 from basketry.output.sinks import Sink
 
@@ -17,7 +17,11 @@ def holders_into(sink: Sink, data: Any, options: dict[str, Any], output: str | N
     from basketry.apply.holding import list_holders
     from basketry.questions.segments.dividing import one_segment
 
-    row = given if isinstance(given := options.get("include"), Mapping) else {}
+    given: Any = options.get("include")
+    is_row = hasattr(given, "keys") and "count" in given  # a dictionary, or a row from pandas
+    row = dict(given) if is_row or isinstance(given, Mapping) else {}
+    if "next" in row:
+        raise BasketryError("A rule about the next visit spans two baskets; give one of its sides.")
     items = [item for name in SETS for item in row.get(name, ())]
     items += [row[name] for name in ("item", "partner") if name in row]
     options = options | {"include": items} if row else options
@@ -27,8 +31,6 @@ def holders_into(sink: Sink, data: Any, options: dict[str, Any], output: str | N
     with run_for(data, running) as run:
         (baskets := as_baskets(data, reading, run)).refuse_overwriting(output)
         dataset = baskets.dataset(run)
-        if "antecedent" in row and CUSTOMER in dataset.columns:
-            raise BasketryError("A rule about the next visit spans two baskets; give one side.")
         if "segment" in row and SEGMENT not in dataset.columns:
             raise BasketryError(f"The row is of one segment, so give {named('per')} here too.")
         if "segment" in row:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import pyarrow as pa
@@ -113,9 +113,10 @@ class Rules(Countable):
         self._rows = self.to_arrow().combine_chunks()  # or the recommender would keep a copy
         return Recommender.of(self._rows)
 
-    def with_measures(self, *names: Measure) -> Self:
+    def with_measures(self, *names: Measure | Iterable[Measure]) -> Self:
         """With further columns, such as "jaccard" or "all"; they follow from the counts."""
-        return type(self)(with_measures(self.to_arrow(), RuleOptions(measures=names).measures))
+        wanted = [name for own in names for name in RuleOptions(measures=own).measures]
+        return type(self)(with_measures(self.to_arrow(), wanted))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_recommender"}
@@ -129,13 +130,13 @@ class Rules(Countable):
         output: FileName | None = None,
         flat: bool = False,
         **options: Any,
-    ) -> Any:
+    ) -> Rows:
         """Items to add to a basket, best first, each with the rule behind it; by default five.
 
         Only rules with lift above 1 count. Given `Baskets`, a table, a list of lists, or files with
         reading options, it recommends for every basket, and each row also has its basket's key.
         Where all consequents are one column of a table, it hides that and predicts one value.
-        With `output`, the rows are streamed to that file or folder, and nothing is returned.
+        With `output`, the rows are streamed to that file or folder, and none is returned.
         """
         data = options.pop("basket", []) if data is None else data
         if output is None:
@@ -144,7 +145,7 @@ class Rules(Countable):
             return rows.flat() if flat else rows
         with targets.opened(os.fspath(output), flat) as file:
             self._recommend_into(file, data, top, options, os.fspath(output))
-        return None
+        return Rows(pa.Table.from_batches([], file.schema), "recommendation")
 
     def _recommend_into(
         self,

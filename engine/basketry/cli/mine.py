@@ -20,7 +20,7 @@ from basketry.common.options import (
     Running,
     sort_into,
 )
-from basketry.common.wording import counted, for_command, note, without_secrets
+from basketry.common.wording import for_command, note, without_secrets
 
 
 @flags(ItemsetOptions, Reading, Running)
@@ -141,14 +141,11 @@ def _mine(
 ) -> None:
     from basketry.api import mining
     from basketry.cli import printing
-    from basketry.output.origin import origin_of
 
     reading, asked, running = groups
     shown = shown or (asked.top and max(asked.top, 60 * bool(reading.per)))
     with printing.opened(output, asked.flat, shown) as sink:
         rows, figures = mining.mine_into(sink, files, reading, asked, running, output)
-    if output:
-        note(f"Wrote {counted(rows, origin_of(sink.schema)['noun'])} to {without_secrets(output)}.")
     record(rows=rows, output=output, stats=figures)
     if stats:
         printing.print_stats(figures)

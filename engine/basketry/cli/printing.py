@@ -10,7 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.common.wording import counted, for_command, note, printable, size_in_words
+from basketry.common.wording import (
+    counted,
+    for_command,
+    note,
+    printable,
+    size_in_words,
+    without_secrets,
+)
 from basketry.output import display, targets
 from basketry.output.flat import Flat
 from basketry.output.formats.files import Csv
@@ -40,6 +47,9 @@ def opened(
         print_shown(sink)
     elif line := thresholds_line(sink.schema):  # which a file of rows has no place for
         note(line)
+    if output:
+        rows = counted(sink.rows, origin_of(sink.schema).get("noun", "row"))
+        note(f"Wrote {rows} to {without_secrets(output)}.")
 
 
 def console() -> Any:

@@ -129,7 +129,7 @@ class Options:
                 is_default = value is None or isinstance(value, Usual)
                 plain = field.default if is_default else field.metadata["check"](value)
             except checks.Unsuitable as wanted:
-                message = f"{named(field.name)} must be {wanted}, not {value!r}."
+                message = f"{named(field.name)} must be {wanted}, not {value!r:.200}."
                 raise BasketryError(message) from None
             object.__setattr__(self, field.name, plain)
         self.check_together()

@@ -1,7 +1,7 @@
 """The items that one search works with. An item's id is its place in label order."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset, Segments, as_values
+
+MOST_SPELLED = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Alphabet:
     ancestry: Ancestry = field(default_factory=Ancestry)  # by id
     value_scale: int | None = None
     segments: Segments | None = None  # that are searched jointly; ids are in their order first
+    as_dictionary: bool = False  # whether columns of sets hold ids, with the labels beside them
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -75,15 +78,29 @@ class Alphabet:
         is_text = pa.types.is_string(self.labels.type) and len(self)
         return int(np.diff(arrays.text_parts(self.labels)[0]).max()) if is_text else 0
 
+    def for_encoder(self, encoder: Any) -> "Alphabet":
+        """One that writes text spells each label once, unless they outnumber a batch's items."""
+        takes = getattr(encoder, "takes_dictionaries", False) and len(self) <= MOST_SPELLED
+        return replace(self, as_dictionary=True) if takes else self
+
+    @property
+    def _has_own_values(self) -> bool:
+        return pa.types.is_integer(self.labels.type) and not self.as_dictionary
+
     @property
     def values(self) -> np.ndarray:
         """What kernels write for each id: the label itself if it is an integer, else the id."""
-        return arrays.to_numpy(self.labels) if pa.types.is_integer(self.labels.type) else self.ids
+        return arrays.to_numpy(self.labels) if self._has_own_values else self.ids
 
     def labelled(self, offsets: np.ndarray, values: np.ndarray) -> pa.Array:
         """A column of sets, from what a kernel wrote."""
-        if pa.types.is_integer(self.labels.type):
+        if self._has_own_values:
             return arrays.list_array(offsets, arrays.from_numpy(values))
+        if self.as_dictionary:
+            items = pa.DictionaryArray.from_arrays(
+                arrays.from_numpy(values), self.labels, safe=False
+            )
+            return arrays.list_array(offsets, items)
         return arrays.list_array(offsets, arrays.take(self.labels, values))
 
 

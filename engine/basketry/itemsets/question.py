@@ -150,7 +150,11 @@ class ItemsetQuestion(Question):
             chunks = read_ahead(chunks, min(READ_AHEAD_BYTES, run.room // 16))
         chunks = chunks if is_by_value else with_values(run, self.data, search.alphabet, chunks)
         writing = run.pool.share(
-            Writing(search.alphabet, conditions.filter(search, index), sink.encoder)
+            Writing(
+                search.alphabet.for_encoder(sink.encoder),
+                conditions.filter(search, index),
+                sink.encoder,
+            )
         )
         calls = (
             (writing, [c.handle for c in some]) for some in bundles(chunks, sink.rows_per_task)

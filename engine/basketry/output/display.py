@@ -9,6 +9,7 @@ from basketry.output.ordering import IDS
 from basketry.output.origin import origin_of, set_columns
 
 HIDDEN: tuple[str, ...] = ("antecedent_count", "consequent_count", "item_count", "partner_count")
+HIDDEN += ("items_size", "antecedent_size", "consequent_size")
 HIDDEN += ("first_count", "second_count", "baskets")
 PERCENTAGES = ("support", "confidence", "change")
 

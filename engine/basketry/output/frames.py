@@ -11,12 +11,31 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.extras import optional
+from basketry.common.wording import counted
 from basketry.data import labels as label_rules
-from basketry.output.origin import SETS, changed_origin, origin_of
+from basketry.output.origin import SETS, baskets_of, changed_origin, origin_of
 from basketry.reading.formats.frames import is_a
 from basketry.reading.formats.python import is_nested
 
+ROUNDED = 0.005  # the most by which a support with two decimals is off
 RECORDED = "baskets", "basketry"  # the keys of metadata that go along, as a frame's `attrs`
+
+
+class NoSuchRow(BasketryError, IndexError):
+    """An IndexError too, as for a list."""
+
+
+class Sets(np.ndarray):
+    """A column of tuples. NumPy would compare each with the single items of another."""
+
+    def __eq__(self, other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return np.asarray(self) == np.asarray(other)
+        items = set(other if is_nested(other) else [other])
+        return np.array([set(own) == items for own in self.tolist()], bool)
+
+    def __ne__(self, other: Any) -> Any:
+        return ~(self == other)
 
 
 def python_sets(offsets: np.ndarray, items: np.ndarray, kind: Callable[[Any], Any]) -> np.ndarray:
@@ -54,6 +73,18 @@ def to_pandas(table: pa.Table) -> Any:
     frame = pandas.DataFrame({name: column_of(table, name) for name in table.column_names})
     frame.attrs = {key: metadata[key.encode()].decode() for key in RECORDED if metadata}
     return frame
+
+
+def chosen_rows(key: Any, size: int) -> np.ndarray:
+    """The positions for a number, a slice, a mask or several numbers."""
+    if is_a(key, "pandas", "Series"):  # whose index says which row each value is for
+        if key.dtype != bool or sorted(key.index) != list(range(size)):
+            raise BasketryError("A Series must say True or False for each row's number.")
+        key = key.sort_index().to_numpy()
+    try:
+        return np.arange(size)[key]
+    except IndexError as error:
+        raise NoSuchRow(f"The result has {counted(size, 'row')}: {error}.") from None
 
 
 def from_frame(frame: Any) -> pa.Table:
@@ -108,3 +139,25 @@ def _as_results_hold_them(
             offsets, arrays.take(shown, arrays.each_sorted(offsets, own))
         )
     return lists, integers
+
+
+def check_figures(rows: pa.Table, is_exact: bool) -> None:
+    """All rows must have been counted in the same baskets, or in their segment's."""
+    if "count" not in (names := rows.column_names):
+        return
+    counts = arrays.to_numpy(rows["count"])
+    total = arrays.to_numpy(rows["baskets"]) if "baskets" in names else baskets_of(rows.schema)
+    sides = [arrays.to_numpy(rows[name]) for name in names if name.endswith("_count")]
+    if (
+        any(((counts > own) | (own > total)).any() for own in [counts, *sides])
+        or (counts < 0).any()
+    ):
+        raise BasketryError("The frame's counts are impossible: a part exceeds its whole.")
+    supports = arrays.to_numpy(rows["support"]) if "support" in names else counts / total
+    if not np.allclose(
+        supports * total, counts, 1e-6, 0 if is_exact else ROUNDED * np.max(total, initial=0)
+    ):
+        raise BasketryError(
+            "The frame's supports fit no one number of baskets. Give the rows of one run, and "
+            "`baskets` if the supports were rounded."
+        )

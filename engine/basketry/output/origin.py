@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from basketry.common import arrays
 from basketry.common.errors import BasketryError
 
 FORMAT = 1
@@ -55,15 +56,23 @@ def shown_origin(schema: pa.Schema) -> dict[str, Any]:
 
 
 def marks_of(schema: pa.Schema) -> dict[str, str]:
-    """Constant columns for a text file, which has no metadata, to keep what its rows mean."""
+    """Constant columns that keep what rows mean where there is no metadata, as in text."""
     following = origin_of(schema).get("next")
     return {"next": NEXT_MARKS[following["new_only"]]} if following else {}
+
+
+def with_marks(table: pa.Table) -> pa.Table:
+    for name, mark in marks_of(table.schema).items():
+        table = table.append_column(name, pa.repeat(arrays.text_scalar(mark), len(table)))
+    return table
 
 
 def without_marks(table: pa.Table) -> tuple[pa.Table, dict[str, Any]]:
     """A text file's rows, and what their marks say of their origin."""
     if "next" not in table.column_names:
         return table, {}
+    if not len(table):
+        return table.drop_columns("next"), {}
     following = {"new_only": NEXT_MARKS[True] in table["next"][:1].to_pylist()}
     return table.drop_columns("next"), {"next": following, "as_sentences": True}
 

@@ -13,7 +13,14 @@ from basketry.common.wording import counted, listed, note, suggestion, without_s
 from basketry.output import display, frames
 from basketry.output.glossary import meaning_of
 from basketry.output.ordering import best_rows, is_figure, sorted_rows
-from basketry.output.origin import baskets_of, changed_origin, origin_of, ranking_of, set_columns
+from basketry.output.origin import (
+    baskets_of,
+    changed_origin,
+    origin_of,
+    ranking_of,
+    set_columns,
+    with_marks,
+)
 from basketry.output.question import Kind
 from basketry.output.rows import SHOWN_ROWS, Rows, Tabular
 from basketry.output.saved import as_result
@@ -44,12 +51,20 @@ class Result(Tabular):
         self.stats = stats or {}
 
     @classmethod
-    def from_frame(cls, frame: Any) -> Self:
-        """From pandas, Polars, DuckDB or Arrow, with the columns that such a result has."""
+    def from_frame(cls, frame: Any, baskets: int | None = None) -> Self:
+        """From pandas, Polars, DuckDB or Arrow, with the columns that such a result has.
+
+        The number of `baskets` follows from the supports, unless those were rounded.
+        """
         table = frames.from_frame(frame)
+        if baskets is not None:
+            metadata = (table.schema.metadata or {}) | {b"baskets": str(int(baskets))}
+            table = table.replace_schema_metadata(metadata)
         if foreign := [n for n in table.column_names if not meaning_of(n) and n != "next"]:
             note(f"A result has no place for the columns {listed(foreign)}, so they are left out.")
-        return cls(as_result("The frame", table.drop_columns(foreign), [cls.kind])[1])
+        table = as_result("The frame", table.drop_columns(foreign), [cls.kind])[1]
+        frames.check_figures(table, is_exact=baskets is None)
+        return cls(table)
 
     def __len__(self) -> int:
         return len(self.to_arrow()) if self._is_here else self._rows.size
@@ -79,7 +94,7 @@ class Result(Tabular):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row as a dictionary."""
-        table = self.to_arrow()
+        table = with_marks(self.to_arrow())
         integers = {str(number): number for number in self.origin.get("integer_labels", [])}
         for batch in table.to_batches(1024):
             for row in batch.to_pylist():
@@ -100,14 +115,17 @@ class Result(Tabular):
         """A row by its number; a column or some, by name; or the rows of a slice or a mask."""
         table = self.to_arrow()
         if isinstance(key, str):
-            return frames.column_of(table, self._column(key))
+            column = frames.column_of(table, self._column(key))
+            return column.view(frames.Sets) if key in set_columns(table.schema) else column
         if isinstance(key, list) and key and all(isinstance(name, str) for name in key):
-            return Rows(table.select(list(map(self._column, key))), self.origin["noun"])
+            return Rows(
+                table.select(list(map(self._column, dict.fromkeys(key)))), self.origin["noun"]
+            )
         if isinstance(key, slice) and key.step is None:
             start, stop, _ = key.indices(len(table))
             step = f"rows {start + 1:,} to {stop:,}" if start else f"the first {stop:,}"
             return self._narrowed(table[start : max(start, stop)], step, in_order=True)
-        if (rows := np.arange(len(table))[key]).ndim == 0:
+        if (rows := frames.chosen_rows(key, len(table))).ndim == 0:
             return next(iter(type(self)(table[int(rows) : int(rows) + 1])))
         order = {} if np.all(np.diff(rows) > 0) else {"in_order": True}
         return self._narrowed(arrays.take(table, rows), "some chosen rows", **order)

@@ -10,6 +10,7 @@ from basketry.common.extras import optional
 from basketry.common.wording import counted
 from basketry.output import display, frames, targets
 from basketry.output.flat import flattened
+from basketry.output.origin import with_marks
 
 SHOWN_ROWS = 10
 FileName = str | os.PathLike[str]
@@ -21,14 +22,17 @@ class Tabular:
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         """For DuckDB, Polars and any other reader of Arrow streams."""
-        return self.to_arrow().__arrow_c_stream__(requested_schema)
+        return with_marks(self.to_arrow()).__arrow_c_stream__(requested_schema)
+
+    def __arrow_c_schema__(self) -> Any:
+        return with_marks(self.to_arrow()[:0]).schema.__arrow_c_schema__()
 
     def to_pandas(self) -> Any:
         """Sets are tuples, so that they group, merge and sort."""
-        return frames.to_pandas(self.to_arrow())
+        return frames.to_pandas(with_marks(self.to_arrow()))
 
     def to_polars(self) -> Any:
-        return optional("polars", "frames").from_arrow(self.to_arrow())
+        return optional("polars", "frames").from_arrow(with_marks(self.to_arrow()))
 
     def flat(self) -> "Rows":
         """With each set as plain text, its size, and its items' codes if they have labels."""

@@ -101,7 +101,9 @@ class RuleSpace:
         items = max((c.extent.entries // c.extent.rows for c in chunks if c.extent.rows), default=0)
         batch = rows_at_a_time(run.task_bytes, alphabet.longest_label, items + 1)
         allowed = self.options, self.sides[alphabet.places], self.log_levels
-        return RulePlan(alphabet, index, *allowed, self.measures, limit, encoder, batch)
+        return RulePlan(
+            alphabet.for_encoder(encoder), index, *allowed, self.measures, limit, encoder, batch
+        )
 
     def _other_side(self, miner: Auto, chunks: list[Chunk]) -> Handle:
         """The index part for the sets without a focus item, which a focused search never meets."""

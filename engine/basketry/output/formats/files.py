@@ -2,16 +2,21 @@
 
 import contextlib
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from basketry.common.errors import TooManyResults
 from basketry.common.wording import named
-from basketry.output.formats.text import as_csv, as_json_lines
+from basketry.output.formats.row_groups import MAGIC, Footer, parts_of
+from basketry.output.formats.text import Lines
 from basketry.output.origin import marks_of
-from basketry.output.sinks import Memory, Sink
+from basketry.output.sinks import Batches, Memory, Sink
+
+LEAST_GROUP_ROWS = 1 << 15
 
 
 class FileSink(Sink):
@@ -25,7 +30,7 @@ class FileSink(Sink):
 class Csv(FileSink):
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
-        self.encoder = partial(as_csv, marks := marks_of(schema))
+        self.encoder = Lines(True, marks := marks_of(schema))
         self.header = f"{','.join([*schema.names, *marks])}\n".encode()
 
     def accept(self, payload: Any) -> None:
@@ -42,13 +47,51 @@ class Csv(FileSink):
 class JsonLines(FileSink):
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
-        self.encoder = partial(as_json_lines, marks_of(schema))
+        self.encoder = Lines(False, marks_of(schema))
 
 
 class Parquet(FileSink):
+    rows_per_task = 1 << 18
+
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
-        self.writer = parquet_writer(self.file, schema)
+        self.encoder = partial(_small_files, schema.remove_metadata())
+        self._footer = Footer(_as_parquet(schema, []))
+        self.file.write(MAGIC)
+
+    def accept(self, payload: Any) -> None:
+        pages, footer = parts_of(payload)
+        self._footer.add(footer, len(pages))
+        self.file.write(pages)
+
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
+            self.file.write(self._footer.ending())
+
+
+def _small_files(schema: pa.Schema, batches: Batches) -> Iterator[np.ndarray]:
+    """Each with one row group."""
+    waiting: list[pa.RecordBatch] = []
+    for batch in filter(len, batches):
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= LEAST_GROUP_ROWS:
+            yield _as_parquet(schema, waiting)
+            waiting = []
+    if waiting:
+        yield _as_parquet(schema, waiting)
+
+
+def _as_parquet(schema: pa.Schema, batches: list[pa.RecordBatch]) -> np.ndarray:
+    with parquet_writer(content := pa.BufferOutputStream(), schema) as writer:
+        if batches:
+            writer.write_table(pa.Table.from_batches(batches, schema))
+    return np.frombuffer(content.getvalue(), np.uint8)
+
+
+class Arrow(FileSink):
+    def start(self, schema: pa.Schema, room: int) -> None:
+        super().start(schema, room)
+        self.writer = pa.ipc.new_file(self.file, schema)
 
     def accept(self, payload: pa.RecordBatch) -> None:
         self.writer.write_batch(payload)
@@ -57,12 +100,6 @@ class Parquet(FileSink):
         if hasattr(self, "writer"):
             with contextlib.suppress(*(() if is_complete else (OSError,))):
                 self.writer.close()
-
-
-class Arrow(Parquet):
-    def start(self, schema: pa.Schema, room: int) -> None:
-        Sink.start(self, schema, room)
-        self.writer = pa.ipc.new_file(self.file, schema)
 
 
 class Workbook(Memory):

@@ -1,43 +1,80 @@
-"""Writing sets as JSON lists, for JSON Lines and for the cells of a CSV file."""
+"""Putting lines of text together from pieces that are each spelled once."""
 
-from basketry.data.kernels.digits import ZERO, write_integer
+from basketry.data.kernels.digits import ZERO
 from basketry.native.kernel import kernel
-from basketry.native.language import Bytes, Ints, Longs
+from basketry.native.kernels.hashing import GOLDEN
+from basketry.native.language import VECTOR_BYTES, Bytes, Ints, Longs, load, shift_down, store
 from basketry.native.struct import Struct
 
-OPEN, CLOSE, COMMA, QUOTE, BACKSLASH, LETTER_A, LETTER_U = b'[],"\\au'
+COMMA, QUOTE, BACKSLASH, LETTER_A, LETTER_U = b',"\\au'
 SPACE, DELETE = 0x20, 0x7F
+SLOT_BITS = 14  # the table of recent numbers stays in a core's cache
 
 
-class Cells(Struct):
-    """Sets of `integers`, or of the texts in `text`, and where their text goes."""
+class Column(Struct):
+    """Piece i is `text[bounds[2 * i]:bounds[2 * i + 1]]`, and ends in a comma."""
 
-    offsets: Ints
-    integers: Longs
-    text_offsets: Ints
+    offsets: Ints  # of each row's set in `codes`; empty if a row has one piece
+    codes: Longs
+    bounds: Longs
     text: Bytes
-    in_csv: bool  # each cell is then in quotes, and its own quotes are doubled
-    ends: Longs
-    out: Bytes
+    after: Bytes  # what follows the row's cell, in place of its last comma
+    after_size: int
 
 
 @kernel
-def write_lists(cells: Cells) -> None:
-    out, at = cells.out, 0
-    for row in range(len(cells.offsets) - 1):
-        out[at] = QUOTE
-        at += cells.in_csv
-        mark = OPEN
-        for item in range(cells.offsets[row], cells.offsets[row + 1]):
-            out[at], mark = mark, COMMA
-            if len(cells.text_offsets):
-                text = cells.text[cells.text_offsets[item] : cells.text_offsets[item + 1]]
-                at = write_string(text, cells.in_csv, out, at + 1)
-            else:
-                at = write_integer(cells.integers[item], out, at + 1)
-        out[at], out[at + 1] = CLOSE, QUOTE
-        at += 1 + cells.in_csv
-        cells.ends[row] = at
+def size_of_pieces(column: Column) -> int:
+    size = 0
+    for at in range(len(column.codes)):
+        size += column.bounds[2 * column.codes[at] + 1] - column.bounds[2 * column.codes[at]]
+    return size
+
+
+@kernel
+def write_lines(columns: list[Column], rows: int, out: Bytes, at: int) -> int:
+    for row in range(rows):
+        for index in range(len(columns)):
+            column = columns[index]
+            codes, bounds, text = column.codes, column.bounds, column.text
+            first, last = row, row + 1
+            if len(column.offsets):
+                first, last = column.offsets[row], column.offsets[row + 1]
+            for place in range(first, last):
+                at = append(text, bounds[2 * codes[place]], bounds[2 * codes[place] + 1], out, at)
+            at = append(column.after, 0, column.after_size, out, at - 1)
+    return at
+
+
+def append(text: Bytes, start: int, end: int, out: Bytes, at: int) -> int:
+    """By whole vectors, so both arrays need one to spare."""
+    store(out, at, load(text, start))
+    done = VECTOR_BYTES
+    while done < end - start:
+        store(out, at + done, load(text, start + done))
+        done += VECTOR_BYTES
+    return at + end - start
+
+
+@kernel
+def drop_repeats(words: Longs, slots: Longs, codes: Longs, kept: Longs) -> int:
+    """Code each word by its place among the kept. A repeat that the table misses is kept twice."""
+    size = 0
+    for at in range(len(words)):
+        slot = shift_down(words[at] * GOLDEN, 64 - SLOT_BITS)
+        kept[size] = words[at]
+        codes[at] = slots[slot] = slots[slot] if kept[slots[slot]] == words[at] else size
+        size += codes[at] == size
+    return size
+
+
+@kernel
+def write_strings(offsets: Ints, text: Bytes, in_csv: bool, ends: Longs, out: Bytes) -> None:
+    """As JSON strings, each with a comma after it. Inside a cell of CSV, quotes are doubled."""
+    at = 0
+    for row in range(len(offsets) - 1):
+        at = write_string(text[offsets[row] : offsets[row + 1]], in_csv, out, at)
+        out[at] = COMMA
+        ends[row] = at = at + 1
 
 
 def write_string(text: Bytes, in_csv: bool, out: Bytes, at: int) -> int:

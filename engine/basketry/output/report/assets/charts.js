@@ -69,9 +69,9 @@ function drawScatter() {
   const shown = thinned(finite, x, y, (row, grid) => across.cellOf(row[x], grid) * 1000 + up.cellOf(row[y], grid))
     .toSorted((a, b) => (a === selection.row) - (b === selection.row) || a.lift - b.lift);
   const marker = { size: shown.map((row) => (row === selection.row ? 17 : 8)), color: colour("accent"), opacity: 0.75, line: { width: 0.5, color: colour("soft") } };
-  if (has("lift")) {
+  if (shown.some((row) => row.lift > 0)) {
     const colorbar = { title: { text: "Lift" }, thickness: 10, outlinewidth: 0 };
-    Object.assign(marker, { color: shown.map((row) => row.lift), colorscale: "Cividis", reversescale: colour("paper") === "#fff", colorbar, opacity: 1 });
+    Object.assign(marker, { color: shown.map((row) => row.lift || 0), colorscale: "Cividis", reversescale: colour("paper") === "#fff", colorbar, opacity: 1 });
   }
   const diagonal = { type: "line", xref: "paper", yref: "paper", x0: 0, y0: 0, x1: 1, y1: 1, layer: "below", line: { color: colour("edge"), dash: "dot", width: 1 } };
   const part = shown.length < finite.length ? ` Where they would overlap, the best stands for all: ${whole(shown.length)} are drawn.` : "";

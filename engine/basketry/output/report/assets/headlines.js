@@ -1,5 +1,6 @@
 // The first rows that each say something of their own, as sentences.
 const HEADLINES = 8;
+const [SURE, TELLING_LIFT] = [0.05, 1.1];
 
 // Of the rules on the same items, the most confident.
 function strongerDirection(row) {
@@ -12,7 +13,7 @@ function strongerDirection(row) {
 function distinctRows(count) {
   const isAskedAbout = (item) => item === selection.item || (selection.matches?.size === 1 && selection.matches.has(item));
   const sharedOf = (row) => (options.consequent ? row.left : options.antecedent ? row.right : row.all).filter((item) => !isAskedAbout(item));
-  const telling = selection.rows.filter((row) => !(row.lift <= 1) && (row.size > 1 || has("status")));
+  const telling = selection.rows.filter((row) => (has("status") ? row.p <= SURE : row.size > 1 && (!has("lift") || row.lift >= TELLING_LIFT)));
   const candidates = telling.length ? telling : selection.rows;
   const segments = new Set(candidates.map((row) => row.segment));
   const [picked, used] = [[], new Map([...segments].map((segment) => [segment, { items: new Set(), rows: 0 }]))];

@@ -4,7 +4,7 @@ const SEGMENT_BARS = 24;
 let itemBars = ITEM_STEP;
 const heldRows = tally(rows, (row) => row.all);
 const commonestFirst = data.labels.map((_, item) => item).sort((a, b) => data.counts[b] - data.counts[a]);
-const OTHER_CONDITIONS = ["min_lift", "significance", "non_redundant", "antecedent", "consequent", "include", "of", "kind", "min_length", "min_value"];
+const OTHER_CONDITIONS = ["min_lift", "significance", "non_redundant", "antecedent", "consequent", "include", "kind", "min_length", "min_value"];
 
 // In a few words for the list, and in full.
 function standing(item) {
@@ -13,15 +13,16 @@ function standing(item) {
   const inBaskets = count ? `is in ${counted(count, "basket")}` : "is in the data";
   if (held < total) return [counted(total), `has ${counted(total)}. The result is too large for one page, which holds ${held ? `the best ${whole(held)}` : "none"} of them.`];
   if (total) return [counted(total), `has ${counted(total)}.`];
-  if (count && count < floor) return ["too rare", `is too rare: it is in ${counted(count, "basket")}, and the threshold is ${whole(floor)}.`];
+  if (count && count < floor) return ["too rare", `is too rare: it is in ${counted(count, "basket")}, and the threshold is ${whole(floor)}${has("status") ? " in the smaller part" : ""}.`];
   if (data.mined_from) return [`no ${data.noun}`, `${inBaskets}, but in none of the ${data.noun}s that were counted again.`];
   if (data.narrowed) return ["none kept", `${inBaskets}, but in none of the ${data.noun}s that were kept: ${data.narrowed.steps.join("; then ")}.`];
   if (data.noun === "finding") return ["no finding", `${inBaskets}, but in none of these findings. The command “partners” lists what goes with it.`];
   if (options.top && data.noun !== "partner" && data.total >= options.top) return [`not in the top ${whole(options.top)}`, `${inBaskets}, but in none of the top ${counted(options.top)}.`];
-  const others = OTHER_CONDITIONS.filter((name) => name in options).map((name) => ` and meets ${name}`).join("");
-  const often = floor > 1 ? ` in ${whole(floor)} baskets or more` : " often enough";
-  if (!confidence) return [`no ${data.noun}`, `${inBaskets}, but no ${data.noun} with it holds${often}${others}.`];
-  return [`none at ${percent(confidence)}`, `${inBaskets}, but no ${data.noun} with it holds${often} and reaches the confidence floor of ${percent(confidence)}${others}.`];
+  if (options.of && data.noun === "partner") return ["not listed", `${inBaskets}. This result only has the partners of ${options.of.join(", ")}.`];
+  const others = OTHER_CONDITIONS.filter((name) => name in options).map((name) => `--${name.replace("_", "-")}`);
+  const unmet = [...(confidence ? [`the confidence floor of ${percent(confidence)}`] : []), ...(floor > 1 ? ["the least count"] : []), ...others];
+  const note = confidence && !others.length ? `none at ${percent(confidence)}` : `no ${data.noun}`;
+  return [note, `${inBaskets}, but has no ${data.noun}${unmet.length ? ` that meets ${new Intl.ListFormat("en").format(unmet)}` : ""}.`];
 }
 
 function nearestItems(text) {
@@ -34,7 +35,7 @@ function nearestItems(text) {
 function unknown(text) {
   const nearest = nearestItems(text);
   const doubt = data.knowsAllItems ? "" : ` This result records only ${counted(data.labels.length, "item")}, so it may be a rare one.`;
-  const excluded = options.exclude ? ` Left out were: ${options.exclude.join(", ")}.` : "";
+  const excluded = options.exclude ? ` It may be one that was excluded: ${options.exclude.join(", ")}.` : "";
   return [`No item is named like “${text}”.${doubt}${excluded}`, ...(nearest.length ? [" Did you mean ", ...itemLinks(nearest, " or "), "?"] : [])];
 }
 

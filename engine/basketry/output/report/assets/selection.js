@@ -3,9 +3,9 @@ const selection = { item: null, matches: null, rows, row: null };
 const FILTERS = [
   { name: "confidence", title: "Confidence", unit: "%", of: (row) => 100 * row.confidence },
   { name: "lift", title: "Lift", of: (row) => row.lift },
-  { name: "change", key: "points", title: "Change", unit: "%", of: (row) => 100 * Math.abs(row.change) },
+  { name: "change", key: "points", title: titleOf("change"), of: (row) => 100 * Math.abs(row.change) },
   { name: "value", title: "Value", of: (row) => row.value },
-  { name: has("count") ? "count" : "first_count", key: "count", title: "Baskets", of: (row) => row.count },
+  { name: has("count") ? "count" : "first_count", key: "count", title: titleOf("count"), of: (row) => row.count },
   { name: "items", key: "size", title: "Items", of: (row) => row.size },
 ].filter(({ name }) => has(name)).map((filter) => ({ key: filter.name, unit: "", ...filter }));
 const ROUNDING = 1e-12;
@@ -15,7 +15,9 @@ let searchable;
 function itemsMatching(text) {
   searchable ??= data.labels.map((label, item) => folded(`${label} ${data.codes[item] ?? ""}`));
   const words = folded(text).split(/\s+/).filter(Boolean);
-  return words.length ? new Set(searchable.flatMap((label, item) => (words.every((word) => label.includes(word)) ? [item] : []))) : null;
+  // One or two Latin letters are inside too many words, so they must start one.
+  const tests = words.map((word) => (/^[a-z]{1,2}$/.test(word) ? (label) => new RegExp(`\\b${word}`).test(label) : (label) => label.includes(word)));
+  return words.length ? new Set(searchable.flatMap((label, item) => (tests.every((isIn) => isIn(label)) ? [item] : []))) : null;
 }
 
 function select() {

@@ -16,13 +16,14 @@ const percent = (share) => (Number.isNaN(share) ? "–" : `${rounded(100 * share
 const isShare = (name) => /^((first_|second_)?(support|confidence)|change)$/.test(name);
 
 function figure(name, value) {
-  if (isShare(name)) return (name === "change" && value > 0 ? "+" : "") + percent(value);
+  if (name === "change") return (value > 0 ? "+" : "") + rounded(100 * value, 2);
+  if (isShare(name)) return percent(value);
   if (name === "value") return cents.format(value);
   if (name === "p" || name === "fisher_p") return value ? rounded(value, 2) : "< 1e-300";
   return /(count|baskets|rank|size)$/.test(name) ? whole(value) : rounded(value);
 }
 
-const TITLES = { antecedent: "With", consequent: data.next ? "Next" : "Also", count: "Baskets", baskets: "Segment's baskets", size: "Items" };
+const TITLES = { antecedent: "With", consequent: data.next ? "Next" : "Also", count: data.next ? "Visit pairs" : "Baskets", change: "Change in points", baskets: "Segment's baskets", size: "Items" };
 const titleOf = (name) => TITLES[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 function element(tag, properties, ...children) {
@@ -37,7 +38,8 @@ const button = (name, onclick, properties, ...children) => element("button", { n
 function itemLinks(items, lastJoint = " and ") {
   return items.flatMap((item, at) => {
     const className = item === selection.item ? "item chosen" : "item";
-    const link = element("a", { className, href: "#", name: `item ${item}` }, nameOf(item));
+    const text = items.length > 1 && nameOf(item).includes(",") ? `“${nameOf(item)}”` : nameOf(item);
+    const link = element("a", { className, href: "#", name: `item ${item}` }, text);
     link.onclick = () => (chooseItem(item), false);
     return at ? [at === items.length - 1 ? lastJoint : ", ", link] : [link];
   });

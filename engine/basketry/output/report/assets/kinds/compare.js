@@ -5,7 +5,7 @@ const kind = {
   sentence(row) {
     const [first, second] = ["first", "second"].map((part) => (Number.isNaN(row[`${part}_${compared}`]) ? "no such basket" : percent(row[`${part}_${compared}`])));
     const what = has("items") ? ["Baskets with ", ...itemLinks(row.left)] : ["Of baskets with ", ...itemLinks(row.left), ", those with ", ...itemLinks(row.right)];
-    return [...what, `: ${first} in the first part, ${second} in the second${row.status === "both" ? "" : ` (${row.status})`}. `];
+    return [...what, `: ${first} in the first part, ${second} in the second${row.status === "both" ? "" : ` (${row.status})`}${row.p > SURE ? ", which may be chance" : ""}. `];
   },
 };
 

@@ -3,7 +3,7 @@ const kind = {
   links: "It leads from the items on the left to those on the right.",
   sentence(row) {
     const [noun, verb] = data.next ? ["visits", `were followed by one ${data.next.new_only ? "that added" : "with"}`] : ["baskets", "also have"];
-    if (!row.leftCount) return [`No ${noun} have `, ...itemLinks(row.left), ", to lead to ", ...itemLinks(row.right), ". "];
+    if (!row.leftCount) return ["The rule from ", ...itemLinks(row.left), " to ", ...itemLinks(row.right), ` applies to no ${noun}. `];
     return [
       `Of ${noun} with `, ...itemLinks(row.left), `, ${percent(row.confidence)} ${verb} `, ...itemLinks(row.right),
       `, against ${percent(row.rightCount / row.baskets)} of all ${noun}. `,
