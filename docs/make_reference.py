@@ -1,6 +1,6 @@
 """Prints reference.md, from the definitions of the functions, commands and options.
 
-    uv run docs/make_reference.py > docs/reference.md
+uv run docs/make_reference.py > docs/reference.md
 """
 
 import dataclasses
@@ -48,7 +48,9 @@ STATS = {
 
 def table(names, rows):
     lines = [names, ["---"] * len(names), *rows]
-    return "\n".join(f"| {' | '.join(c.replace('|', chr(92) + '|') for c in own)} |" for own in lines)
+    return "\n".join(
+        f"| {' | '.join(c.replace('|', chr(92) + '|') for c in own)} |" for own in lines
+    )
 
 
 def about(documented):
@@ -88,7 +90,10 @@ def commands(group, path=""):
                 usage += own.get_usage_pieces(click.Context(shown))
             elif not isinstance(own, Flag):
                 usage.append(own.opts[-1] if own.required else f"[{own.opts[-1]}]")
-        yield [f"`{' '.join([path + name, *usage])}`", " ".join(command.help.split("\n\n")[0].split())]
+        yield [
+            f"`{' '.join([path + name, *usage])}`",
+            " ".join(command.help.split("\n\n")[0].split()),
+        ]
 
 
 def own_flags(group):

@@ -209,7 +209,8 @@ def _for_search(sets: PlainSets, branch: Branch, ids: int) -> Counted:
     index = CountIndex(np.zeros(ids, np.int32), []).opened  # one table, as if one item led all
     by_id = sets._replace(items=branch.items[sets.items].astype(np.int64))
     pairs = sets.only(np.diff(sets.offsets) == 2).items
-    partners = pairs.reshape(-1, 2)[:, ::-1].ravel()[np.argsort(pairs, kind="stable")]
+    partners = pairs.reshape(-1, 2)[:, ::-1].ravel()
+    partners = partners[np.lexsort((partners, pairs))]
     starts = arrays.offsets_of(np.bincount(pairs, minlength=len(branch.items)), np.int64)
     led = np.bincount(sets.items[sets.offsets[1:] - 1], minlength=len(branch.items))
     slots = make_part(index, [by_id], range(1)).slots

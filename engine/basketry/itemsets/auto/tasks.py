@@ -184,6 +184,7 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         tally=np.zeros(candidates + SCRATCH, np.int32),
         recode=np.zeros(candidates + SCRATCH, np.int32),
         found=np.empty(candidates + SCRATCH, np.int64),
+        shut=np.empty(candidates + SCRATCH, np.int64),
         picks=np.empty(candidates + SCRATCH, np.int64),
         gathered=Buffer(1 << 19, for_output=True),
         gathered_weights=Buffer(),

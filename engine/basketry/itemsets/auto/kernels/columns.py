@@ -3,14 +3,18 @@
 The columns' words are interleaved, so that one vector step counts eight candidates.
 """
 
-from basketry.itemsets.auto.kernels.node import FIELD, Node, Search, pick, position_of, reach
+from basketry.itemsets.auto.kernels.node import FIELD, UNCLOSED, Node, Search, pick, position_of, reach
 from basketry.itemsets.kernels.blocks import END, WORD_BITS
+from basketry.native.kernels.filtering import append_lanes
 from basketry.native.kernels.memory import clear, ints_in, longs_in, take_longs
 from basketry.native.language import (
     LONG_LANES,
     Longs,
     Word,
+    add_where,
     drop_lowest,
+    lane_numbers,
+    lanes_equal,
     extract_bits,
     gather,
     lanes_below,
@@ -30,13 +34,22 @@ def count_in_columns(search: Search, node: Node, chosen: int) -> int:
     """Find the candidates that are frequent together with one."""
     columns, stride, size = node.columns, node.stride, node.height * node.stride
     wanted, sums, found = reach(search, node, chosen), search.picks, 0
-    for start in range(0, wanted, LONG_LANES):
+    for step in range(0, wanted, LONG_LANES):
+        # Those that are not open may end the search, so they go first.
+        start = ((wanted - 1) & -LONG_LANES) - step if search.whole else step
         total, layer = zeros(columns), 0
         while layer < size:
             total = total + popcounts(load(columns, layer + start) & columns[layer + chosen])
             layer += stride
         frequent = ~lanes_below(total, search.out.min_count)
         frequent &= low_bits(min(LONG_LANES, wanted - start))
+        if search.whole:
+            shut = frequent & ~low_bits(max(0, min(LONG_LANES, chosen + 1 - start)))
+            if shut & lanes_equal(total, node.counts[chosen]):
+                return UNCLOSED
+            positions = add_where(lane_numbers(sums), -1, pick(0, start))
+            found = append_lanes(search.found, found, positions ^ (total << 31), frequent)
+            continue
         store(sums, 0, total)
         while frequent:
             lane = lowest_bit(frequent)

@@ -17,6 +17,9 @@ from basketry.native.struct import Struct
 ROWS, COLUMNS, WORDS, TABLE, COUNTED = range(5)
 
 FIELD = (1 << 31) - 1
+UNCLOSED = (
+    -1
+)  # in place of a number of picks: one that is not open is in all of the child's baskets
 
 
 class Node(Struct):
@@ -71,7 +74,8 @@ class Search(Struct):
     # Scratch for one step from a node to its child. `tally` and `recode` are zero between steps.
     tally: Ints
     recode: Ints
-    found: Longs  # a pick for each candidate that is frequent in the child
+    found: Longs  # a pick for each candidate that is frequent in the child, by position
+    shut: Longs  # of those, the ones that are not open
     picks: Longs  # those that become its candidates, in order
     gathered: Buffer
     gathered_weights: Buffer

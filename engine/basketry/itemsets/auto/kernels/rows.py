@@ -3,12 +3,14 @@
 Rows lie end to end, each closed by END, so most passes are one loop with no branch.
 """
 
-from basketry.itemsets.auto.kernels.node import Node, Search, pick, position_of, reach
+from basketry.itemsets.auto.kernels.node import FIELD, Node, Search, pick, position_of, reach
 from basketry.itemsets.kernels.blocks import END, Block, count_occurrences, list_occurrences
 from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.memory import ints_in, take_ints
+from basketry.native.kernels.sorting import sort_distinct
 from basketry.native.language import (
     INT_LANES,
+    LONG_LANES,
     Ints,
     drop_lowest,
     gather,
@@ -88,13 +90,17 @@ def pick_by_scanning(search: Search, codes: int, wanted: int) -> int:
 
 def pick_by_rereading(search: Search, rows: Ints, wanted: int) -> int:
     """The same, when the rows are much shorter than the tally."""
-    tally, found, min_count = search.tally, 0, search.out.min_count
+    tally, codes, found, min_count = search.tally, search.picks, 0, search.out.min_count
     for at in range(len(rows)):
         code = rows[at]
-        if tally[code] >= min_count and code <= wanted:
-            search.found[found] = pick(tally[code], code - 1)
-            found += 1
+        codes[found] = code << 31 | tally[code]
+        found += (tally[code] >= min_count) & (code <= wanted)
         tally[code] = 0
+    if not search.whole:  # the order of optional items is that of their picks
+        sort_distinct(codes, search.found, found, LONG_LANES)
+        codes = search.found
+    for at in range(found):
+        search.found[at] = pick(codes[at] & FIELD, (codes[at] >> 31) - 1)
     return found
 
 

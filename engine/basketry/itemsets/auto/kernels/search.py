@@ -1,7 +1,7 @@
 """The `auto` miner: one depth-first search for all, closed and maximal sets and generators."""
 
 from basketry.itemsets.auto.kernels.forms import count_candidates, frequent_run, project
-from basketry.itemsets.auto.kernels.node import Node, Search, count_of, position_of
+from basketry.itemsets.auto.kernels.node import UNCLOSED, Node, Search, count_of, position_of
 from basketry.itemsets.auto.kernels.rows import pick_by_scanning
 from basketry.itemsets.kernels.ancestry import are_related
 from basketry.itemsets.kernels.blocks import Block
@@ -10,6 +10,7 @@ from basketry.itemsets.kernels.families import (
     COUNT,
     GENERATORS,
     MAXIMAL,
+    copy_items,
     count_families,
     report,
 )
@@ -90,54 +91,71 @@ def begin(search: Search, node: Node, chosen: int, child: Node) -> None:
 def settle(search: Search, node: Node, chosen: int, child: Node, found: int, tell: bool) -> bool:
     """Sort out the frequent candidates and report the child; say whether to go below it."""
     child.candidates = child.open = 0
-    if found:
-        sort_distinct(search.found, search.picks, found, LONG_LANES)
-        if not adopt_candidates(search, node, chosen, child, found):
-            return False
+    if found and not search.whole:
+        set_perfect_aside(search, node, chosen, child, found)
+    elif found == UNCLOSED or (found and not take_closure(search, node, chosen, child, found)):
+        return False
     out = search.out
     if tell and (search.kind != MAXIMAL or child.candidates == 0):
         report(out, child.count, search.path, child.fixed, search.perfect, child.optional)
     child.last = child.open
     longest = child.fixed + child.optional + child.open
-    return child.open > 0 and child.fixed < out.max_length and longest >= out.min_length
+    if child.open == 0 or child.fixed >= out.max_length or longest < out.min_length:
+        return False
+    adopt_candidates(search, node, child)
+    return True
 
 
-def adopt_candidates(search: Search, node: Node, chosen: int, child: Node, found: int) -> bool:
-    """Set perfect extensions aside and keep the other picks. False if no set below can qualify."""
-    picks, shut_picks = search.picks, search.found
+def set_perfect_aside(search: Search, node: Node, chosen: int, child: Node, found: int) -> None:
+    """Perfect extensions become optional, and the other picks stay in `found`."""
+    picks, perfect, kept, optional = search.found, search.perfect, 0, child.optional
+    for at in range(found):
+        picked = picks[at]
+        position, count = position_of(picked), count_of(picked)
+        if are_related(search.family, node.items[chosen], node.items[position]):
+            continue
+        picks[kept] = picked
+        if search.kind == GENERATORS:  # unless one of the two items implies the other
+            kept += (count != child.count) & (count != node.counts[position])
+        else:
+            is_optional = (count == child.count) & (optional < search.most_optional)
+            perfect[optional] = node.items[position]
+            optional, kept = optional + is_optional, kept + 1 - is_optional
+    child.optional, child.open, child.candidates = optional, kept, kept
+
+
+def take_closure(search: Search, node: Node, chosen: int, child: Node, found: int) -> bool:
+    """Perfect extensions join the set. Open picks stay in `found`, and the others go to `shut`.
+
+    False if the closure of every set below holds an item that is not open.
+    """
+    picks, shut_picks, path, fixed = search.found, search.shut, search.path, child.fixed
     kept = shut = 0
     for at in range(found):
-        position, count = position_of(picks[at]), count_of(picks[at])
-        is_perfect = count == child.count
-        if position == chosen or are_related(
-            search.family, node.items[chosen], node.items[position]
-        ):
-            continue
-        if position > chosen:
-            if is_perfect:
-                return False  # the closure of every set below holds an item that is not open
-            shut_picks[shut] = picks[at]
-            shut += 1
-        elif search.kind == GENERATORS and (is_perfect or count == node.counts[position]):
-            continue  # one of the two items implies the other
-        elif is_perfect and search.whole:
-            search.path[child.fixed] = node.items[position]
-            child.fixed += 1
-        elif is_perfect and child.optional < search.most_optional:
-            search.perfect[child.optional] = node.items[position]
-            child.optional += 1
-        else:
-            picks[kept] = picks[at]
-            kept += 1
-    for at in range(shut):
-        picks[kept + at] = shut_picks[at]
-    child.open, child.candidates = kept, kept + shut
-    child.items = take_ints(search.arena, child.candidates)
-    child.counts = take_ints(search.arena, child.candidates)
-    for at in range(child.candidates):
-        child.items[at] = node.items[position_of(picks[at])]
-        child.counts[at] = count_of(picks[at])
+        picked = picks[at]
+        position, is_perfect = position_of(picked), count_of(picked) == child.count
+        if is_perfect & (position > chosen):
+            return False
+        picks[kept], shut_picks[shut], path[fixed] = picked, picked, node.items[position]
+        fixed += is_perfect & (position < chosen)
+        kept += (position < chosen) & (not is_perfect)
+        shut += position > chosen
+    child.fixed, child.open, child.candidates = fixed, kept, kept + shut
     return True
+
+
+def adopt_candidates(search: Search, node: Node, child: Node) -> None:
+    """The open ones by falling count, and then the others in any order."""
+    picks = search.picks
+    sort_distinct(search.found, picks, child.open, LONG_LANES)
+    copy_items(search.shut, child.candidates - child.open, picks, child.open, LONG_LANES)
+    items, counts = (
+        take_ints(search.arena, child.candidates),
+        take_ints(search.arena, child.candidates),
+    )
+    for at in range(child.candidates):
+        items[at], counts[at] = node.items[position_of(picks[at])], count_of(picks[at])
+    child.items, child.counts = items, counts
 
 
 def first_child_of_part(search: Search, node: Node, part: int) -> int:
