@@ -1,15 +1,20 @@
 """Pools inside this process."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from basketry_workers.pool import Context, Handle, Outcome, Pool, Task, run_timed
 from basketry_workers.store import Held, Store
 
 WAIT_SECONDS = 0.1
+# By size, the threads of an earlier run. Each has a heap whose pages need not be fetched again.
+_IDLE: dict[int, ThreadPoolExecutor] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_IDLE.clear)
 
 
 class InlinePool(Pool):
@@ -53,10 +58,13 @@ class ThreadPool(InlinePool):
     def __init__(self, store: Store, workers: int) -> None:
         super().__init__(store)
         self.workers = workers
-        self._executor = ThreadPoolExecutor(workers, "basketry")
+        self._executor = _IDLE.pop(workers, None) or ThreadPoolExecutor(workers, "basketry")
+        self._running: set[Future[Outcome]] = set()
 
     def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
         future = self._executor.submit(self._run, task, arguments, self._stop_flag)
+        self._running.add(future)
+        future.add_done_callback(self._running.discard)
 
         def result() -> Outcome:
             while not future.done():  # on Windows, a wait without an end ignores Ctrl-C
@@ -68,6 +76,8 @@ class ThreadPool(InlinePool):
 
     def close(self) -> None:
         self.cancel()
+        if not self._running and _IDLE.setdefault(self.workers, self._executor) is self._executor:
+            return
         is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
         self._executor.shutdown(wait=not is_interrupted, cancel_futures=True)
 

@@ -12,7 +12,7 @@ from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Wide
 
 # Costs are in gathered entries, of which a core does a few hundred million a second.
-LEAST_TASK_COST = 300_000  # a smaller task spends its time in Python
+LEAST_TASK_COST = 1_000_000  # a smaller task spends its time in Python
 TASKS_PER_WORKER = 8  # estimates are rough, so the pool needs spare tasks to balance with
 SHUFFLED_TASKS_PER_WORKER = 4  # each further group copies more baskets
 BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists

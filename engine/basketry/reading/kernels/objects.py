@@ -10,12 +10,13 @@ import numpy as np
 
 from basketry.common import arrays
 from basketry.native.kernel import kernel_with_gil
-from basketry.native.language import Bytes, Ints, Longs, call_address, memory_at, peek, reinterpret
+from basketry.native.language import LONG_LANES, Bytes, Ints, Longs, call_address, memory_at, peek, prefetch, reinterpret
 from basketry.native.struct import Struct
 
 MOST_TEXT = (1 << 31) - 1
 OTHER_TYPE, DONE, FULL = 0, 1, 2
 BYTES_PER_TEXT = 16
+AHEAD = 4  # baskets
 
 
 class Interpreter(Struct):
@@ -72,6 +73,7 @@ def flatten_baskets(python: Interpreter, baskets: int, out: Flattened) -> int:
         if kind != python.list_type and kind != python.tuple_type:
             return OTHER_TYPE
         items = contents(python, rows[out.rows])
+        fetch_ahead(python, rows, out.rows)
         if len(items) and not size:
             out.item_type = type_of(python, items[0])
         if out.item_type == python.str_type:
@@ -83,6 +85,19 @@ def flatten_baskets(python: Interpreter, baskets: int, out: Flattened) -> int:
         out.rows += 1
         out.offsets[out.rows] = size + len(items)
     return DONE
+
+
+def fetch_ahead(python: Interpreter, rows: Longs, row: int) -> None:
+    """A list, its slots and its items lie apart, and each says where the next is."""
+    if row + 3 * AHEAD < len(rows):
+        prefetch(memory_at(rows[row + 3 * AHEAD], 1), 0)
+        if type_of(python, rows[row + 2 * AHEAD]) == python.list_type:
+            prefetch(contents(python, rows[row + 2 * AHEAD]), 0)
+            prefetch(contents(python, rows[row + 2 * AHEAD]), LONG_LANES)
+        if type_of(python, rows[row + AHEAD]) == python.list_type:
+            items = contents(python, rows[row + AHEAD])
+            for at in range(len(items)):
+                prefetch(memory_at(items[at], 1), 0)
 
 
 def type_of(python: Interpreter, address: int) -> int:
