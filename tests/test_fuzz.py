@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import re
 
 import oracle
 from conftest import running
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 from support import itemset_rows
 
 import basketry
+from basketry.common.arrays import texts
+from basketry.data.labels import as_integers_if_all_are
 
 ways = st.sampled_from(["whole", "split"])
 PIECES = [*map(str.encode, ",;\t \"'\n\r\n1 2 tea é@#%{}[]:?="), b"\xff", b"\0", b"x" * 70, b"id"]
@@ -58,3 +61,14 @@ def test_lines_are_cut_as_the_csv_module_writes_them(rows, way):
         options = {"layout": "lines", "header": False, "separator": ",", "encoding": "utf-8"}
         sets = basketry.mine_itemsets(io.BytesIO(text.getvalue().encode()), min_count=1, **options)
     assert (sets.baskets, itemset_rows(sets)) == (len(baskets), oracle.itemsets(baskets))
+
+
+@given(
+    st.text("-019 ", max_size=4)
+    | st.sampled_from([-(2**63), 2**63]).flatmap(
+        lambda edge: st.integers(edge - 12, edge + 12).map(str)
+    )
+)
+def test_only_text_that_reads_back_the_same_is_an_integer(text):
+    is_integer = re.fullmatch(r"0|-?[1-9]\d*", text) and -(2**63) <= int(text) < 2**63
+    assert as_integers_if_all_are(texts([text]))[0].as_py() == (int(text) if is_integer else text)

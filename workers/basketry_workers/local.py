@@ -12,7 +12,7 @@ from basketry_workers.store import Held, Store
 
 WAIT_SECONDS = 0.1
 # By size, the threads of an earlier run. Each has a heap whose pages need not be fetched again.
-_IDLE: dict[int, ThreadPoolExecutor] = {}
+_IDLE: dict[int, Any] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_IDLE.clear)
 

@@ -1,5 +1,6 @@
 """The one list of questions, each with its options and its result class."""
 
+import pkgutil
 from typing import NamedTuple
 
 from basketry.api.results import Comparison, Itemsets, Partners, Rules
@@ -12,29 +13,27 @@ from basketry.common.options import (
     PartnerOptions,
     RuleOptions,
 )
-from basketry.itemsets.question import ItemsetQuestion
 from basketry.output.question import Question
 from basketry.output.result import Result
-from basketry.questions.compare import CompareQuestion
-from basketry.questions.findings import FindingQuestion
-from basketry.questions.next import NextQuestion
-from basketry.questions.partners.question import PartnerQuestion
-from basketry.rules.question import RuleQuestion
 
 
 class Entry(NamedTuple):
-    question: type[Question]
+    home: str  # of the question, which is imported only when it is asked
     options: type[Asking]
     result: type[Result]
 
+    @property
+    def question(self) -> type[Question]:
+        return pkgutil.resolve_name(f"basketry.{self.home}")
+
 
 CATALOGUE = {
-    "rules": Entry(RuleQuestion, RuleOptions, Rules),
-    "itemsets": Entry(ItemsetQuestion, ItemsetOptions, Itemsets),
-    "findings": Entry(FindingQuestion, FindingOptions, Rules),
-    "compare": Entry(CompareQuestion, CompareOptions, Comparison),
-    "next": Entry(NextQuestion, NextOptions, Rules),
-    "partners": Entry(PartnerQuestion, PartnerOptions, Partners),
+    "rules": Entry("rules.question:RuleQuestion", RuleOptions, Rules),
+    "itemsets": Entry("itemsets.question:ItemsetQuestion", ItemsetOptions, Itemsets),
+    "findings": Entry("questions.findings:FindingQuestion", FindingOptions, Rules),
+    "compare": Entry("questions.compare:CompareQuestion", CompareOptions, Comparison),
+    "next": Entry("questions.next:NextQuestion", NextOptions, Rules),
+    "partners": Entry("questions.partners.question:PartnerQuestion", PartnerOptions, Partners),
 }
 
 

@@ -28,18 +28,15 @@ from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
 from basketry.data.shard import SEGMENT
-from basketry.itemsets.previews import what_thresholds_find
-from basketry.native.cache import compile_ahead
+from basketry.native.kernel import load_ahead
 from basketry.output import targets
 from basketry.output.inventory import with_inventory
 from basketry.output.origin import with_origin
 from basketry.output.question import Question
 from basketry.output.saved import Streamed, read_saved
 from basketry.output.sinks import Memory, Sink
-from basketry.questions.segments.question import PerSegment
 from basketry.reading.detect.formats import HoldsItemsets
 from basketry.reading.files import find_files
-from basketry.rules.from_itemsets import RulesFromItemsets
 from basketry.runtime.run import Run
 
 ITEMSETS_FACTOR = 8  # checking and indexing saved itemsets takes so many times their size
@@ -92,12 +89,7 @@ def count(
 ) -> tuple[dict[Any, Any], dict[str, Any]]:
     with _advice_fitted_to(asked), run_for(data, running) as run:
         question: Any = _question(run, data, reading, asked, None)
-        counts = (
-            question.count()
-            if isinstance(question, PerSegment)
-            else question.count(running.algorithm)
-        )
-        stats = run.stats()
+        counts, stats = question.count(running.algorithm), run.stats()
         if not any(counts.values()):
             note(question.why_empty())
         return counts, stats
@@ -106,7 +98,7 @@ def count(
 def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str | None) -> Question:
     entry = entry_for(asked)
     if run.options.algorithm == "auto" and run.pool.shares_memory:
-        compile_ahead(*entry.question.kernels)
+        load_ahead(*entry.question.kernels)
     if isinstance(asked, CompareOptions):
         dataset = both_sides(run, data, reading, asked, output)
     else:
@@ -116,13 +108,21 @@ def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str 
         except HoldsItemsets:
             if type(asked) is not RuleOptions:
                 raise
+            from basketry.rules.from_itemsets import RulesFromItemsets
+
             return RulesFromItemsets(run, _itemsets(data, reading, output, run.room), asked)
     run.figures["passes"] += dataset.passes
     run.reserve(dataset.driver_bytes)
     if request := missing_threshold(asked):
+        from basketry.itemsets.previews import what_thresholds_find
+
         raise BasketryError(request + what_thresholds_find(run, dataset))
     question = entry.question(run, dataset, asked)
-    return PerSegment(question, asked) if SEGMENT in dataset.columns else question
+    if SEGMENT not in dataset.columns:
+        return question
+    from basketry.questions.segments.question import PerSegment
+
+    return PerSegment(question, asked)
 
 
 def _itemsets(data: Any, reading: Reading, output: str | None, room: int) -> pa.Table:

@@ -22,6 +22,14 @@ class Flag(click.Option):
 class Command(click.Command):
     """Shows its flags under the names of their groups, and takes each value only once."""
 
+    groups: tuple[type[Options], ...] = ()  # whose flags are made when the command is used
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        for group in self.groups:
+            self.params += [_as_flag(f, str(group.__doc__)) for f in dataclasses.fields(group)]
+        self.groups = ()
+        return super().get_params(ctx)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items():
@@ -87,10 +95,9 @@ def _as_flag(field: dataclasses.Field[Any], section: str) -> Flag:
     return made
 
 
-def flags(*groups: type[Options]) -> Callable[[click.Command], click.Command]:
-    def decorate(command: click.Command) -> click.Command:
-        for group in groups:
-            command.params += [_as_flag(f, str(group.__doc__)) for f in dataclasses.fields(group)]
+def flags(*groups: type[Options]) -> Callable[[Any], Command]:
+    def decorate(command: Command) -> Command:
+        command.groups = groups
         return command
 
     return decorate

@@ -15,6 +15,7 @@ from basketry.common.errors import BasketryError
 
 # Below this the pool keeps megabytes for each size and thread, so sizes are powers of two.
 SMALL_BYTES = 1 << 19
+SMALL_SPAN = 4
 
 
 def empty(length: int, dtype: Any) -> np.ndarray:
@@ -107,6 +108,11 @@ def list_parts(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array
     return offsets_of(to_numpy(pc.list_value_length(lists))), pc.list_flatten(lists)
 
 
+def sorted_once(numbers: Any) -> list[int]:
+    """For a few whole numbers. `np.unique` imports masked arrays, which slows a short run."""
+    return sorted(set(map(int, numbers)))
+
+
 def each_sorted(offsets: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """Lists of numbers below 2**31, each in rising order."""
     owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
@@ -116,6 +122,11 @@ def each_sorted(offsets: np.ndarray, numbers: np.ndarray) -> np.ndarray:
 def take(values: Any, positions: np.ndarray) -> Any:
     """Rows of an Arrow array or table, by position or by a mask."""
     return (values.filter if positions.dtype == bool else values.take)(from_numpy(positions))
+
+
+def looked_up(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """`table[places]`, for places that are known to be inside it."""
+    return table.take(places, out=empty(len(places), table.dtype), mode="clip")
 
 
 def encode(values: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
@@ -132,6 +143,16 @@ def encode_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, ...
 
 def positions_in(values: pa.Array, among: pa.Array) -> np.ndarray:
     """Where each value stands in another array, or -1."""
+    is_plain = values.type == among.type == pa.int64() and not (
+        values.null_count or among.null_count
+    )
+    if is_plain and len(among) and len(values):  # small whole numbers need no hashing
+        sought, known = to_numpy(values), to_numpy(among)
+        highest = max(int(own.view(np.uint64).max()) for own in (sought, known))
+        if highest < SMALL_SPAN * (len(sought) + len(known)):
+            positions = np.full(highest + 1, -1, np.int32)
+            positions[known[::-1]] = np.arange(len(known), dtype=np.int32)[::-1]
+            return positions.take(sought)
     return to_numpy(pc.index_in(values, value_set=among), -1)
 
 

@@ -21,12 +21,12 @@ from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import Label as Label
 from basketry.data.kernels.dictionary import Dictionary, intern_texts
-from basketry.data.kernels.shards import hash_texts
+from basketry.data.kernels.shards import hash_texts, parse_integers
 from basketry.native.kernels.memory import padded
 
 INTEGER_MARK = " "
 KEY_JOINT = "\x1f"  # between the parts of a basket's key
-LONG_COLUMN = 10_000
+SHORT_COLUMN, LONG_COLUMN = 2000, 10_000
 CLOSE_SPAN = 8  # times their number: a table of that size is still faster than hashing
 INTEGERS = range(-(2**63), 2**63)
 PRINTABLE_TYPES = (numbers.Number, datetime.date, datetime.time, uuid.UUID, enum.Enum)
@@ -147,11 +147,14 @@ def to_python(labels: pa.Array) -> list[Label]:
 
 def as_integers_if_all_are(text: pa.Array) -> pa.Array:
     """For text from a file that has no types. Only what reads back the same is an integer."""
-    try:
-        integers = text.cast(pa.int64())
-    except pa.ArrowInvalid:
+    if not pa.types.is_string(text.type):
         return text
-    return integers if integers.cast(pa.string()).equals(text) else text
+    present = text.drop_null() if text.null_count else text
+    if not parse_integers(
+        *arrays.text_parts(present), integers := arrays.empty(len(present), np.int64)
+    ):
+        return text
+    return text.cast(pa.int64()) if text.null_count else arrays.from_numpy(integers)
 
 
 def as_text(labels: pa.Array) -> pa.Array:
@@ -165,7 +168,9 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """`arrays.encode`, two or more times as fast for long columns of text or of close integers."""
-    if values.null_count or len(values) < LONG_COLUMN:
+    if values.null_count or len(values) < (
+        LONG_COLUMN if values.type == pa.string() else SHORT_COLUMN
+    ):
         return arrays.encode(values)
     if values.type == pa.string():
         codes, dictionary = arrays.empty(len(values), np.int32), Dictionary()

@@ -57,7 +57,7 @@ class Shard:
         values: np.ndarray | None = None,
     ) -> "Shard":
         """From codes into labels. Labels may repeat or be missing, and baskets repeat codes."""
-        mapping, distinct = arrays.encode(labels)
+        mapping, distinct = label_rules.encode(labels)
         counts = np.zeros(len(distinct) + 1, np.int64)
         ends = np.zeros(len(offsets), np.int32)
         items = padded(offsets[-1] - offsets[0], np.int32)
@@ -131,7 +131,7 @@ class Shard:
     def slices(self, entries: int) -> Iterator[tuple[int, "Shard"]]:
         """Runs of baskets with about so many entries, each with the number of its first."""
         marks = np.arange(0, self.offsets[-1], max(1, entries))
-        edges = np.unique([0, *np.searchsorted(self.offsets, marks), len(self)]).tolist()
+        edges = arrays.sorted_once([0, *np.searchsorted(self.offsets, marks), len(self)])
         for start, stop in itertools.pairwise(edges):
             yield start, self if len(edges) == 2 else self.take(np.arange(start, stop))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.common import arrays
-from basketry.itemsets.kernels.expand import Expansion, expand_families
+from basketry.itemsets.kernels.expand import Expansion, expand_families, take_sets
 from basketry.itemsets.kernels.families import Families
 from basketry.itemsets.kernels.index import Sets
 from basketry.itemsets.query import Chunk, Miner
@@ -37,20 +37,19 @@ class PlainSets(NamedTuple):
     def only(self, kept: np.ndarray) -> "PlainSets":
         if kept.all():
             return self
-        lengths = np.diff(self.offsets)
-        offsets = arrays.offsets_of(lengths[kept])
-        return PlainSets(
-            offsets,
-            self.items[np.repeat(kept, lengths)],
-            self.counts[kept],
-            None if self.values is None else self.values[kept],
-        )
+        return self.take(np.flatnonzero(kept))
 
     def take(self, rows: np.ndarray) -> "PlainSets":
-        lists = arrays.list_array(self.offsets, arrays.from_numpy(self.items))
-        offsets, items = arrays.list_parts(arrays.take(lists, rows))
-        values = None if self.values is None else self.values[rows]
-        return PlainSets(offsets, arrays.to_numpy(items), self.counts[rows], values)
+        offsets = arrays.offsets_of(np.diff(self.offsets).take(rows))
+        items = arrays.empty(offsets[-1], np.int64)
+        take_sets(
+            self.offsets.astype(np.int32, copy=False),
+            self.items.astype(np.int64, copy=False),
+            rows,
+            items,
+        )
+        values = None if self.values is None else self.values.take(rows)
+        return PlainSets(offsets, items, self.counts.take(rows), values)
 
     def holding(self, marked: np.ndarray) -> np.ndarray:
         """How many marked items each set holds."""

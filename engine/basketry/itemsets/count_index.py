@@ -1,6 +1,7 @@
 """Building the count index in parts, by leader, and opening it in a task."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -72,8 +73,10 @@ def _plan_parts(
     firsts = precedence[[chunk.extent.first_leader for chunk in chunks]]
     lasts = precedence[[chunk.extent.last_leader for chunk in chunks]]
     ends = np.cumsum([chunk.extent.rows for chunk in chunks]) // rows
-    edges = np.unique([*firsts[:1], *lasts[np.flatnonzero(np.diff(ends)) + 1] + 1, *lasts[-1:] + 1])
-    for first, stop in zip(edges.tolist(), edges[1:].tolist(), strict=False):
+    edges = arrays.sorted_once(
+        [*firsts[:1], *lasts[np.flatnonzero(np.diff(ends)) + 1] + 1, *lasts[-1:] + 1]
+    )
+    for first, stop in itertools.pairwise(edges):
         own = chunks[np.searchsorted(lasts, first) : np.searchsorted(firsts, stop)]
         yield [chunk.handle for chunk in own], range(first, stop)
 

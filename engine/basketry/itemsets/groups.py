@@ -12,7 +12,7 @@ from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Wide
 
 # Costs are in gathered entries, of which a core does a few hundred million a second.
-LEAST_TASK_COST = 1_000_000  # a smaller task spends its time in Python
+LEAST_TASK_COST = 600_000  # a smaller task spends its time in Python
 TASKS_PER_WORKER = 8  # estimates are rough, so the pool needs spare tasks to balance with
 SHUFFLED_TASKS_PER_WORKER = 4  # each further group copies more baskets
 BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists
@@ -46,8 +46,9 @@ def plan_groups(
 
     Each group is for a task of `crew` cores.
     """
-    costs = (volumes + search_costs)[leaders.start : leaders.stop]
-    volumes = volumes[leaders.start : leaders.stop]
+    volumes, search_costs = (own[leaders.start : leaders.stop] for own in (volumes, search_costs))
+    # The volumes are known, but the rest is a guess, which must not outweigh them.
+    costs = search_costs + volumes * max(1.0, search_costs.sum() / max(1, volumes.sum()))
     workers, capacity = max(1, run.pool.workers // crew), most_entries(run)
     tasks = workers * (SHUFFLED_TASKS_PER_WORKER if is_shuffled else TASKS_PER_WORKER)
     target = max(LEAST_TASK_COST * crew, costs.sum() / tasks)

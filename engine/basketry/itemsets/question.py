@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import ItemsetOptions
 from basketry.common.wording import named, typed
@@ -248,7 +249,7 @@ def write_itemsets(context: Context, shared: Handle, chunks: list[Handle]) -> in
             sets = wanted.apply(sets) if wanted else sets
             rows.append(len(sets.counts))
             firsts = sets.items[sets.offsets[:-1]] if alphabet.segments else no_ids()
-            values = alphabet.values[sets.items] if needs_ids else sets.items
+            values = arrays.looked_up(alphabet.values, sets.items) if needs_ids else sets.items
             items = alphabet.labelled(sets.offsets, values)
             batch = itemset_batch(items, sets.counts, alphabet.baskets_for(firsts))
             yield alphabet.in_segments(alphabet.with_worth(batch, sets.values), firsts)

@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import zlib
 from pathlib import Path
@@ -61,20 +60,6 @@ def machine_code(module: str) -> bytes:
     except OSError as error:
         say_once(f"Each run must compile ({error}); set BASKETRY_CACHE to a writable folder.")
     return code or _compile(module)
-
-
-@functools.cache
-def compile_ahead(*modules: str) -> None:
-    """On a first run, compile what later stages need while the earlier ones compile and run."""
-
-    def compile_all() -> None:
-        with contextlib.suppress(BasketryError):  # the stage that needs the module reports it
-            for module in missing:
-                machine_code(module)
-
-    missing = [module for module in modules if not os.path.exists(_path(module))]
-    if missing and not PLAIN_PYTHON:
-        threading.Thread(target=compile_all, daemon=True).start()
 
 
 def folder() -> Path:

@@ -1,5 +1,6 @@
 """Calling compiled kernels from Python."""
 
+import contextlib
 import ctypes
 import functools
 import inspect
@@ -12,6 +13,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from basketry.common.errors import BasketryError
 from basketry.native import cache
 from basketry.native.processor import target_machine
 from basketry.native.struct import SERVERS, converter, element_of
@@ -112,6 +114,19 @@ def load_module(module: str) -> llvm.ExecutionEngine:
             engine.finalize_object()
             _engines[module] = engine
     return _engines[module]
+
+
+@functools.cache
+def load_ahead(*modules: str) -> None:
+    """Compile or link what later stages need, while the earlier ones run."""
+
+    def load_all() -> None:
+        with contextlib.suppress(BasketryError):  # the stage that needs the module reports it
+            for module in modules:
+                load_module(module)
+
+    if not cache.PLAIN_PYTHON:
+        threading.Thread(target=load_all, daemon=True).start()
 
 
 @ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)

@@ -12,9 +12,15 @@ from basketry.common.wording import named, without_secrets
 from basketry.output.atomic import replacing
 from basketry.output.flat import Flat
 from basketry.output.formats.files import Arrow, Csv, JsonLines, Parquet, Workbook
-from basketry.output.report.keeping import Page
 from basketry.output.sinks import Sink
 from basketry.reading.files import File
+
+
+def _page(file: IO[bytes]) -> Sink:
+    from basketry.output.report.keeping import Page
+
+    return Page(file)
+
 
 SINKS: dict[str, Callable[[IO[bytes]], Sink]] = {
     ".csv": Csv,
@@ -22,7 +28,7 @@ SINKS: dict[str, Callable[[IO[bytes]], Sink]] = {
     ".ndjson": JsonLines,
     ".parquet": Parquet,
     ".arrow": Arrow,
-    ".html": Page,
+    ".html": _page,
     ".xlsx": Workbook,
 }
 

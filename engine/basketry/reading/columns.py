@@ -202,6 +202,8 @@ def keys_of(
 def _key_column(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.ndarray, pa.Array]:
     if is_list(table[name].type):
         raise BasketryError(f"{named('basket')}: the column {name!r} holds lists.")
+    if is_text(table[name].type) and table.field(name).metadata != MIXED:  # saves hashing the text
+        table = pa.table({name: label_rules.as_integers_if_all_are(arrays.whole(table[name]))})
     codes, values = labelled(table, name, missing)
     if is_text(values.type):  # whole numbers, as most keys are, regroup faster
         values = label_rules.without_zero_fractions(as_text(values))

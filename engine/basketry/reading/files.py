@@ -19,6 +19,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any
 
 import pyarrow as pa
+from isal import igzip, isal_zlib
 
 from basketry.common.errors import BasketryError
 from basketry.common.places import error_for, filesystem_of, matches
@@ -90,6 +91,7 @@ class File:
             lzma.LZMAError,
             zipfile.BadZipFile,
             zlib.error,
+            isal_zlib.error,
         ) as error:
             hint = (
                 ""
@@ -129,6 +131,9 @@ class File:
         with self.open() as stored:
             if compression == "zip":
                 yield self._only_member(zipfile.ZipFile(stored))
+            elif compression == "gzip":  # three times as fast as Arrow's
+                with igzip.IGzipFile(fileobj=stored, mode="rb") as inflated:
+                    yield inflated
             elif compression == "xz":
                 with lzma.LZMAFile(stored) as unpacked:
                     yield unpacked

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 import pyarrow as pa
 
+from basketry.common import arrays
 from basketry.runtime.batching import batched_by_size, evenly
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Wide
@@ -101,7 +102,7 @@ def _scattered(
     """Each lot, a range of buckets with their pieces, as up to `fan` narrower ones."""
     narrower, work = [], []
     for span, parts in lots:
-        edges = np.unique(np.linspace(span.start, span.stop, fan + 1).astype(int)).tolist()
+        edges = arrays.sorted_once(np.linspace(span.start, span.stop, fan + 1))
         own = [(range(*edges[at : at + 2]), list[Handle]()) for at in range(len(edges) - 1)]
         narrower += own
         if keeps_order:

@@ -1,5 +1,8 @@
 """Making and regrouping shards."""
 
+import numpy as np
+
+from basketry.data.kernels.digits import read_integers
 from basketry.native.kernel import kernel
 from basketry.native.kernels.hashing import hash_bytes
 from basketry.native.language import Bytes, Ints, Longs
@@ -56,6 +59,10 @@ def group_by_basket(baskets: Ints, codes: Ints, cursors: Ints, grouped: Ints) ->
 
 @kernel
 def take_baskets(offsets: Ints, items: Ints, chosen: Longs, taken: Ints) -> None:
+    take_lists(offsets, items, chosen, taken)
+
+
+def take_lists(offsets: Ints, items: np.ndarray, chosen: Longs, taken: np.ndarray) -> None:
     size = 0
     for row in range(len(chosen)):
         for at in range(offsets[chosen[row]], offsets[chosen[row] + 1]):
@@ -71,6 +78,11 @@ def count_marked(offsets: Ints, items: Ints, marked: Bytes, counts: Ints) -> Non
         for at in range(offsets[basket], offsets[basket + 1]):
             count += marked[items[at]]
         counts[basket] = count
+
+
+@kernel
+def parse_integers(offsets: Ints, text: Bytes, integers: Longs) -> int:
+    return read_integers(offsets, text, integers)
 
 
 @kernel

@@ -20,7 +20,7 @@ from basketry.itemsets.auto.tasks import (
     search_shuffled,
 )
 from basketry.itemsets.groups import Group, plan_groups, shuffle
-from basketry.itemsets.kernels.families import COUNT
+from basketry.itemsets.kernels.families import BEST, COUNT
 from basketry.itemsets.query import OverBudget, Query, no_ids
 from basketry.itemsets.rows import Coding
 from basketry.runtime.batching import evenly
@@ -30,6 +30,7 @@ from basketry_workers import Handle, Outcome, Wide
 from basketry_workers.pool import WINDOW_PER_WORKER
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
+SHARED_WINDOW = 12  # tasks in flight for each worker, where they need no rows of their own
 MANY_ITEMS = 100_000
 NEVER = 2**31 - 1  # a count that no set has
 DEEPEST_ESTIMATE, VISIT_COST = 30, 200
@@ -109,8 +110,9 @@ class Auto:
         """`costs` are given, by leader, if the rows were shuffled."""
         run, shared = self.run, self.run.pool.share(branch)
         task, tasks = search_shuffled if costs else search_group, sum(g.parts for g in groups)
-        # Counting keeps nothing, so all its tasks may wait in line, and none ever idles.
-        depth = tasks if self.query.mode == COUNT else WINDOW_PER_WORKER
+        # While one task lasts, the others go on. Counting keeps nothing, so all of its may.
+        window = WINDOW_PER_WORKER if costs or self.query.mode == BEST else SHARED_WINDOW
+        depth = tasks if self.query.mode == COUNT else window
         for is_too_big, some in itertools.groupby(supplied, lambda pair: pair[0].is_too_big):
             if is_too_big:
                 for group, _ in some:

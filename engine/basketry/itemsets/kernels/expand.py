@@ -1,5 +1,6 @@
 """Writing families out as sets, straight into Arrow's buffers."""
 
+from basketry.data.kernels.shards import take_lists
 from basketry.itemsets.kernels.families import HEADER, copy_items
 from basketry.native.kernel import kernel
 from basketry.native.kernels.memory import Buffer, ints_in, longs_in
@@ -43,6 +44,11 @@ def expand_families(records: Ints, size: int, out: Expansion) -> None:
         else:
             write_family(records[at:], fixed, optional, count, out)
         at += fixed + optional
+
+
+@kernel
+def take_sets(offsets: Ints, items: Longs, rows: Longs, taken: Longs) -> None:
+    take_lists(offsets, items, rows, taken)
 
 
 def write_short_set(ids: Ints, length: int, count: int, out: Expansion) -> None:

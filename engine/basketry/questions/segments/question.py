@@ -66,7 +66,7 @@ class PerSegment(Question):
                 raise kind.too_many(limit)
         return rows
 
-    def count(self) -> dict[Any, dict[int, int]]:
+    def count(self, _algorithm: str) -> dict[Any, dict[int, int]]:
         counts = []
         for job, buckets, large in self._in_order():
             for done in self.run.map("segments", count_segments, [(job, own) for own in buckets]):

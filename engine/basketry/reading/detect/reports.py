@@ -79,7 +79,9 @@ def check_columns(sample: Sample, columns: list[str], key: list[str], options: R
 
 def note_edges(columns: list[str], table: pa.Table, ledger: Ledger) -> pa.Table:
     """A step that records each file's first and last row, where reports put what is not data."""
-    ends = np.unique(np.r_[0, len(table) - np.arange(1, LAST_ROWS)].clip(0))[: len(table)]
+    ends = np.array(
+        [0, *range(max(1, len(table) - LAST_ROWS + 1), len(table))][: len(table)], np.int64
+    )
     flat = [name for name in columns if not pa.types.is_nested(table[name].type)]
     cells = [arrays.whole(column) for column in arrays.take(table.select(flat), ends).columns]
     texts = [(c if is_text(c.type) else as_text(as_labels(c))).to_pylist() for c in cells]

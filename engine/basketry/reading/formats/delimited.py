@@ -91,7 +91,8 @@ def parse(columns: list[str], block: Block, ledger: Ledger, is_strict: bool = Fa
             include_columns=columns,
         ),
     )
-    is_spaced = has_quotes and any(pc.any(pc.starts_with(c, " ")).as_py() for c in table.columns)
+    spaced = (column.filter(pc.starts_with(column, " ")) for column in table.columns)
+    is_spaced = has_quotes and any(pc.any(pc.match_substring(own, '"')).as_py() for own in spaced)
     if is_spaced or STAND_IN.encode() in block.data:
         table = pa.table([text.as_written(arrays.whole(c), '^ +"') for c in table.columns], columns)
     return _repaired(block, table, odd, ledger, is_strict) if odd else table

@@ -51,14 +51,16 @@ def keys_in(rows: pa.Array) -> dict[str, Any]:
     return structure if isinstance(structure, dict) else {}
 
 
-def lines_of(block: Block, _ledger: Ledger | None = None) -> pa.Array:
+def lines_of(block: Block, _ledger: Ledger | None = None, is_checked: bool = True) -> pa.Array:
     """The lines that are not blank. Each must hold a JSON object or list."""
     ends = np.flatnonzero(block.array == ord("\n" if b"\n" in block.data else "\r")) + 1
     offsets = np.append(0, ends).astype(np.int32)
     lines = pc.ascii_trim_whitespace(arrays.text_array(offsets, block.data))
     is_filled = arrays.to_numpy(pc.binary_length(lines)) > 0
-    is_valid = parse(lines, "json_valid(v) AND (v ^@ '{' OR v ^@ '[')")[0]
-    if len(faults := np.flatnonzero(is_filled & ~arrays.to_numpy(is_valid))):
+    is_valid = np.any([arrays.to_numpy(pc.starts_with(lines, mark)) for mark in "{["], axis=0)
+    if is_checked or (is_filled & ~is_valid).any():
+        is_valid &= arrays.to_numpy(parse(lines, "json_valid(v)")[0])
+    if len(faults := np.flatnonzero(is_filled & ~is_valid)):
         raise block.fault(offsets[faults[0]], "this is not a JSON object or list on one line.")
     return lines if is_filled.all() else arrays.take(lines, is_filled)
 
@@ -92,8 +94,14 @@ def _parts(text: Text, rows: pa.Array, reader: Reader) -> list[Ready]:
     return [Ready(rows[at : at + step], Ledger(text.file.name)) for at in range(0, len(rows), step)]
 
 
-def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array, ledger: Ledger) -> pa.Table:
+def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array | Block, ledger: Ledger) -> pa.Table:
     """`paths` gives each column's place in a row and its structure."""
+    if isinstance(rows, Block):
+        try:
+            return _table(paths, lines_of(rows, is_checked=False), ledger)
+        except BasketryError:
+            lines_of(rows)  # which names the line, if one is at fault
+            raise
     flat = [name for name, (_, structure) in paths.items() if isinstance(structure, str)]
     wanted = [f"json_extract_string(v, [{', '.join(sql.literal(paths[n][0]) for n in flat)}])"]
     nested = [name for name in paths if name not in flat]
@@ -129,7 +137,7 @@ def read_json(
         whole = [(text, _elements(text, reader)) for text in texts]
         rows, first = Flow([part for own in whole for part in _parts(*own, reader)]), whole[0][1]
     else:
-        rows = blocks_of(texts, reader).then(lines_of)
+        rows = blocks_of(texts, reader)
         first = lines_of(Block.of(texts[0], heads[0][1].encode()))
     structure = structure_of(first := first[:SAMPLE_ROWS])
     if isinstance(structure, list) and has_fields:
@@ -150,7 +158,7 @@ def read_json(
 
     def with_late_keys() -> Tables:
         held, late = [], dict(paths)
-        for handle, seen in reader.hold(rows, structure_of):
+        for handle, seen in reader.hold(rows if is_array else rows.then(lines_of), structure_of):
             held.append(Kept(handle))
             late |= {key: path for key, path in _paths(seen).items() if key not in late}
         return source(late, Flow(held))

@@ -39,7 +39,7 @@ class Lists(NamedTuple):
     def plan(self, reader: Reader) -> Plan:
         step = reader.part_bytes(8 * len(self.items)) // 8
         starts = np.searchsorted(self.offsets[:-1], np.arange(0, len(self.items) + 1, step))
-        edges = np.unique([*starts, len(self.offsets) - 1]).tolist()
+        edges = arrays.sorted_once([*starts, len(self.offsets) - 1])
         return Plan(Flow(list(itertools.starmap(self._part, itertools.pairwise(edges)))))
 
     def _part(self, first: int, last: int) -> "Lists":

@@ -10,7 +10,17 @@ import numpy as np
 
 from basketry.common import arrays
 from basketry.native.kernel import kernel_with_gil
-from basketry.native.language import LONG_LANES, Bytes, Ints, Longs, call_address, memory_at, peek, prefetch, reinterpret
+from basketry.native.language import (
+    LONG_LANES,
+    Bytes,
+    Ints,
+    Longs,
+    call_address,
+    memory_at,
+    peek,
+    prefetch,
+    reinterpret,
+)
 from basketry.native.struct import Struct
 
 MOST_TEXT = (1 << 31) - 1

@@ -3,7 +3,15 @@
 The columns' words are interleaved, so that one vector step counts eight candidates.
 """
 
-from basketry.itemsets.auto.kernels.node import FIELD, UNCLOSED, Node, Search, pick, position_of, reach
+from basketry.itemsets.auto.kernels.node import (
+    FIELD,
+    UNCLOSED,
+    Node,
+    Search,
+    pick,
+    position_of,
+    reach,
+)
 from basketry.itemsets.kernels.blocks import END, WORD_BITS
 from basketry.native.kernels.filtering import append_lanes
 from basketry.native.kernels.memory import clear, ints_in, longs_in, take_longs
@@ -13,11 +21,11 @@ from basketry.native.language import (
     Word,
     add_where,
     drop_lowest,
-    lane_numbers,
-    lanes_equal,
     extract_bits,
     gather,
+    lane_numbers,
     lanes_below,
+    lanes_equal,
     load,
     low_bits,
     lowest_bit,
