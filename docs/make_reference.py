@@ -21,6 +21,7 @@ OWN_OPTIONS = {name: entry.options for name, entry in CATALOGUE.items()} | {
 }
 GROUPS = [*OWN_OPTIONS.values(), options.Reading, options.Running]
 FIELDS = {field.name for group in GROUPS for field in dataclasses.fields(group)}
+INTERNAL = {"dataset", "refuse_overwriting"}
 STATS = {
     "algorithm": "The miner.",
     "seconds": "The time of each phase, such as `read` and `search`, and the `total`.",
@@ -36,6 +37,7 @@ STATS = {
     "objects": "What a cluster had to keep track of.",
     "nodes": "The itemsets that the search visited.",
     "parts_merged": "The parts that were mined alone, if their counts were merged.",
+    "sets_recounted": "Of the merged itemsets, those that had to be counted again.",
     "candidates": "Apriori: the candidates of each length.",
     "database_bytes": "Apriori: the size of the baskets as it keeps them.",
     "seconds_rereading": "Apriori: the time spent fetching them again.",
@@ -70,7 +72,7 @@ def call(name, function):
 
 def members(kind, inherited=None):
     for name, own in inspect.getmembers(kind):
-        if name.startswith("_") or hasattr(inherited, name):
+        if name.startswith("_") or hasattr(inherited, name) or name in INTERNAL:
             continue
         if isinstance(own, property):
             yield [f"`{name}`", about(own)]
@@ -137,7 +139,7 @@ def sections():
             if rows := list(members(kind, base)):
                 yield table(["Member", "Meaning"], rows)
     yield "## Options"
-    yield 'Where the default says "several", Python takes one value or a list, and the flag may be repeated.'
+    yield 'For "several", Python takes one value or a list, and the flag may be repeated.'
     common = dataclasses.fields(options.Asking)
     yield "### Of every question"
     yield option_table(common)

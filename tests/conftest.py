@@ -36,7 +36,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     """A file's tests share one process, and so do all that start Ray, whose ports are fixed."""
     for item in items if config.pluginmanager.hasplugin("xdist") else ():
-        is_ray = item.path.stem in ("test_ray", "test_jobs", "test_project")
+        is_ray = item.path.stem in ("test_ray", "test_jobs")
         item.add_marker(pytest.mark.xdist_group("ray" if is_ray else item.path.stem))
 
 

@@ -30,7 +30,7 @@ def both_ways(kernel, *arguments, element=np.int64):
     for is_plain in (False, True):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(cache, "PLAIN_PYTHON", is_plain)
-            kernel(*arguments, out := np.zeros(128, element))
+            kernel(*arguments, out := np.zeros(160, element))
         outputs.append(out.tolist())
     assert outputs[0] == outputs[1]
     return outputs[0]

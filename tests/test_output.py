@@ -140,7 +140,7 @@ def test_a_folder_is_a_result_only_when_whole(tmp_path, rules):
 
 
 def test_the_first_result_format_still_opens():
-    rules = basketry.load(ROOT / "tests/data/rules-format-1.parquet")
+    rules = basketry.load(ROOT / "tests/data/released/rules-format-1.parquet")
     assert (len(rules), rules.baskets, rules.origin["options"]) == (
         2,
         5,
@@ -216,7 +216,7 @@ def test_store(tmp_path, write):
         stored = basketry.encode(path, tmp_path / "s.bsk", basket="o", item="code", label="name")
     assert (
         found(stored)
-        == found(ROOT / "tests/data/store-version-1.bsk")
+        == found(ROOT / "tests/data/released/store-version-1.bsk")
         == {"tea": 2, "bun": 1, "bun tea": 1}
     )
     content = (tmp_path / "s.bsk").read_bytes()

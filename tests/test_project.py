@@ -1,24 +1,22 @@
 """The project's own promises: its layers, its docs and its examples."""
 
 import ast
-import dataclasses
 import graphlib
 import itertools
-import os
 import re
-import shutil
+import runpy
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import nbclient
 import nbformat
 import pytest
+from pages import printed_by
 from support import ROOT
 
+import basketry
 from basketry.common import options
-from basketry.common.wording import flag
 
 # A folder may import from those before it.
 LAYERS = [
@@ -101,38 +99,25 @@ def test_the_workers_and_the_oracle_know_nothing_of_the_engine():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_docs_run(page, tmp_path):
-    """Every `sh` and `python` block, in order. Blocks marked `console` need more than is here."""
+    """Every `sh` and `python` block, in order. Each prints what the page shows after it."""
     text = page.read_text("utf-8")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    shell, python = (
-        "\n".join(re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("sh", "python")
-    )
-    shell = re.sub(r"(?m)^uv run (pytest.*|--no-dev )?", "", shell)
-    for program in (["bash", "-ec", shell], [sys.executable, "-c", python]):
-        done = subprocess.run(
-            program, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
+    for block, printed in printed_by(text, tmp_path):
+        shown = " ".join((block[3] or "").replace("...", "").split())
+        assert shown in " ".join(printed.split()), block[2]
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists()
 
 
-def test_every_option_and_measure_is_documented():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    groups = (
-        options.Reading,
-        options.ItemsetOptions,
-        options.RuleOptions,
-        options.PartnerOptions,
-        options.CompareOptions,
-        options.NextOptions,
-        options.Running,
-    )
-    for name in [f.name for group in groups for f in dataclasses.fields(group)] + list(
-        options.EXTRA_MEASURES
-    ):
-        assert f"`{name}" in text or flag(name) in text
+def test_the_reference_is_current_and_whole():
+    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    text = "\n\n".join(script["sections"]()) + "\n"
+    assert (ROOT / "docs" / "reference.md").read_text("utf-8") == text
+    assert not re.search(r"\|  \|$", text, re.MULTILINE), "something has no description"
+    for algorithm in ("auto", "classic-apriori", "seq"):
+        stats = basketry.mine_rules([[1, 2, 3]] * 3, min_count=1, algorithm=algorithm).stats
+        assert set(stats) <= set(script["STATS"])
+    measures = (ROOT / "docs" / "mining.md").read_text("utf-8")
+    assert all(f"| `{name}` |" in measures for name in options.EXTRA_MEASURES)
 
 
 @pytest.mark.parametrize(

@@ -175,7 +175,8 @@ def test_another_machines_turn_is_waited_for_until_its_lease_ends(tmp_path, monk
 
 def test_a_folder_of_the_first_release_opens_and_is_replaced(tmp_path):
     shutil.copy(
-        old := ROOT / "tests/data/rules-format-1.parquet", tmp_path / "part-000000-0123abcd.parquet"
+        old := ROOT / "tests/data/released/rules-format-1.parquet",
+        tmp_path / "part-000000-0123abcd.parquet",
     )
     (tmp_path / "_SUCCESS-1-0123abcd").touch()
     (tmp_path / "_staging-89abcdef").mkdir()

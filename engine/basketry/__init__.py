@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from basketry.api.results import Comparison, Itemsets, Partners, Rules
     from basketry.output.rows import Rows
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BasketryError",
     "Baskets",

@@ -25,6 +25,7 @@ def on_lanes(source, width, lanes, value, out):
     do.store(out, 3 * width, do.gather(source, vector & 7, lanes))
     do.store_lanes(out, 4 * width, vector, lanes)
     do.store(out, 4 * width + do.popcount(lanes & do.low_bits(width)), numbers)
+    do.store(out, 8 * width, do.sorted_lanes(vector, lanes & 15))
     do.prefetch(source, value)
 
 

@@ -43,6 +43,7 @@ class Baskets:
 
     @property
     def files(self) -> Files:
+        """Those that the baskets are read from; none for data in memory."""
         return self._source if isinstance(self._source, Files) else Files()
 
     def dataset(self, run: Run) -> Dataset:

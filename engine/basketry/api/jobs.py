@@ -62,6 +62,7 @@ class Job:
 
     @_cluster_errors()
     def logs(self) -> str:
+        """What the job has printed so far."""
         lines = self._jobs.logs(self.id).splitlines(keepends=True)
         return "".join(line for line in lines if not line.startswith(job_main.ENDING))
 
@@ -80,6 +81,7 @@ class Job:
 
     @_cluster_errors()
     def stop(self) -> str:
+        """End the job, and return its final status."""
         self._jobs.stop(self.id)
         return self.wait()
 

@@ -130,6 +130,13 @@ def lane_sum(vector: Vector) -> int:
     return int(vector.sum(dtype=vector.dtype))
 
 
+def sorted_lanes(vector: Vector, count: int) -> Vector:
+    """The first `count` lanes in rising order, and then the highest number that a lane holds."""
+    signed = vector.view(f"i{vector.itemsize}")
+    kept = np.where(np.arange(len(vector)) < count, signed, np.iinfo(signed.dtype).max)
+    return np.sort(kept).view(vector.dtype)
+
+
 def lanes_below(vector: Vector, bound: int) -> int:
     """A bit for each lane that is less than `bound`. Bytes count as signed."""
     return _bits(vector.view(f"i{vector.itemsize}") < wrapped(bound, 8 * vector.itemsize))

@@ -133,6 +133,25 @@ def _popcounts(_context: Any, builder: Any, _signature: Any, values: Any) -> Any
     return call(builder, f"llvm.ctpop.{_name(vector)}", vector, values[0])
 
 
+@define(language.sorted_lanes, VectorType, WHOLE, returns=_first_type)
+def _sorted_lanes(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    """Batcher's bitonic network: in each step, every lane meets the one at its number ^ `apart`."""
+    (vector, count), kind = values, values[0].type
+    lanes, places = range(kind.count), ir.VectorType(INT32, kind.count)
+    is_used = builder.icmp_signed("<", kind(list(lanes)), _splat(builder, vector, count))
+    vector = builder.select(is_used, vector, kind(2 ** (kind.element.width - 1) - 1))
+    for bits in range(1, kind.count.bit_length()):
+        for apart in [2**bits - 1, *(2**bit for bit in reversed(range(bits - 1)))]:
+            other = builder.shuffle_vector(vector, vector, places([n ^ apart for n in lanes]))
+            low, high = (
+                call(builder, f"llvm.{name}.{_name(kind)}", kind, vector, other)
+                for name in ("smin", "smax")
+            )
+            chosen = [n + kind.count * (n > n ^ apart) for n in lanes]
+            vector = builder.shuffle_vector(low, high, places(chosen))
+    return vector
+
+
 @define(language.lanes_below, VectorType, WHOLE, returns=types.int64)
 def _lanes_below(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     return _lane_bits(builder, "<", *values)

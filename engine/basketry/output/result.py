@@ -80,6 +80,7 @@ class Result(Tabular):
 
     @property
     def schema(self) -> pa.Schema:
+        """The columns and their types."""
         return self._rows.schema
 
     @property
@@ -191,6 +192,7 @@ class Result(Tabular):
         return self._narrowed(best, step, in_order=True, sorted_by=columns)
 
     def head(self, rows: int = SHOWN_ROWS) -> Self:
+        """The first rows, in the order that they have."""
         return self[:rows]
 
     def _columns(self, by: str | Sequence[str] | None) -> list[str]:

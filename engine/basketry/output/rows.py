@@ -18,6 +18,7 @@ FileName = str | os.PathLike[str]
 
 class Tabular:
     def to_arrow(self) -> pa.Table:
+        """The rows as an Arrow table, which is not a copy."""
         raise NotImplementedError
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
@@ -28,10 +29,11 @@ class Tabular:
         return with_marks(self.to_arrow()[:0]).schema.__arrow_c_schema__()
 
     def to_pandas(self) -> Any:
-        """Sets are tuples, so that they group, merge and sort."""
+        """A pandas frame, in which sets are tuples, so that they group, merge and sort."""
         return frames.to_pandas(with_marks(self.to_arrow()))
 
     def to_polars(self) -> Any:
+        """A Polars frame, in which sets are lists."""
         return optional("polars", "frames").from_arrow(with_marks(self.to_arrow()))
 
     def flat(self) -> "Rows":

@@ -39,11 +39,20 @@ def rank_baskets(
                 sort_by_marking(kept, rows[size:], length, marks)
             else:
                 sort_distinct(kept, rows[size:], length, INT_LANES)
-            for at in range(length):
-                volumes[rows[size + at]] += 1 + (length if whole else at)
             rows[size + length] = END
             size += length + 1
+    add_volumes(rows, 0, size, 1, volumes)
+    if whole:
+        add_volumes(rows, size - 1, -1, -1, volumes)
     return size
+
+
+def add_volumes(rows: Ints, first: int, last: int, step: int, volumes: Longs) -> None:
+    """Each entry adds its place in its row, counted from 1 in the direction of `step`."""
+    place = 0
+    for at in range(first, last, step):
+        place = (place + 1) & -(rows[at] != END)
+        volumes[rows[at]] += place
 
 
 @kernel

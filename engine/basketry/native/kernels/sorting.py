@@ -11,6 +11,8 @@ from basketry.native.language import (
     low_bits,
     lowest_bit,
     popcount,
+    sorted_lanes,
+    store,
 )
 
 # Up to this length, counting smaller values with vectors beats merging.
@@ -18,7 +20,10 @@ RUN = 64
 
 
 def sort_distinct(source: np.ndarray, target: np.ndarray, length: int, lanes: int) -> None:
-    """Sort `source` into `target`, spoiling `source`. A vector holds `lanes` of its elements."""
+    """Sort `source` into `target`, spoiling `source`. A vector holds `lanes` of its elements.
+
+    Both need a vector to spare.
+    """
     if length <= RUN:
         place_by_counting(source, target, length, lanes)
         return
@@ -33,12 +38,10 @@ def sort_distinct(source: np.ndarray, target: np.ndarray, length: int, lanes: in
 
 def place_by_counting(source: np.ndarray, target: np.ndarray, length: int, lanes: int) -> None:
     """Each value's place is the number of smaller ones: no comparison is a branch."""
-    valid = low_bits(length)
     if length <= lanes:
-        vector = load(source, 0)
-        for at in range(length):
-            target[popcount(lanes_below(vector, source[at]) & valid)] = source[at]
+        store(target, 0, sorted_lanes(load(source, 0), length))
         return
+    valid = low_bits(length)
     for at in range(length):
         smaller = start = 0
         while start < length:
