@@ -13,8 +13,17 @@ import sys
 from measure import as_file, best_of, header, read_lists, row, run, scratch
 
 CASES = ["T10.I4.D100K:100", "T10.I4.D100K:10", "T20.I6.D200K.N5000:100", "T25.I10.D20K.N100:800"]
-CONTENDERS = ["basketry", "pyfim eclat", "pyfim fpgrowth", "rusket", "mlxtend", "efficient-apriori"]
-PATIENCE = 20  # seconds for a contender's whole process
+WITHOUT_AVX512 = "basketry, AVX2"
+CONTENDERS = [
+    "basketry",
+    WITHOUT_AVX512,
+    "pyfim eclat",
+    "pyfim fpgrowth",
+    "rusket",
+    "mlxtend",
+    "efficient-apriori",
+]
+PATIENCE = 15  # seconds for a contender's whole process
 
 
 def one_hot(baskets):
@@ -34,7 +43,7 @@ def one_hot(baskets):
 def prepared(name, baskets, min_count):
     """A call that returns the number of itemsets."""
     support = (min_count - 0.5) / len(baskets)
-    if name == "basketry":
+    if name.startswith("basketry"):
         import basketry
 
         return lambda: len(basketry.mine_itemsets(baskets, min_count=min_count).to_arrow())
@@ -62,9 +71,16 @@ def compare(case, folder):
     name, _, min_count = case.rpartition(":")
     path, seconds, counts = as_file(name, folder), {}, set()
     for contender in CONTENDERS:
+        processor = {"NUMBA_CPU_NAME": "x86-64-v3"} if contender == WITHOUT_AVX512 else {}
         try:
             timing = run(
-                sys.executable, __file__, "--as", contender, f"{path}:{min_count}", timeout=PATIENCE
+                sys.executable,
+                __file__,
+                "--as",
+                contender,
+                f"{path}:{min_count}",
+                timeout=PATIENCE,
+                **processor,
             )
         except ChildProcessError:
             continue

@@ -34,6 +34,10 @@ def rules(output="out.parquet", **options):
     return "rules", "lines.dat", RULES | options, output
 
 
+def asking(what, output="out.parquet", **options):
+    return what, "sales.parquet", LONG | options, output
+
+
 MINING = {
     "read integer lines": reading("lines.dat"),
     "read text lines": reading("lines.csv"),
@@ -72,7 +76,19 @@ MINING = {
     "significance": rules(significance=0.05),
     "all measures": rules(measures="all"),
     **{f"write {e}": rules(f"out{e}") for e in (".csv", ".jsonl", ".arrow", "/", ".html")},
+    "write flat .csv": rules("out.csv", flat=True),
     "write .xlsx (top 10,000)": rules("out.xlsx", top=10_000),
+    "findings": asking("findings"),
+    "partners": asking("partners"),
+    "join, parent": asking("rules", join="aisles.csv", parent="aisle", min_support=0.002),
+    "value, top 100": asking("itemsets", value="price", by="value", top=100),
+    "per, 1,000 segments": asking("rules", per="store", min_count=3, max_length=3),
+    "per, findings": asking("findings", per="store"),
+    "per, top 3": asking("rules", per="store", top=3),
+    "compare": asking("compare", first="store < 500", min_support=0.001),
+    "next": asking("next", customer="customer", time="basket", min_count=20, min_confidence=0.05),
+    "rules from itemsets": ("rules", "sets.parquet", {}, "out.parquet"),
+    "holding": asking("holding", "out.csv", include="product number 11*"),
 }
 FORMS = {
     "lists": {},
@@ -104,7 +120,8 @@ NAMES = [*MINING, *USING, *(f"read {form}" for form in FORMS), "mlxtend layer"]
 def python_call(name):
     if name in MINING:
         what, file, options, output = MINING[name]
-        return functools.partial(getattr(basketry, f"mine_{what}"), file, output=output, **options)
+        function = getattr(basketry, what, None) or getattr(basketry, f"mine_{what}")
+        return functools.partial(function, file, output=output, **options)
     if name in USING:
         return functools.partial(USING[name][1], basketry.load("rules.parquet"))
     from wide_data import in_memory
@@ -147,6 +164,7 @@ def main(size, only):
         for folder, baskets in ((small, size), (large, 10 * size)):
             write_all(folder, baskets)
             basketry.mine_rules(f"{folder}/lines.dat", **RULES, output=f"{folder}/rules.parquet")
+            basketry.mine_itemsets(f"{folder}/lines.dat", **RULES, output=f"{folder}/sets.parquet")
         header("Feature", "Command, s", "10x", "Peak, MB", "10x", "Python, s", "10x")
         for name in (name for name in NAMES if only in name):
             inside = run(

@@ -50,6 +50,14 @@ def write_all(folder, size):
     ):
         shutil.copyfileobj(plain, packed)
     pq.write_table(table, folder / "long.parquet")
+    keys, codes = (table[name].to_numpy() for name in ("basket", "code"))
+    sales = {"store": keys % 1000, "customer": keys % (size // 10), "price": codes % 97 / 4}
+    pq.write_table(
+        pa.table(dict(zip(table.column_names, table.columns, strict=True)) | sales),
+        folder / "sales.parquet",
+    )
+    aisles = "".join(f"{code},{code % 40}\n" for code in range(codes.max() + 1))
+    (folder / "aisles.csv").write_text(f"code,aisle\n{aisles}")
     pyarrow.feather.write_feather(table, folder / "long.arrow")
     table[: size // 20].to_pandas().to_excel(folder / "long.xlsx", index=False)
     flags = pa.table({f"item {n}": (chance.random(size) < 0.05).astype(np.int8) for n in range(60)})

@@ -102,8 +102,8 @@ def test_the_docs_run(page, tmp_path):
     """Every `sh` and `python` block, in order. Each prints what the page shows after it."""
     text = page.read_text("utf-8")
     for block, printed in printed_by(text, tmp_path):
-        shown = " ".join((block[3] or "").replace("...", "").split())
-        assert shown in " ".join(printed.split()), block[2]
+        for shown in (block[3] or "").split("...\n"):
+            assert " ".join(shown.split()) in " ".join(printed.split()), block[2]
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists()
 
