@@ -140,7 +140,7 @@ def test_mixed_labels(tmp_path):
     sets = mine_itemsets([[7, "tea", 10], [7, "tea", 10], ["bun"]], min_count=2, min_length=3)
     sets.write(tmp_path / "sets.parquet")
     for result in (sets, basketry.load(tmp_path / "sets.parquet")):
-        assert result.to_pandas()["items"].tolist() == [[7, 10, "tea"]]
+        assert result.to_pandas()["items"].tolist() == [(7, 10, "tea")]
     with pytest.raises(BasketryError, match="both the integer 7 and the text"):
         mine_itemsets([[7, "7"]], min_count=1)
 

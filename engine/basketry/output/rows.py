@@ -73,6 +73,7 @@ class Rows(Tabular):
         return Rows(self._table[key], self._noun) if isinstance(key, slice) else self._table[key]
 
     def equals(self, other: Any, check_metadata: bool = False) -> bool:
+        """Whether other `Rows`, or an Arrow table, hold the same."""
         table = other.to_arrow() if isinstance(other, Rows) else other
         return isinstance(table, pa.Table) and self._table.equals(table, check_metadata)
 

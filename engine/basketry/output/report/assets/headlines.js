@@ -28,7 +28,7 @@ function distinctRows(count) {
 }
 
 function drawHeadlines() {
-  const picked = data.isListed ? selection.rows.slice(0, 100) : distinctRows(HEADLINES);
+  const picked = data.isListed && (!has("segment") || selection.isFiltered) ? selection.rows.slice(0, 100) : distinctRows(HEADLINES);
   const lines = kind.headlines?.() ?? picked.map((row) => [...sentence(row), rowLink(row, counted(row.count, data.next ? "visit pair" : "basket"))]);
   byId("sentences").replaceChildren(...lines.map((line) => element("li", {}, ...line)));
   const noMatch = `No ${data.noun}${isCut ? " on this page" : ""} matches.`;
