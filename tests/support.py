@@ -70,3 +70,7 @@ def found(data, **options):
 def command(*arguments, **settings):
     words = [*COMMAND, *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True, timeout=300, **settings)
+
+
+def items(source, **options):
+    return found(source, max_length=1, **options)

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+from support import items
 
 from basketry import BasketryError
 

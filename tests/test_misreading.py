@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import running
-from support import CAFE, ORDERS, found
+from support import CAFE, ORDERS, items
 
 import basketry
 from basketry import BasketryError
@@ -20,10 +20,6 @@ from basketry import BasketryError
 PAIRS = [(order, 100 + (order + n) % 7) for order in range(1, 13) for n in range(2)]
 AGES = [f"{20 + 3 * n},{'gold' if n % 3 else 'basic'},{n % 4},{n + n % 4}" for n in range(24)]
 MEMBERS = "age,plan,visits,spent\n" + "".join(f"{row}\n" for row in AGES)
-
-
-def items(source, **options):
-    return found(source, max_length=1, **options)
 
 
 def suggestions(source, **options):
