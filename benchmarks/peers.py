@@ -82,7 +82,9 @@ def compare(case, folder):
                 timeout=PATIENCE,
                 **processor,
             )
-        except ChildProcessError:
+        except ChildProcessError as error:
+            if "ModuleNotFoundError" in str(error):
+                raise
             continue
         seconds[contender] = float(timing.output.split()[-2])
         counts.add(int(timing.output.split()[-1]))
