@@ -120,7 +120,7 @@ NAMES = [*MINING, *USING, *(f"read {form}" for form in FORMS), "mlxtend layer"]
 def python_call(name):
     if name in MINING:
         what, file, options, output = MINING[name]
-        function = getattr(basketry, what, None) or getattr(basketry, f"mine_{what}")
+        function = getattr(basketry, f"mine_{what}", None) or getattr(basketry, what)
         return functools.partial(function, file, output=output, **options)
     if name in USING:
         return functools.partial(USING[name][1], basketry.load("rules.parquet"))
