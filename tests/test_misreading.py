@@ -323,6 +323,14 @@ def test_suggested_columns_go_by_the_values_too(write, header, row, expected):
     assert (first["basket"], first["item"]) == expected
 
 
+@pytest.mark.parametrize("value", ["Qty", "Qty * 2.5"])
+@pytest.mark.parametrize("quantity", ["-2", "-0.5"])
+def test_returns_are_pointed_out_though_a_value_nets_them(write, caplog, value, quantity):
+    rows = "".join(f"{order},{item},1\n" for order, item in PAIRS * 60)
+    items(write(f"basket,item,Qty\n{rows}1,tea,{quantity}\n"), value=value)
+    assert "1 row with a negative 'Qty'" in caplog.text
+
+
 def test_returns_and_words_for_nothing_are_pointed_out(write, caplog):
     rows = "".join(f"{order},{item},1\n" for order, item in PAIRS * 60)
     path = write(f"basket,item,Qty\n{rows}1,NONE,-2\n")

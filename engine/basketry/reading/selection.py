@@ -32,6 +32,7 @@ class Selection:
         self.value_scale: int | None = None
         texts = {"where": reader.options.where, "having": reader.options.having}
         self.filters = {n: Filter.of(n, t, source, key, missing) for n, t in texts.items() if t}
+        self.tested = self._used()  # by the conditions, which alone can leave rows out
         self.copied: dict[str, str] = {}
         for option in DERIVED:
             if text := getattr(reader.options, option):
@@ -46,16 +47,13 @@ class Selection:
                 else:
                     text = sql.name(column) if column else text
                     self.filters[option] = Filter.of(option, text, source, key, missing)
-        self.tested = [name for own in self.filters.values() for name in own.used.values()]
-        self.tested += self.copied.values()
         self.are_whole = False  # whether each table of the flow holds whole baskets
 
     def flow(self, shown: list[str], watched: Sequence[str] = ()) -> Flow:
         """`shown` are the columns that baskets are made of."""
         plain = [self.segment] if self.segment and self.segment not in DERIVED.values() else []
-        flow = self._read(
-            list(dict.fromkeys([*shown, *self.filled, *self.tested, *watched, *plain]))
-        )
+        needed = [*shown, *self.filled, *self._used(), *self.copied.values(), *watched, *plain]
+        flow = self._read(list(dict.fromkeys(needed)))
         if self.filled:
             flow = flow.then(filling.with_file)
         if keys := [name for name in self.filled if name in self.key]:
@@ -80,6 +78,9 @@ class Selection:
                 partial(_in_segments, self.segment, self.missing), filters["having"]
             )
         return self._whole(flow).then(filters["having"])
+
+    def _used(self) -> list[str]:
+        return [name for own in self.filters.values() for name in own.used.values()]
 
     def _read(self, needed: list[str]) -> Flow:
         repeats = Counter(self.source.columns)
