@@ -53,7 +53,7 @@ def machine_code(module: str) -> bytes:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with filelock.FileLock(folder() / f"{module}.lock"):
             if not (code := _read(path)):
-                say_once("Compiling for this machine; later runs start at once.")
+                say_once("Compiling for this machine; the same job will start at once next time.")
                 code = _compile(module)
                 path.write_bytes(code + _checksum(code))
                 _prune(module)
