@@ -227,6 +227,8 @@ def test_results_are_never_baskets(tmp_path):
     [("_delta_log/0.json", "day=1", "Delta"), ("metadata/v1.metadata.json", "data", "Iceberg")],
 )
 def test_tables_that_keep_removed_files_are_refused(write, tmp_path, log, data, kind):
+    if kind == "Delta":
+        pytest.importorskip("deltalake")  # an extra, which .ci/platforms leaves out
     write("{}", f"t/{log}")
     parts = [write("", f"t/{data}/{n}.parquet") for n in range(2)]
     for part in parts:
