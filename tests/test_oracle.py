@@ -1,6 +1,7 @@
 """Every algorithm and option against the definitions."""
 
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import oracle
@@ -146,6 +147,17 @@ def test_every_form_of_the_search(common, rare, min_count):
             == expected
         )
     assert basketry.count_itemsets(baskets, min_count=min_count) == Counter(map(len, sets))
+
+
+@pytest.mark.parametrize(("size", "items", "length"), [(4000, 230, 4), (300, 70, 7)])
+@pytest.mark.large
+def test_rows_that_stay_rows_or_become_columns_and_tables(size, items, length):
+    chance = np.random.default_rng(size)
+    baskets = [sorted(chance.choice(items, length, replace=False).tolist()) for _ in range(size)]
+    baskets += [basket[1:] for basket in baskets[::2]]
+    sets = Counter(s for b in baskets for n in range(length) for s in combinations(b, n + 1))
+    assert dict(itemset_rows(basketry.mine_itemsets(baskets, min_count=1))) == sets
+    assert basketry.count_itemsets(baskets, min_count=1) == Counter(map(len, sets))
 
 
 @engines

@@ -11,7 +11,7 @@ from basketry.itemsets.kernels.expand import Expansion, expand_families, take_se
 from basketry.itemsets.kernels.families import Families
 from basketry.itemsets.kernels.index import Sets
 from basketry.itemsets.query import Chunk, Miner
-from basketry.native.kernels.memory import Buffer
+from basketry.native.kernels.memory import Buffer, padded
 
 
 class PlainSets(NamedTuple):
@@ -62,12 +62,12 @@ def expand(families: Families | PlainSets, values: np.ndarray) -> PlainSets:
         return families._replace(items=values[families.items])
     offsets = arrays.empty(families.rows + 1, np.int32)
     counts = arrays.empty(families.rows, np.int64)
-    items = arrays.empty(families.entries + 1, np.int64)
+    items = padded(families.entries, np.int64)
     out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
     out.min_length, out.max_length = families.min_length, families.max_length
     out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()
     expand_families(families.records, families.size, out)
-    return PlainSets(offsets, items[:-1], counts, families.worth)
+    return PlainSets(offsets, items[: families.entries], counts, families.worth)
 
 
 def chunks_of(miner: Miner) -> Iterator[Chunk]:

@@ -18,7 +18,7 @@ from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 from basketry_workers.store import random_access
 
-PART_ROWS = 1 << 15
+PART_ROWS = 1 << 16
 BYTES_PER_SET = 128  # while a part is built and sent
 NO_SLOTS = np.zeros(8, np.int64)
 

@@ -12,9 +12,9 @@ from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Wide
 
 # Costs are in gathered entries, of which a core does a few hundred million a second.
-LEAST_TASK_COST = 600_000  # a smaller task spends its time in Python
-TASKS_PER_WORKER = 8  # estimates are rough, so the pool needs spare tasks to balance with
-SHUFFLED_TASKS_PER_WORKER = 4  # each further group copies more baskets
+LEAST_TASK_COST = 1_200_000  # a smaller task spends its time in Python
+TASKS_PER_WORKER = 4  # estimates are rough, so the pool needs spare tasks to balance with
+MOST_SPARE_TASKS = 4  # more for each of many workers, unless each group must be sent its baskets
 BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists
 MOST_ENTRIES = 2**30  # offsets into a group's rows are 32-bit
 LEAST_PIECE_ENTRIES = 20_000  # a smaller piece costs the driver more than it costs to cut
@@ -50,7 +50,8 @@ def plan_groups(
     # The volumes are known, but the rest is a guess, which must not outweigh them.
     costs = search_costs + volumes * max(1.0, search_costs.sum() / max(1, volumes.sum()))
     workers, capacity = max(1, run.pool.workers // crew), most_entries(run)
-    tasks = workers * (SHUFFLED_TASKS_PER_WORKER if is_shuffled else TASKS_PER_WORKER)
+    spare = 0 if is_shuffled else min(MOST_SPARE_TASKS, workers // 3)
+    tasks = workers * (TASKS_PER_WORKER + spare)
     target = max(LEAST_TASK_COST * crew, costs.sum() / tasks)
     cost_before = np.concatenate([[0], np.cumsum(costs)])
     room = most_entries(run, crew)  # a leader that is too big for one core fills it, to be alone
@@ -80,7 +81,7 @@ def shuffle(
     if len(groups) == 1:
         yield groups[0], pieces
         return
-    planned = SHUFFLED_TASKS_PER_WORKER * run.pool.crews  # the groups come to at most twice this
+    planned = TASKS_PER_WORKER * run.pool.crews  # the groups come to at most twice this
     step = math.ceil(len(groups) / max(FAN_OUT, 2 * planned + 1))
     bundles = [groups[start : start + step] for start in range(0, len(groups), step)]
     edges = [bundle[0].leaders.start for bundle in bundles] + [groups[-1].leaders.stop]

@@ -17,7 +17,7 @@ from basketry.itemsets.advice import support_failed
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of, expand, read_ahead
 from basketry.itemsets.filters import Filter, index_for
-from basketry.itemsets.kernels.families import ALL, CHUNK_ENTRIES, CHUNK_ROWS, COUNT, MAXIMAL
+from basketry.itemsets.kernels.families import ALL, CHUNK_ROWS, COUNT, MAXIMAL, USUAL_ITEMS
 from basketry.itemsets.miners import make_miner
 from basketry.itemsets.query import (
     MOST_INDEXED,
@@ -48,7 +48,6 @@ from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
 
 READ_AHEAD_BYTES = 32_000_000
-USUAL_ITEMS = CHUNK_ENTRIES // CHUNK_ROWS
 
 
 class Writing(NamedTuple):

@@ -18,7 +18,8 @@ from basketry_workers import Handle
 
 Batches = Iterator[pa.RecordBatch]
 Encoder = Callable[[Batches], Iterator[Any]]
-MOST_BATCH_ROWS = 1 << 17  # enough to hide Python's overhead
+MOST_BATCH_ROWS = 1 << 18  # enough to hide Python's overhead
+MOST_BATCH_BYTES = 1 << 32  # so that one copy of its text stays within 32-bit offsets
 ROW_BYTES, LABEL_COPIES = 1200, 6  # at the worst, as text
 KEPT_SHARE = 0.6  # of the room, for a result in memory; the tasks that make it need the rest
 SORTING_FACTOR = 5  # rows, their sort keys and their sorted copy, beside the tasks that go on
@@ -144,9 +145,8 @@ def _lengths_of_each(batches: Batches) -> Iterator[np.ndarray]:
 
 def rows_at_a_time(task_bytes: int, longest_label: int, items: int) -> int:
     """How many rows of so many items a task can label and encode in its memory."""
-    return min(
-        MOST_BATCH_ROWS, task_bytes // (ROW_BYTES + LABEL_COPIES * (longest_label + 8) * items) + 1
-    )
+    row_bytes = ROW_BYTES + LABEL_COPIES * (longest_label + 8) * items
+    return min(MOST_BATCH_ROWS, min(task_bytes, MOST_BATCH_BYTES) // row_bytes + 1)
 
 
 def too_large(room: int) -> TooManyResults:

@@ -19,7 +19,7 @@ from basketry_workers import Context, Handle, Wide
 
 BLANK_ROWS, NO_KEY = "blank", "with no basket"
 PARSING_FACTOR = 12  # parsing a part takes about this many times its size
-LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 24
+LEAST_PART_BYTES, SMALL_PART_BYTES, MOST_PART_BYTES = 1 << 20, 1 << 22, 1 << 24
 MOST_PARTS_IN_A_ROW = 8  # for each core of a crew, which hands them over all at once
 UNSEEN_FILES, QUOTED_BREAKS = "unseen files", "quoted breaks"
 
@@ -128,10 +128,10 @@ class Reader:
     _in_a_row: int = 1
 
     def part_bytes(self, total: int) -> int:
-        """The size at which every worker gets as many parts, two at the least."""
+        """The size at which every worker gets as many parts: two or more, unless they are small."""
         workers = self.run.pool.expect(total)
         most = min(MOST_PART_BYTES, self.run.task_bytes // PARSING_FACTOR)
-        each = max(2, math.ceil(total / workers / most))
+        each = max(1 + (total / workers > SMALL_PART_BYTES), math.ceil(total / workers / most))
         self._in_a_row = math.ceil(each / math.ceil(each / MOST_PARTS_IN_A_ROW))
         return max(LEAST_PART_BYTES, math.ceil(total / workers / each))
 

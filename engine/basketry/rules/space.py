@@ -27,7 +27,7 @@ from basketry.rules.tasks import RulePlan, remainders
 from basketry.runtime.run import Run
 from basketry_workers import Handle
 
-SETS_PER_TASK = 1 << 14
+SETS_PER_TASK = 1 << 15
 # Starting from one side's items pays if they are at most this share of all the entries.
 FOCUS_SHARE = 0.25
 

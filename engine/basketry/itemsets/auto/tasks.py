@@ -160,7 +160,6 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         counts=branch.counts,
         candidates=candidates,
         open=branch.leaders.stop,
-        rows_sorted=True,
         bits=SINGLE_BITS,
         **({"form": WORDS if candidates <= WORD_BITS else ROWS} | root_fields),
     )
@@ -191,6 +190,7 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         spare=Buffer(),
         sums=Buffer(4 * WORD_BITS),
         merge_slots=Buffer(),
+        single_bits=SINGLE_BITS,
         subset_lanes=SUBSET_LANES,
         cells_of_size=CELLS_OF_SIZE,
     )

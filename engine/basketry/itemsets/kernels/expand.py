@@ -3,17 +3,22 @@
 from basketry.data.kernels.shards import take_lists
 from basketry.itemsets.kernels.families import HEADER, copy_items
 from basketry.native.kernel import kernel
+from basketry.native.kernels.filtering import append_lanes
 from basketry.native.kernels.memory import Buffer, ints_in, longs_in
 from basketry.native.kernels.sorting import sort_distinct
 from basketry.native.language import (
     INT_LANES,
+    LONG_LANES,
     Ints,
     Longs,
+    add_where,
     lanes_below,
     lanes_equal,
     load,
     low_bits,
     popcount,
+    store,
+    zeros,
 )
 from basketry.native.struct import Struct
 
@@ -25,7 +30,7 @@ class Expansion(Struct):
     max_length: int
     values: Longs
     offsets: Ints
-    items: Longs
+    items: Longs  # with a vector to spare
     counts: Longs
     rows: int
     unsorted: Buffer
@@ -65,10 +70,12 @@ def write_family(ids: Ints, fixed: int, optional: int, count: int, out: Expansio
     unsorted, ordered = ints_in(out.unsorted, length), ints_in(out.ordered, length)
     copy_items(ids, length, unsorted, 0)
     sort_distinct(unsorted, ordered, length, INT_LANES)
-    needs = longs_in(out.needs, 2 * length)  # the mask bit that each item needs, then its value
+    needs = longs_in(out.needs, 2 * length + LONG_LANES)  # the mask bit that each item needs
+    values = needs[length + LONG_LANES :]
+    store(needs, length, add_where(zeros(needs), -1, -1))  # lanes past the last item stay out
     for at in range(length):
         needs[at] = bit_among(ordered[at], ids[fixed:], optional)
-        needs[length + at] = out.values[ordered[at]]
+        values[at] = out.values[ordered[at]]
     mask = 0
     while mask < 1 << optional:
         if fixed + popcount(mask) > out.max_length:
@@ -76,9 +83,9 @@ def write_family(ids: Ints, fixed: int, optional: int, count: int, out: Expansio
             continue
         if fixed + popcount(mask) >= out.min_length:
             end = out.offsets[out.rows]
-            for at in range(length):
-                out.items[end] = needs[length + at]
-                end += needs[at] & ~mask == 0
+            for at in range(0, length, LONG_LANES):
+                lanes = lanes_equal(load(needs, at) & ~mask, 0)
+                end = append_lanes(out.items, end, load(values, at), lanes)
             close_set(out, end, count)
         mask += 1
 

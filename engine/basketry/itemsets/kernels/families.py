@@ -16,9 +16,8 @@ from basketry.native.struct import Struct
 HEADER = 3
 # A listed family has at most 2**12 sets, so that chunks stay near their size.
 MOST_OPTIONAL = 12
-# Large enough to hide a task's overhead, and small enough to stay in a core's cache.
-CHUNK_ROWS = 1 << 16
-CHUNK_ENTRIES = 1 << 20
+CHUNK_ROWS = 1 << 18  # enough to hide a task's overhead
+USUAL_ITEMS = 16  # where sets are longer than this, a chunk has fewer
 
 ALL, CLOSED, MAXIMAL, GENERATORS = range(4)
 LIST, COUNT, BEST = range(3)
@@ -101,7 +100,7 @@ def report(out: Collector, count: int, path: Ints, fixed: int, spare: Ints, opti
     out.last_leader = path[0]
     out.rows += rows
     out.entries += entries
-    if out.rows >= out.chunk_rows or out.entries >= CHUNK_ENTRIES:
+    if out.rows >= out.chunk_rows or out.entries >= USUAL_ITEMS * out.chunk_rows:
         ask_host(out, 0)
 
 

@@ -85,6 +85,20 @@ def columns_from_rows(search: Search, child: Node, rows: int) -> None:
         row += code == END
 
 
+def layer_from_rows(search: Search, child: Node) -> None:
+    """For rows that fit one layer, so that recoding them and dropping short ones gains nothing."""
+    by_code, codes, row = search.found, ints_in(search.gathered, 0), 1
+    for at in range(child.candidates):
+        by_code[position_of(search.picks[at]) + 1] = 0
+    for at in range(search.gathered_size):
+        code = codes[at]
+        by_code[code] |= row
+        row <<= code == END
+    columns = blank_columns(search, child, WORD_BITS)
+    for at in range(child.candidates):
+        columns[at] = by_code[position_of(search.picks[at]) + 1]
+
+
 def rows_with(node: Node, chosen: int) -> int:
     rows = 0
     for layer in range(node.height):

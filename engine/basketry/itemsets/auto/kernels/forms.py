@@ -5,6 +5,7 @@ from basketry.itemsets.auto.kernels.columns import (
     count_in_columns,
     frequent_run_in_columns,
     gather_words_from_columns,
+    layer_from_rows,
     mask_columns,
     pack_columns,
     rows_with,
@@ -18,6 +19,7 @@ from basketry.itemsets.auto.kernels.table import (
     count_whole_table,
     frequent_run_in_table,
     share_table,
+    table_from_columns,
 )
 from basketry.itemsets.auto.kernels.words import (
     count_in_words,
@@ -37,6 +39,8 @@ from basketry.native.processor import FAST_PEXT, HAS_MASKS
 MOST_TABLED = 13
 # A table may have 2**this cells for each row: about what filtering and merging the row would cost.
 CELLS_PER_ROW_BITS = 5
+# Up to so many candidates, a table costs less than a search in columns.
+FEW_FOR_TABLE = 8
 # Words repay their conversion when the search goes at least this much deeper...
 DEEP = 4
 # ...on more rows than this.
@@ -67,32 +71,47 @@ def project(search: Search, node: Node, chosen: int, child: Node) -> None:
     if chosen < node.tabled:
         child.form = TABLE
         share_table(search, node, chosen, child)
-        return
-    if node.form == COUNTED:
+    elif node.form == COUNTED:
         child.form = COUNTED
         child.key, child.check = key_with(search, node, chosen)
-        return
-    if node.form == WORDS:
+    elif node.form == WORDS:
         inherit_bits(search, node, child)
+        keep_dense(search, child)
     elif node.form == COLUMNS:
-        rows = rows_with(node, chosen)
-        if not suits_words(search, child, rows):
-            child.form = COLUMNS
-            if repays_packing(node, child, rows):
-                pack_columns(search, node, chosen, child, rows)
-            else:
-                mask_columns(search, node, chosen, child)
-            return
+        project_columns(search, node, chosen, child)
+    else:
+        project_rows(search, child)
+
+
+def project_columns(search: Search, node: Node, chosen: int, child: Node) -> None:
+    if child.candidates <= FEW_FOR_TABLE:
+        child.form = TABLE
+        table_from_columns(search, node, chosen, child)
+        count_if_that_is_all(search, child)
+        return
+    rows, child.form = rows_with(node, chosen), COLUMNS
+    if suits_words(search, child, rows):
         gather_words_from_columns(search, node, chosen, child, rows)
         number_bits(search, child)
+        keep_dense(search, child)
+    elif repays_packing(node, child, rows):
+        pack_columns(search, node, chosen, child, rows)
     else:
-        rows = recode_rows(search, child)
-        if not suits_words(search, child, rows):
-            keep_sparse(search, child, rows)
-            return
+        mask_columns(search, node, chosen, child)
+
+
+def project_rows(search: Search, child: Node) -> None:
+    if child.count <= WORD_BITS:
+        child.form = COLUMNS
+        layer_from_rows(search, child)
+        return
+    rows = recode_rows(search, child)
+    if suits_words(search, child, rows):
         gather_words_from_rows(search, rows)
         number_bits(search, child)
-    keep_dense(search, child)
+        keep_dense(search, child)
+    else:
+        keep_sparse(search, child, rows)
 
 
 def repays_packing(node: Node, child: Node, rows: int) -> bool:
@@ -137,6 +156,11 @@ def keep_dense(search: Search, child: Node) -> None:
     build_table(
         search, child, min(child.candidates, table_bits(search.gathered_size)), words, weights
     )
+    count_if_that_is_all(search, child)
+
+
+def count_if_that_is_all(search: Search, child: Node) -> None:
+    """Sets that are only counted need no visit once they are in a table."""
     is_split = search.parts > 1 and child.fixed == search.nodes[0].fixed + 1
     is_plain = search.kind == ALL and not len(search.family.starts)
     if search.out.mode == COUNT and is_plain and not is_split:

@@ -36,7 +36,6 @@ class Node(Struct):
 
     form: int
     blocks: list[Block]  # ROWS, WORDS
-    rows_sorted: bool
     bits: Longs  # WORDS: each candidate's bit
     columns: Longs  # COLUMNS: `height` layers, each with one word for each of `stride` candidates
     height: int
@@ -83,6 +82,7 @@ class Search(Struct):
     spare: Buffer
     sums: Buffer
     merge_slots: Buffer
+    single_bits: Longs
     subset_lanes: Ints
     cells_of_size: Longs
 

@@ -4,7 +4,13 @@ Rows lie end to end, each closed by END, so most passes are one loop with no bra
 """
 
 from basketry.itemsets.auto.kernels.node import FIELD, Node, Search, pick, position_of, reach
-from basketry.itemsets.kernels.blocks import END, Block, count_occurrences, list_occurrences
+from basketry.itemsets.kernels.blocks import (
+    END,
+    WORD_BITS,
+    Block,
+    count_occurrences,
+    list_occurrences,
+)
 from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.memory import ints_in, take_ints
 from basketry.native.kernels.sorting import sort_distinct
@@ -17,7 +23,6 @@ from basketry.native.language import (
     lanes_below,
     lanes_equal,
     load,
-    low_bits,
     lowest_bit,
     popcount,
     prefetch,
@@ -30,8 +35,8 @@ PREFETCH_AHEAD = 16  # rows: enough to cover a load from main memory
 
 def count_in_rows(search: Search, node: Node, chosen: int) -> int:
     """Gather the rows that hold a candidate, and find the candidates frequent among them."""
-    # In a sorted row, the candidates before `chosen` are a prefix.
-    until = chosen + 1 if node.rows_sorted and not search.whole else END
+    # Rows are sorted, so the candidates before `chosen` are a prefix.
+    until = END if search.whole else chosen + 1
     size = 0
     for index in range(len(node.blocks)):
         size = gather_rows(search, node.blocks[index], chosen + 1, until, size)
@@ -77,14 +82,17 @@ def copy_row(rows: Ints, at: int, until: int, target: Ints, size: int) -> int:
 def pick_by_scanning(search: Search, codes: int, wanted: int) -> int:
     """Pick the frequent among the first `wanted` candidates, and clear the tally."""
     tally, found = search.tally, 0
-    for start in range(0, codes, INT_LANES):
-        frequent = ~lanes_below(load(tally, start), search.out.min_count) & low_bits(INT_LANES)
+    for start in range(0, codes, WORD_BITS):
+        frequent = -1
+        for lane in range(0, WORD_BITS, INT_LANES):
+            frequent ^= lanes_below(load(tally, start + lane), search.out.min_count) << lane
         while frequent:
             code = start + lowest_bit(frequent)
             search.found[found] = pick(tally[code], code - 1)
             found += code <= wanted
             frequent = drop_lowest(frequent)
-        store(tally, start, zeros(tally))
+        for lane in range(0, WORD_BITS, INT_LANES):
+            store(tally, start + lane, zeros(tally))
     return found
 
 
@@ -141,8 +149,19 @@ def keep_as_rows(search: Search, child: Node) -> None:
     size, block = search.gathered_size, child.blocks[0]
     rows, gathered = take_ints(search.arena, size), ints_in(search.gathered, 0)
     for at in range(size):
-        rows[at] = gathered[at]
+        rows[at], gathered[at] = gathered[at], 0
     block.rows, block.first_code = rows, 1
     block.starts = take_ints(search.arena, child.open + 3)
     block.occurrences = take_ints(search.arena, count_occurrences(block, size, child.open) + 1)
     list_occurrences(block, size, child.open)
+    if not search.whole:
+        sort_rows(block, child.open, gathered)
+
+
+def sort_rows(block: Block, codes: int, filled: Ints) -> None:
+    """Deal each code in turn to its rows. `filled` is by a row's start, and starts as zeros."""
+    for code in range(codes):
+        for occurrence in range(block.starts[code], block.starts[code + 1]):
+            start = block.occurrences[occurrence]
+            block.rows[start + filled[start]] = code + 1
+            filled[start] += 1

@@ -53,7 +53,10 @@ def open_node(search: Search) -> int:
     node, child = search.nodes[0], search.nodes[1]
     begin(search, node, node.open - 1, child)
     found = pick_by_scanning(search, node.candidates + 1, node.candidates)
-    return settle(search, node, node.open - 1, child, found, True)
+    goes_on = settle(search, node, node.open - 1, child, found, True)
+    if goes_on:
+        adopt_candidates(search, node, child)
+    return goes_on
 
 
 def visit(search: Search, node: Node, chosen: int, child: Node, is_split: bool) -> bool:
@@ -65,15 +68,17 @@ def visit(search: Search, node: Node, chosen: int, child: Node, is_split: bool) 
     found = 0 if is_leaf or node.candidates == 1 else count_candidates(search, node, chosen)
     if not settle(search, node, chosen, child, found, not is_split or search.part == 0):
         return False
-    only_leaves = not search.whole and child.fixed + 1 == search.out.max_length
-    if not only_leaves and child.candidates > 1:
+    is_last = not search.whole and child.fixed + 1 == search.out.max_length
+    only_leaves = is_last or child.candidates == 1
+    if only_leaves and search.out.mode == COUNT and search.kind == ALL and not is_split:
+        count_families(search.out, child.fixed + 1, child.optional, child.open)
+        return False
+    adopt_candidates(search, node, child)
+    if not only_leaves:
         project(search, node, chosen, child)
         if search.kind == MAXIMAL:
             # A set inside a frequent run, without the run's last item, is not maximal.
             child.next = frequent_run(search, child) - 1
-    elif search.out.mode == COUNT and search.kind == ALL and not is_split:
-        count_families(search.out, child.fixed + 1, child.optional, child.open)
-        return False
     if is_split:
         child.next = max(child.next, first_child_of_part(search, child, search.part))
         child.last = first_child_of_part(search, child, search.part + 1)
@@ -100,10 +105,7 @@ def settle(search: Search, node: Node, chosen: int, child: Node, found: int, tel
         report(out, child.count, search.path, child.fixed, search.perfect, child.optional)
     child.last = child.open
     longest = child.fixed + child.optional + child.open
-    if child.open == 0 or child.fixed >= out.max_length or longest < out.min_length:
-        return False
-    adopt_candidates(search, node, child)
-    return True
+    return child.open > 0 and child.fixed < out.max_length and longest >= out.min_length
 
 
 def set_perfect_aside(search: Search, node: Node, chosen: int, child: Node, found: int) -> None:

@@ -8,13 +8,19 @@ from basketry.itemsets.kernels.families import count_families
 from basketry.native.kernels.memory import take_ints, take_longs
 from basketry.native.language import (
     INT_LANES,
+    LONG_LANES,
     Ints,
     Longs,
+    Vector,
     add_where,
+    drop_lowest,
     extract_bits,
     lanes_below,
     load,
+    lowest_bit,
     popcount,
+    popcounts,
+    reinterpret,
     store,
     zeros,
 )
@@ -31,22 +37,27 @@ CELLS_OF_SIZE = np.array(
 ).view(np.int64)
 
 
+def blank_table(search: Search, tabled: int) -> Ints:
+    size = max(1 << tabled, 64)
+    table = take_ints(search.arena, size)
+    for at in range(0, size, INT_LANES):
+        store(table, at, zeros(table))
+    return table
+
+
 def build_table(search: Search, node: Node, tabled: int, words: Longs, weights: Ints) -> None:
     """Count the subsets of the first candidates by summing over supersets, one bit at a time.
 
     Adding each word to a whole vector of cells does the sums of the four lowest bits.
     """
-    used, size = bits_of_first(node, tabled), max(1 << tabled, 64)
-    table = take_ints(search.arena, size)
-    for at in range(0, size, INT_LANES):
-        store(table, at, zeros(table))
+    used, table = bits_of_first(node, tabled), blank_table(search, tabled)
     for row in range(len(words)):
         cell = extract_bits(words[row], used)
         at, lanes = cell & -INT_LANES, search.subset_lanes[cell & INT_LANES - 1]
         store(table, at, add_where(load(table, at), lanes, weights[row]))
     for bit in range(LANE_BITS, tabled):
         step, at = 1 << bit, 0
-        while at < size:
+        while at < 1 << tabled:
             store(table, at, load(table, at) + load(table, at + step))
             at = (at | step) + INT_LANES & ~step
     node.table, node.tabled, node.cell = table, tabled, 0
@@ -54,6 +65,46 @@ def build_table(search: Search, node: Node, tabled: int, words: Longs, weights: 
     for position in range(tabled):
         node.cells[position] = extract_bits(node.bits[position], used)
         table[node.cells[position]] = node.counts[position]  # rows without a pair were dropped
+
+
+def table_from_columns(search: Search, node: Node, chosen: int, child: Node) -> None:
+    """Count the subsets of a few candidates in the parent's columns, a vector of cells at a time.
+
+    A lane is two cells: without and with the first candidate. The next three candidates choose the
+    lane, and the others the vector.
+    """
+    child.table, child.tabled, child.cell = (
+        blank_table(search, child.candidates),
+        child.candidates,
+        0,
+    )
+    child.cells = search.single_bits
+    lanes, by_vector = reinterpret(child.table, np.int64), search.found
+    for layer in range(node.height):
+        source = node.columns[layer * node.stride :]
+        by_lane = only_in(column_of(search, source, child, 1), 0b10101010, source)
+        by_lane = by_lane & only_in(column_of(search, source, child, 2), 0b11001100, source)
+        by_lane = by_lane & only_in(column_of(search, source, child, 3), 0b11110000, source)
+        first, by_vector[0] = column_of(search, source, child, 0), source[chosen]
+        for at in range(max(1, 1 << child.candidates >> LANE_BITS)):
+            if at:
+                last = column_of(search, source, child, LANE_BITS + lowest_bit(at))
+                by_vector[at] = by_vector[drop_lowest(at)] & last
+            rows = by_lane & by_vector[at]
+            counts = popcounts(rows) ^ popcounts(rows & first) << 32
+            store(lanes, at * LONG_LANES, load(lanes, at * LONG_LANES) + counts)
+
+
+def column_of(search: Search, layer: Longs, child: Node, at: int) -> int:
+    """The rows that hold a candidate of the child; none, if it has fewer candidates."""
+    return layer[position_of(search.picks[min(at, child.candidates - 1)])] & -(
+        at < child.candidates
+    )
+
+
+def only_in(rows: int, lanes: int, like: Longs) -> Vector:
+    """These rows in the given lanes, and all rows in the others."""
+    return add_where(add_where(zeros(like), lanes, rows), ~lanes, -1)
 
 
 def count_in_table(search: Search, node: Node, chosen: int) -> int:
