@@ -107,6 +107,7 @@ QUESTIONS = [
     (basketry.partners, {"min_support": 0.05, "by": "lift", "label": "sku"}),
     (basketry.partners, {"apart": True}),
     (basketry.mine_rules, {"top": 3}),
+    (basketry.mine_rules, {"top": 9, "by": "fisher_p", "min_confidence": 0, "parent": "aisle"}),
     (basketry.findings, {"significance": 0.99}),
     (basketry.partners, {"top": 2}),
     (basketry.partners, {"of": "p0*", "min_count": 1}),
@@ -130,6 +131,11 @@ def test_each_segment_is_mined_as_if_alone(mine, options, lines, way, most):
     first = {"sku": "p00", "customer": 0, "day": 1}
     named = [first | {"store": s, "basket": b} for s in "abc" for b in (100, 101)]
     lines = lines + twins + [lines[0] | own | {"sku": n} for own in named for n in ("p00", "p01")]
+    numbers = [int(line["sku"][-2:]) for line in lines]  # each store must show the same catalogue
+    lines = [
+        line | {"aisle": "xyz"[n % 3], "dept": "uv"[n % 2]}
+        for line, n in zip(lines, numbers, strict=True)
+    ]
     expected = []
     for store, own in truth.grouped(lines, "store").items():
         alone = mine(table(own), **LONG, **options, as_is=True)

@@ -41,11 +41,6 @@ class Bounds(NamedTuple):
         limits = options.min_confidence, below_confidence, options.min_lift or 0
         return cls(options.by, space.data.baskets, next(rarest), next(rarest), *limits)
 
-    def badness(self, counts: Counts) -> np.ndarray:
-        """NaN where the measure is undefined."""
-        values = counts.both if self.by == "count" else measures.compute(counts, [self.by])[0]
-        return turned(values.astype(float), self.by)
-
     def at_best(self, both: np.ndarray, left: Any = 0) -> tuple[np.ndarray, Counts]:
         """For which counts a rule can exist and meet the thresholds, and the best of each."""
         left = np.maximum(np.maximum(both, left), self.least_left)
@@ -58,7 +53,9 @@ class Bounds(NamedTuple):
     def may_reach(self, bar: Bar | None, both: np.ndarray, sizes: Any, left: Any = 0) -> np.ndarray:
         possible, best = self.at_best(both, left)
         if bar and self.by != "value":  # which the counts do not bound
-            hope = np.nan_to_num(self.badness(best), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+            hope = np.nan_to_num(
+                badness_of(best, self.by), nan=-np.inf, posinf=np.inf, neginf=-np.inf
+            )
             if self.by == "imbalance":
                 hope[:] = 0
             elif self.by == "chi_squared":  # where phi is negative, its square is below this
@@ -91,6 +88,12 @@ class Bounds(NamedTuple):
         if np.any(is_tied):
             reaches[is_tied] = self.may_reach(bar, counts[is_tied], sizes[is_tied])
         return np.where(reaches, least, BARRED)
+
+
+def badness_of(counts: Counts, by: str) -> np.ndarray:
+    """NaN where the measure is undefined."""
+    values = counts.both if by == "count" else measures.compute(counts, [by])[0]
+    return turned(values.astype(float), by)
 
 
 def first_count(test: Callable[[np.ndarray], np.ndarray], start: int, stop: int) -> int:

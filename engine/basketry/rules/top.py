@@ -16,7 +16,7 @@ from basketry.itemsets.top import Meter, metered
 from basketry.itemsets.value.worth import with_values
 from basketry.output.ordering import Bar, sizes_of
 from basketry.output.sinks import Best
-from basketry.rules.bounds import Bounds, first_count
+from basketry.rules.bounds import Bounds, badness_of, first_count
 from basketry.rules.kernels.splitting import LONGEST_RULE, RuleSearch, find_rules
 from basketry.rules.measures import Counts
 from basketry.rules.schema import SIDES
@@ -100,7 +100,9 @@ def best_rules(
         for sides, counts in _batches(search, sets, lengths, plan, bounds, best):
             values = values_of(search, sets)
             badness = (
-                _badness_by_value(plan, values) if bounds.by == "value" else bounds.badness(counts)
+                _badness_by_value(plan, values)
+                if bounds.by == "value"
+                else badness_of(counts, bounds.by)
             )
             if len(kept := _reaching(best.bar, bounds, sides, counts, badness)):
                 both, left, right = (column[kept] for column in counts[:3])

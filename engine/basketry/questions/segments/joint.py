@@ -3,8 +3,8 @@
 An item in a segment counts as an item of its own. So no basket joins two segments, and each leader
 brings its segment's threshold. The rows come as each segment alone would give them.
 
-A search for the top, or from named items, skips most sets when a segment is alone. Jointly they are
-all listed, which is tried only for as long as it is quicker.
+A search for the top, or from named items, skips most sets when a segment is alone. Jointly more are
+listed, which is tried only for as long as it is quicker.
 """
 
 import contextlib
@@ -30,6 +30,7 @@ from basketry.itemsets.question import ItemsetQuestion
 from basketry.native.kernels.memory import padded
 from basketry.output.question import Question
 from basketry.output.sinks import Batches, Memory, Sink
+from basketry.questions.segments import rounds
 from basketry.questions.segments.dividing import ranks_of
 from basketry.runtime.run import Run
 from basketry_workers.store import Held
@@ -103,10 +104,18 @@ def answer(
     is_named = getattr(options, "antecedent", ()) or getattr(options, "consequent", ())
     if isinstance(options, PartnerOptions) or not (options.top or is_named):
         return question(run, data, options).answer(sink)
-    (rows := Memory()).start(schema, run.room)
-    with _within_budget(data, options) as (own, limited):
-        question(run, own, limited).answer(rows)
-    sink.pour(table := rows.table())
+
+    def listing(data: Dataset, options: Any) -> pa.Table:
+        (rows := Memory()).start(schema, run.room)
+        with _within_budget(data, options) as (own, limited):
+            question(run, own, limited).answer(rows)
+        return rows.table()
+
+    if rounds.suits(options):
+        table = rounds.best_in_rounds(listing, data, options, schema)
+    else:
+        table = listing(data, options)
+    sink.pour(table)
     return len(table)
 
 
