@@ -30,6 +30,7 @@ settings.load_profile("quick")
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     config.option.hypothesis_seed = SEED or config.option.hypothesis_seed
+    config.option.loadscopereorder = False  # or the longest test would start last
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -146,15 +146,18 @@ def test_each_segment_is_mined_as_if_alone(mine, options, lines, way, most):
     assert json.dumps(rows, sort_keys=True) == json.dumps(expected, sort_keys=True)
 
 
+@settings(max_examples=EXAMPLES // 2)
 @given(
     lines=shops, way=ways, kind=st.sampled_from(["all", "closed"]), most=st.sampled_from([3, 999])
 )
-def test_counts_by_segment(lines, way, kind, most):
+@pytest.mark.parametrize("top", [None, 4])
+def test_counts_by_segment(lines, way, kind, most, top):
+    options = {"min_count": 2, "kind": kind, "top": top}
     with in_small_steps(way), pytest.MonkeyPatch.context() as patch:
         patch.setattr("basketry.questions.segments.joint.SETS_PER_SEGMENT", most)
-        counts = basketry.count_itemsets(table(lines), **LONG, per="store", min_count=2, kind=kind)
+        counts = basketry.count_itemsets(table(lines), **LONG, per="store", **options)
     assert counts == {
-        store: Counter(len(items) for items, _ in oracle.itemsets(truth.baskets(own), 2, kind))
+        store: Counter(len(items) for items, _ in oracle.itemsets(truth.baskets(own), **options))
         for store, own in truth.grouped(lines, "store").items()
     }
 
@@ -335,3 +338,15 @@ LINES = "basket,sku,amount,customer,day\n1,a,2,7,2025-01-01\n1,b,lots,7,2025-01-
 def test_refusals_name_the_column_and_a_cell(write, options, words):
     with pytest.raises(BasketryError, match=f"(?s){words}"):
         basketry.mine_itemsets(write(LINES), **LONG, min_count=1, **options)
+
+
+def test_an_empty_answer_blames_the_condition_that_failed(caplog):
+    lines = [{"basket": n // 2, "sku": "ab"[n % 2], "amount": 1} for n in range(6)]
+    for options, reason in [
+        ({"min_value": 1, "min_count": 9}, "min_count=3"),
+        ({"min_value": 100, "min_count": 1, "kind": "maximal"}, "The best is worth 6."),
+    ]:
+        assert not basketry.mine_itemsets(table(lines), **LONG, value="amount", **options)
+        assert reason in caplog.messages[-1]
+    assert not basketry.mine_rules([[1, 2, 3]] * 5, min_count=1, min_length=4, non_redundant=True)
+    assert "passes min_length" in caplog.messages[-1]

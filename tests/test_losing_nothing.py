@@ -18,15 +18,31 @@ LINES = "tea,bun\ntea,bun\njam\n"
 
 def test_no_command_overwrites_its_input(write, tmp_path):
     data, names, rules = write(LINES), write("tea,drink\n", "names.csv"), tmp_path / "r.parquet"
-    basketry.mine_rules(data, min_count=1, output=rules)
+    basketry.mine_rules(data, min_count=1, names=names, output=rules)
     for arguments in (
         ("recount", rules, data, "-o", data),
+        ("recount", rules, data, "-o", names),
+        ("recommend", rules, "--baskets", data, "-o", names),
+        ("submit", "rules", data, "--top", 1, "-o", data),
         ("recommend", rules, "--baskets", data, "-o", data),
         ("rules", data.as_uri(), "--top", 1, "-o", data.as_uri()),
         ("rules", data, "--names", names, "--top", 1, "-o", names),
     ):
         assert "is the input" in command(*arguments).stderr
     assert (data.read_text(), names.read_text()) == (LINES, "tea,drink\n")
+
+
+def test_a_summary_replaces_no_input(write):
+    path = write(text := '[["a", "b"], ["a"]]', "in/a.json")
+    assert command("itemsets", path.parent, "--top", 1, "--summary", path).returncode == 1
+    assert path.read_text() == text
+
+
+def test_a_result_in_a_text_file_is_not_taken_for_a_later_one(tmp_path):
+    earlier = basketry.mine_rules(letters("ab*5 c"), min_count=2, output=tmp_path / "r.csv")
+    basketry.mine_rules(letters("pq*50 c"), min_count=2, output=tmp_path / "r.csv")
+    with pytest.raises(BasketryError, match="has been replaced"):
+        earlier.to_arrow()
 
 
 def test_a_folder_with_parts_of_the_users_own_is_refused(write, tmp_path):

@@ -175,3 +175,10 @@ def test_lists_are_read_without_addresses_on_an_unknown_interpreter(monkeypatch)
     monkeypatch.setattr(python, "_interpreter", lambda: None)
     monkeypatch.setattr(python, "flatten_baskets", None)
     assert [found(baskets) for baskets in ([[1, 2], (2,)], [["a", "é"], ["a"]])] == expected
+
+
+def test_recursion_and_a_call_on_import_are_refused(run):
+    steps = "def one(n): return two(n)\ndef two(n): return one(n)"
+    assert "cannot use recursion" in run("return one(1)", steps)
+    early = "@kernel\ndef early() -> int: return 1\nearly()"
+    assert "early is called as its module is imported" in run("return 1", early)

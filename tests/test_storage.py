@@ -18,7 +18,7 @@ from support import CAFE, ORDERS, ROOT, sparse
 
 import basketry
 from basketry import BasketryError
-from basketry.common.wording import without_secrets
+from basketry.common.uris import without_secrets
 from basketry.output import atomic, targets
 from basketry.output.formats import claims, folder
 from basketry.reading import flow

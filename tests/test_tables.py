@@ -12,6 +12,7 @@ import openpyxl
 import oracle
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from conftest import running
 from hypothesis import given
@@ -258,3 +259,22 @@ def test_editors_and_help_see_the_options(tmp_path):
     assert (ROOT / "engine/basketry/py.typed").exists()
     assert "all, closed, maximal, generators" in basketry.mine_itemsets.__doc__
     assert inspect.signature(basketry.findings).parameters["top"].default == 20
+
+
+def test_results_that_lack_something_still_show(tmp_path):
+    baskets = letters("ab*60 cd*40 ef*30 g*20")
+    shown = repr(basketry.findings(baskets).recount(letters("ab*6 ef*3")))
+    assert "No basket has c" in shown and shown.count("Of the") == 2
+    lines = pa.table({"order": [1, 1], "product": ["a", "b"], "price": [1, 2]})
+    rules = basketry.mine_rules(lines, **ORDERS, value="price", by="value", min_count=1)
+    assert "2 rules in 150 baskets" in repr(rules.recount(baskets))
+    rules[["antecedent", "consequent", "leverage"]].write(tmp_path / "some.xlsx")
+    frame = rules.to_pandas().assign(first_seen=1, store_count=9)
+    assert list(basketry.Rules.from_frame(frame)) == list(rules)
+
+
+def test_show_ranks_as_the_question_did(tmp_path):
+    basketry.mine_rules(
+        letters("ab*60 pq*6 c*50"), min_count=5, by="lift", output=tmp_path / "r.parquet"
+    )
+    assert '""p""' in command("show", tmp_path / "r.parquet", "--top", 1).stdout

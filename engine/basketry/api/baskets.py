@@ -14,6 +14,7 @@ from basketry.common.options import Reading, Running, sort_into
 from basketry.common.wording import counted, for_python, named
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.describe import TOP_ITEMS
 from basketry.output.rows import Rows
 from basketry.output.targets import refuse_overwriting
 from basketry.reading.detect.objects import is_ray_dataset, located
@@ -21,8 +22,6 @@ from basketry.reading.files import Files
 from basketry.reading.loading import load
 from basketry.runtime.run import Run, start
 from basketry_workers import Pool
-
-TOP_ITEMS = 10
 
 
 class Baskets:
@@ -141,3 +140,11 @@ def as_baskets(data: Any, options: Reading, run: Run | None = None, bins: Any = 
             f"These baskets are read already; give {named(given[0])} to basketry.read."
         )
     return Baskets(data.files, data.options, run, bins) if bins and data.files else data
+
+
+def dataset_of(
+    data: Any, options: Reading, run: Run, output: str | None, bins: Any = None
+) -> Dataset:
+    """For a run that writes to `output`, which must be none of the inputs."""
+    (baskets := as_baskets(data, options, run, bins)).refuse_overwriting(output)
+    return baskets.dataset(run)

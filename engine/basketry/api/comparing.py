@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from basketry.api.baskets import Baskets, as_baskets
+from basketry.api.baskets import Baskets, dataset_of
 from basketry.common.errors import BasketryError
 from basketry.common.options import CompareOptions, Reading
 from basketry.common.wording import named, typed
@@ -27,9 +27,7 @@ def both_sides(
     datasets: list[Dataset] = []
     for data, condition in zip(inputs, conditions, strict=True):
         bins = datasets[0].bins if datasets else None
-        baskets = as_baskets(*_narrowed(data, reading, condition), run, bins)
-        baskets.refuse_overwriting(output)
-        datasets.append(baskets.dataset(run))
+        datasets.append(dataset_of(*_narrowed(data, reading, condition), run, output, bins))
     first, second = datasets
     if other := [
         name for name, edges in first.bins.items() if second.bins.get(name, edges) != edges

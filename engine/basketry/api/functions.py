@@ -65,9 +65,11 @@ def partners(data: Any, *, output: FileName | None = None, **options: Any) -> Pa
 
 
 @takes(signatures.Compare)
-def compare(*inputs: Any, output: FileName | None = None, **options: Any) -> Comparison:
+def compare(
+    data: Any, other: Any = None, *, output: FileName | None = None, **options: Any
+) -> Comparison:
     """What differs between two sets of baskets, or between two parts of one, surest first."""
-    return _ask(CompareOptions, inputs, output, options)
+    return _ask(CompareOptions, (data,) if other is None else (data, other), output, options)
 
 
 @takes(signatures.MineNext)

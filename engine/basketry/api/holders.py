@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from basketry.api.baskets import as_baskets, run_for
+from basketry.api.baskets import dataset_of, run_for
 from basketry.common.errors import BasketryError
 from basketry.common.options import Holding, Reading, Running, sort_into
 from basketry.common.wording import named
 from basketry.data.labels import from_python
 from basketry.data.shard import SEGMENT
+from basketry.output.ordering import COUNTS
 from basketry.output.origin import SETS
 from basketry.output.sinks import Sink
 
@@ -18,7 +19,7 @@ def holders_into(sink: Sink, data: Any, options: dict[str, Any], output: str | N
     from basketry.questions.segments.dividing import one_segment
 
     given: Any = options.get("include")
-    is_row = hasattr(given, "keys") and "count" in given  # a dictionary, or a row from pandas
+    is_row = hasattr(given, "keys") and any(name in given for name in COUNTS)  # as from pandas
     row = dict(given) if is_row or isinstance(given, Mapping) else {}
     if "next" in row:
         raise BasketryError("A rule about the next visit spans two baskets; give one of its sides.")
@@ -29,8 +30,7 @@ def holders_into(sink: Sink, data: Any, options: dict[str, Any], output: str | N
     if not (asked.include or asked.exclude):
         raise BasketryError(f"Give {named('include')}: the items that the baskets hold.")
     with run_for(data, running) as run:
-        (baskets := as_baskets(data, reading, run)).refuse_overwriting(output)
-        dataset = baskets.dataset(run)
+        dataset = dataset_of(data, reading, run, output)
         if "segment" in row and SEGMENT not in dataset.columns:
             raise BasketryError(f"The row is of one segment, so give {named('per')} here too.")
         if "segment" in row:

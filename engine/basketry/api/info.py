@@ -7,8 +7,6 @@ from basketry.data.dataset import Dataset
 from basketry.itemsets.previews import preview_thresholds
 from basketry.runtime.run import Run
 
-TOP_ITEMS = 10
-
 
 def info_about(run: Run, data: Dataset) -> dict[str, Any]:
     from basketry.itemsets.apriori.plan import encoded_size
@@ -21,7 +19,7 @@ def info_about(run: Run, data: Dataset) -> dict[str, Any]:
         "max_length": data.longest,
         "lengths": describe.length_histogram(data),
         "top_items": [
-            {"item": item, "count": n} for item, n in describe.commonest(data, TOP_ITEMS)
+            {"item": item, "count": n} for item, n in describe.commonest(data, describe.TOP_ITEMS)
         ],
         "encoded_bytes": encoded_size(run, data),
         "thresholds": [preview._asdict() for preview in preview_thresholds(run, data)],

@@ -17,7 +17,8 @@ from basketry.api.mining import missing_threshold
 from basketry.api.shipping import absolute, shipped_names
 from basketry.common.errors import BasketryError, TemporaryError
 from basketry.common.options import Reading, Running, sort_into
-from basketry.common.wording import listed, named, note, without_secrets
+from basketry.common.uris import without_secrets
+from basketry.common.wording import listed, named, note
 from basketry.output.targets import check_format
 from basketry.runtime.run import as_users_error
 from basketry_workers import WorkerError
@@ -159,18 +160,20 @@ def submit(
         if what == "count":
             raise BasketryError(f"Counting stores nothing, so it takes no {named('output')}.")
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", str(name)):
-        raise BasketryError(f"{named('name')} must be up to 100 letters, digits, dots and dashes.")
+        raise BasketryError(
+            f"{named('name')} must be a letter or digit, and then up to 99 more, or any of . _ -"
+        )
     if cluster == "local":
         raise BasketryError(
             "A job needs a running cluster; for a private one, mine with it directly."
         )
     with tempfile.TemporaryDirectory() as folder:
         given = reading.given() | asked.given() | running.given()
-        names = shipped_names(data, Path(folder, "data"))
+        names = shipped_names(data, Path(folder, "data"), output)
         for option, table in reading.tables().items():
             if not isinstance(table, str | os.PathLike):
                 raise BasketryError(f"For a job, {named(option)} must name a file.")
-            given[option] = shipped_names(table, Path(folder, option))
+            given[option] = shipped_names(table, Path(folder, option), output)
         order = {"what": what, "data": names, "output": output, "options": given}
         # In a file, since Ray logs a job's command and variables, and a URI may hold a password.
         Path(folder, job_main.ORDER).write_text(json.dumps(order))

@@ -7,12 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry import __version__
-from basketry.api.baskets import as_baskets, is_on_cluster, run_for
+from basketry.api.baskets import dataset_of, is_on_cluster, run_for
 from basketry.api.catalogue import entry_for
 from basketry.api.comparing import both_sides
+from basketry.api.provenance import origin_for, with_items
 from basketry.api.results import Itemsets
-from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import (
     Asking,
@@ -23,14 +22,9 @@ from basketry.common.options import (
     Running,
 )
 from basketry.common.wording import fitted, for_command, named, note, typed
-from basketry.data import describe
-from basketry.data import labels as label_rules
-from basketry.data.dataset import Dataset
-from basketry.data.lookup import find_items
 from basketry.data.shard import SEGMENT
 from basketry.native.kernel import load_ahead
 from basketry.output import targets
-from basketry.output.inventory import with_inventory
 from basketry.output.origin import with_origin
 from basketry.output.question import Question
 from basketry.output.saved import Streamed, read_saved
@@ -54,7 +48,7 @@ def mine(data: Any, reading: Reading, asked: Asking, running: Running, output: s
         return entry_for(asked).result(blocks, stats)
     with targets.opened(output, asked.flat) if output else contextlib.nullcontext(Memory()) as sink:
         size, stats = mine_into(sink, data, reading, asked, running, output)
-    if isinstance(sink, Memory) and sink.retains:
+    if isinstance(sink, Memory):
         return entry_for(asked).result(sink.table(), stats)
     return entry_for(asked).result(Streamed.to(str(output), sink.schema, size), stats)
 
@@ -71,10 +65,8 @@ def mine_into(
     first = data[0] if isinstance(asked, CompareOptions) and data else data
     with _advice_fitted_to(asked), run_for(first, running) as run:
         question = _question(run, data, reading, asked, output)
-        baskets, origin = question.data.baskets, _origin(question, asked)
-        sink.start(
-            _with_inventory(with_origin(question.schema, baskets, origin), question), run.room
-        )
+        baskets, origin = question.data.baskets, origin_for(question, asked)
+        sink.start(with_items(with_origin(question.schema, baskets, origin), question), run.room)
         sink.rows, stats = question.answer(sink), run.stats()
         if not sink.rows:
             note(advice := fitted(question.why_empty(), asked.given()))
@@ -103,8 +95,7 @@ def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str 
         dataset = both_sides(run, data, reading, asked, output)
     else:
         try:
-            (baskets := as_baskets(data, reading, run)).refuse_overwriting(output)
-            dataset = baskets.dataset(run)
+            dataset = dataset_of(data, reading, run, output)
         except HoldsItemsets:
             if type(asked) is not RuleOptions:
                 raise
@@ -140,13 +131,6 @@ def _itemsets(data: Any, reading: Reading, output: str | None, room: int) -> pa.
     return itemsets.to_arrow()
 
 
-def _with_inventory(schema: pa.Schema, question: Question) -> pa.Schema:
-    data = question.data.visits or question.data
-    if data.itemsets:  # which do not tell of the rarer items
-        return schema
-    return with_inventory(schema, data, find_items(data, "exclude", question.options.exclude))
-
-
 @contextlib.contextmanager
 def _advice_fitted_to(asked: Asking) -> Iterator[None]:
     try:
@@ -165,40 +149,3 @@ def missing_threshold(asked: Asking) -> str | None:
     return (
         f"{needing} needs {thresholds}." if needing else f"Give {thresholds}, or {typed(top=20)}."
     )
-
-
-def _origin(question: Question, asked: Asking) -> dict[str, Any]:
-    data = question.data.visits or question.data
-    return {
-        **entry_for(asked).question.kind.about(question.ranked_by),
-        **describe.figures_of(data),
-        "version": __version__,
-        "options": asked.given(),
-        "algorithm": question.run.options.algorithm,
-        "least_count": question.floor,
-        "integer_labels": label_rules.for_results(data.labels)[1],
-        "bins": data.bins,
-        "codes": _codes(data, question.floor),
-        **({"below": _below(data)} if data.ancestry else {}),
-        **question.about(),
-    }
-
-
-def _below(data: Dataset) -> dict[str, list[str]]:
-    """For each parent, the keys and labels of the items below it."""
-    below: dict[str, list[str]] = {}
-    keys, labels = (label_rules.as_text(own).to_pylist() for own in (data.keys, data.labels))
-    for lower, higher in zip(*data.ancestry, strict=True):
-        below.setdefault(labels[higher], []).extend(dict.fromkeys([keys[lower], labels[lower]]))
-    return {parent: sorted(below[parent]) for parent in sorted(below)}
-
-
-def _codes(data: Dataset, floor: int) -> dict[str, str]:
-    """The key behind each frequent item's label, where they differ."""
-    if data.labels is data.keys:
-        return {}
-    columns = (
-        label_rules.as_text(arrays.take(c, data.counts >= floor)) for c in (data.labels, data.keys)
-    )
-    pairs = zip(*(column.to_pylist() for column in columns), strict=True)
-    return {label: key for label, key in pairs if label != key}

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from basketry.api.baskets import Baskets, as_baskets
+from basketry.api.baskets import Baskets, dataset_of
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
 from basketry.common.wording import listed, named, note, typed
@@ -27,20 +27,27 @@ OF_COLUMNS = {
     "as_is",
     *("join", "on", "parent", "per", "value", "customer", "time"),
 }
+LASTING = {"per", "ignore_case"}  # which hold even where the user names other columns
 FILTERS = {"where", "having", "min_basket_size", "max_basket_size"}
 
 
 def other_baskets(
-    data: Any, options: Reading, run: Run, origin: dict[str, Any], is_filtered: bool
+    data: Any,
+    options: Reading,
+    run: Run,
+    origin: dict[str, Any],
+    is_filtered: bool,
+    output: str | None,
 ) -> Dataset:
     """With a table's columns cut into the bins that the rules speak of."""
     bins = origin.get("bins", {})
-    is_own, per = options.layout or options.item, origin.get("reading", {}).get("per")
-    if isinstance(data, Baskets) or (is_own and not per):
-        dataset = as_baskets(data, options, run, bins).dataset(run)
+    is_own = options.layout or options.item
+    lasting = {name: own for name, own in origin.get("reading", {}).items() if name in LASTING}
+    if isinstance(data, Baskets) or (is_own and not lasting):
+        dataset = dataset_of(data, options, run, output, bins)
     else:
-        saved = {"reading": {"per": per}, "bins": bins} if is_own else origin
-        dataset = _as_saved(located(data), options, run, saved, is_filtered)
+        saved = {"reading": lasting, "bins": bins} if is_own else origin
+        dataset = _as_saved(located(data), options, run, saved, is_filtered, output)
     if "below" in origin and not dataset.ancestry:
         raise BasketryError(
             f"This result has items from {named('parent')}, so give that for these baskets too, "
@@ -55,7 +62,12 @@ def other_baskets(
 
 
 def _as_saved(
-    data: Any, options: Reading, run: Run, origin: dict[str, Any], is_filtered: bool
+    data: Any,
+    options: Reading,
+    run: Run,
+    origin: dict[str, Any],
+    is_filtered: bool,
+    output: str | None,
 ) -> Dataset:
     """The saved options stand in for those not given. Data without their columns takes fewer."""
     saved = dict(origin.get("reading", {}))
@@ -70,9 +82,8 @@ def _as_saved(
     def read(kinds: set[str]) -> Dataset:
         taken = {n: v for n, v in saved.items() if n in kinds and n not in options.given()}
         try:
-            dataset = as_baskets(
-                data, Reading(**taken, **options.given()), run, origin.get("bins")
-            ).dataset(run)
+            reading = Reading(**taken, **options.given())
+            dataset = dataset_of(data, reading, run, output, origin.get("bins"))
         except BasketryError as error:
             hint = (
                 f"\nThe rules were mined with {typed(**taken)}, which hold unless you give others."

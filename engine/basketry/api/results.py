@@ -10,7 +10,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from basketry.api import signatures
-from basketry.api.baskets import Baskets, is_on_cluster, run_for
+from basketry.api.baskets import is_on_cluster, run_for
 from basketry.api.rereading import other_baskets
 from basketry.api.signatures import method_takes
 from basketry.common import sql
@@ -22,15 +22,14 @@ from basketry.data.labels import label_of
 from basketry.data.shard import SEGMENT
 from basketry.itemsets.schema import ITEMSETS
 from basketry.output import targets
-from basketry.output.formats.files import too_large_to_load
+from basketry.output.formats.loading import too_large_to_load
 from basketry.output.result import Result
 from basketry.output.rows import FileName, Rows
 from basketry.output.sinks import Memory, Sink
 from basketry.questions.compare import COMPARISON
 from basketry.questions.partners.schema import PARTNERS
 from basketry.questions.segments.dividing import one_segment
-from basketry.reading.detect.objects import is_one_basket, located
-from basketry.reading.files import Files
+from basketry.reading.detect.objects import is_one_basket
 from basketry.rules.schema import RULES, SIDES, with_measures
 from basketry.runtime.run import Run, room_within
 
@@ -43,16 +42,21 @@ class Countable(Result):
 
     @contextlib.contextmanager
     def _on(
-        self, data: Any, options: dict[str, Any], factor: float, is_filtered: bool = True
+        self,
+        data: Any,
+        options: dict[str, Any],
+        output: str | None,
+        recommends: bool,
+        is_filtered: bool = True,
     ) -> Iterator[tuple[Run, Dataset]]:
         (reading, running), segment = sort_into(options, Reading, Running), self._segment()
+        factor = RECOMMENDER_FACTOR if recommends else RECOUNT_FACTOR
         if factor * self.to_arrow().nbytes > room_within(running.memory):
             raise too_large_to_load()
-        if factor == RECOMMENDER_FACTOR:
-            # Made first, so the run's room is what it leaves.
+        if recommends:  # made first, so the run's room is what it leaves
             getattr(self, "_recommender", None)
         with run_for(data, running) as run:
-            dataset = other_baskets(data, reading, run, self.origin, is_filtered)
+            dataset = other_baskets(data, reading, run, self.origin, is_filtered, output)
             if segment and SEGMENT in dataset.columns:
                 dataset = one_segment(run, dataset, segment)
                 if not dataset.baskets:
@@ -76,9 +80,13 @@ class Countable(Result):
     @method_takes(signatures.Use)
     def recount(self, data: Any, **options: Any) -> Self:
         """The same rows, in the same order, with their figures in other baskets."""
+        return self._recount(data, options, None)
+
+    def _recount(self, data: Any, options: dict[str, Any], output: str | None) -> Self:
+        """`recount`, for rows that will be written to `output`."""
         from basketry.apply.recount import recount_rows
 
-        with self._on(data, options, RECOUNT_FACTOR) as (run, dataset):
+        with self._on(data, options, output, recommends=False) as (run, dataset):
             return type(self)(recount_rows(run, dataset, self.to_arrow()))
 
 
@@ -164,12 +172,7 @@ class Rules(Countable):
             return
         from basketry.apply.advising import recommend_all
 
-        data = data if isinstance(data, Baskets) else located(data)
-        targets.refuse_overwriting(
-            output,
-            data if isinstance(data, Files) else data.files if isinstance(data, Baskets) else [],
-        )
-        with self._on(data, options, RECOMMENDER_FACTOR, is_filtered=False) as (run, dataset):
+        with self._on(data, options, output, recommends=True, is_filtered=False) as (run, dataset):
             recommend_all(run, dataset, self._recommender, top, sink)
 
     @method_takes(signatures.Evaluate)
@@ -185,7 +188,7 @@ class Rules(Countable):
         """
         from basketry.apply.evaluate import evaluate
 
-        with self._on(data, options, RECOMMENDER_FACTOR) as (run, dataset):
+        with self._on(data, options, None, recommends=True) as (run, dataset):
             top = Mining(top=top).top
             return evaluate(run, dataset, self._recommender, self._bestsellers(), top, seed)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from basketry.common.errors import BasketryError
-from basketry.common.wording import is_uri
+from basketry.common.uris import is_uri
+from basketry.output.targets import refuse_overwriting
 from basketry.reading.files import find_files
 
 MOST_UPLOAD = 90_000_000  # Ray's limit is 100 MiB
@@ -19,7 +20,7 @@ def absolute(name: str) -> str:
     return f"{path}/" if name.endswith(("/", os.sep)) else path
 
 
-def shipped_names(data: Any, folder: Path) -> list[str]:
+def shipped_names(data: Any, folder: Path, output: str | None) -> list[str]:
     """The names by which the job will find some files, after copying small ones to the upload."""
     given = data if isinstance(data, list | tuple) else [data]
     if not given or not all(isinstance(name, str | os.PathLike) and name != "-" for name in given):
@@ -33,6 +34,7 @@ def shipped_names(data: Any, folder: Path) -> list[str]:
             except BasketryError:
                 if not os.path.isabs(name):  # an absolute path may exist on the cluster only
                     raise
+        refuse_overwriting(output, files)  # the job will see only the copies
         if not files or (size := sum(file.size for file in files)) > room:
             names.append(absolute(name))
             continue

@@ -13,6 +13,7 @@ from basketry.common import arrays
 from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text
 from basketry.data.lookup import note_absent, places_of
+from basketry.output.question import deliver
 from basketry.output.sinks import Encoder, Sink, rows_at_a_time
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
@@ -74,20 +75,16 @@ def recommend_all(
     step = max(batch, sink.rows_per_task // per_basket)
 
     def calls() -> Iterator[tuple[Handle, Handle, range, Encoder]]:
-        firsts = np.cumsum([0, *data.sizes]).tolist()
         own = (
-            (shard, shared, first, key_type) for shard, first in zip(shards, firsts, strict=False)
+            (shard, shared, first, key_type)
+            for shard, first in zip(shards, data.firsts, strict=False)
         )
         for outcome in run.map("recommend", make_ready, own, 1):
             for start in range(0, outcome.value, step):
                 baskets = range(start, min(start + step, outcome.value), batch)
                 yield outcome.kept[0], shared, baskets, sink.encoder
 
-    for outcome in run.map("recommend", recommend_some, calls(), 2):
-        sink.rows += outcome.value
-        with run.phase("write"):
-            for payload in outcome.kept:
-                sink.take(payload)
+    sink.rows += deliver(run, run.map("recommend", recommend_some, calls(), 2), sink)
 
 
 def make_ready(

@@ -47,11 +47,10 @@ def evaluate(
         baseline = np.array([place for _, _, place in ranked])
         about = {"column": advising.target, "majority_class": ranked[0][1]}
     shared, totals = run.pool.share((advising, baseline, seed)), Counter[str]()
-    firsts = np.cumsum([0, *data.sizes])[:-1]
     entries = run.task_bytes // (
         BYTES_PER_ENTRY + BYTES_PER_CHOICE * min(advising.top, len(recommender.labels))
     )
-    calls = [(s, shared, at, entries) for s, at in zip(data.shards, firsts, strict=True)]
+    calls = [(s, shared, at, entries) for s, at in zip(data.shards, data.firsts, strict=True)]
     for outcome in run.map("evaluate", evaluate_shard, calls):
         totals.update(outcome.value)
     if not (tested := totals.pop("baskets")):

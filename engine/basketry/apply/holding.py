@@ -9,6 +9,7 @@ from basketry.common.options import Holding
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
 from basketry.data.shard import Shard
+from basketry.output.question import deliver
 from basketry.output.sinks import Encoder, Sink
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle
@@ -20,15 +21,12 @@ def list_holders(run: Run, data: Dataset, options: Holding, sink: Sink) -> None:
     masks.append(find_items(data, "exclude", options.exclude))
     wanted = run.pool.share([arrays.take(data.keys, mask) for mask in masks])
     shards, key_type = in_ranges_of_keys(run, data.shards)
-    firsts = np.cumsum([0, *data.sizes]).tolist()
     sink.start(schema := pa.schema({"basket": key_type or pa.int64()}), run.room)
     calls = (
-        (own, wanted, at, schema, sink.encoder) for own, at in zip(shards, firsts, strict=False)
+        (own, wanted, at, schema, sink.encoder)
+        for own, at in zip(shards, data.firsts, strict=False)
     )
-    for outcome in run.map("keys", keep_holders, calls):
-        sink.rows += outcome.value
-        for payload in outcome.kept:
-            sink.take(payload)
+    sink.rows += deliver(run, run.map("keys", keep_holders, calls), sink)
 
 
 def keep_holders(

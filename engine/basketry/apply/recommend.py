@@ -17,10 +17,10 @@ from basketry.common.wording import listed, note, suggestion
 from basketry.data.labels import as_text
 from basketry.data.lookup import SUGGEST_AMONG
 from basketry.output.origin import origin_of
+from basketry.rules.counting import Side
 from basketry.rules.schema import SIDES
 
 USUAL_TOP = 5
-Side = tuple[np.ndarray, np.ndarray]  # offsets into items
 
 
 @dataclass

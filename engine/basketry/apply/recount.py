@@ -11,13 +11,13 @@ from basketry.data.dataset import Dataset
 from basketry.data.describe import figures_of
 from basketry.data.lookup import note_absent, places_of
 from basketry.itemsets.counting import count_sets
-from basketry.itemsets.schema import itemset_batch, itemset_schema, with_value
+from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema, with_value
 from basketry.itemsets.value.worth import item_worths
 from basketry.output.origin import origin_of, set_columns, with_origin
 from basketry.questions.next import pairs_of_visits
 from basketry.rules.counting import Side, count_rules, whole_sets
 from basketry.rules.measures import Counts, columns_for
-from basketry.rules.schema import rule_batch, rule_schema
+from basketry.rules.schema import RULES, rule_batch, rule_schema
 from basketry.runtime.run import Run
 
 ROOM_PER_ROW = 3000  # three sets, in the driver and in the tasks, which get only part of the room
@@ -64,4 +64,6 @@ def recount_rows(run: Run, data: Dataset, rows: pa.Table) -> pa.Table:
         b for at in range(0, len(rows), step) for b in batches(rows.select(names)[at : at + step])
     ]
     schema = rule_schema(labels.type, measures) if len(names) > 1 else itemset_schema(labels.type)
-    return pa.Table.from_batches(made, with_origin(with_value(schema, data), data.baskets, origin))
+    if origin["ranked_by"] not in (schema := with_value(schema, data)).names:
+        origin["ranked_by"] = (RULES if len(names) > 1 else ITEMSETS).ranked_by
+    return pa.Table.from_batches(made, with_origin(schema, data.baskets, origin))

@@ -8,6 +8,7 @@ import click
 
 from basketry.cli.flags import Command, files_argument, flags, output_flag
 from basketry.cli.summary import record, summary_flag
+from basketry.common.errors import BasketryError
 from basketry.common.options import (
     CompareOptions,
     FindingOptions,
@@ -143,6 +144,8 @@ def result(id: str, cluster: str | None, output: str | None) -> None:
 
     found = _found(id, cluster).result()
     if isinstance(found, dict):
+        if output:
+            raise BasketryError("This job only counted, so it has no rows for -o.")
         print_counts(found)
     else:
         deliver(found.to_arrow(), output)

@@ -64,7 +64,7 @@ class Notes(logging.Handler):
 
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit status."""
-    notes, summary = Notes(), Summary(arguments)
+    notes, summary = Notes(), Summary()
     log.addHandler(notes)
     try:
         code, error = _invoke(arguments, summary)

@@ -20,7 +20,8 @@ from basketry.common.options import (
     Running,
     sort_into,
 )
-from basketry.common.wording import for_command, note, without_secrets
+from basketry.common.uris import without_secrets
+from basketry.common.wording import for_command, note
 
 
 @flags(ItemsetOptions, Reading, Running)

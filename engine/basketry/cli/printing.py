@@ -10,14 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from basketry.common.wording import (
-    counted,
-    for_command,
-    note,
-    printable,
-    size_in_words,
-    without_secrets,
-)
+from basketry.common.uris import without_secrets
+from basketry.common.wording import counted, for_command, note, printable, size_in_words
 from basketry.output import display, targets
 from basketry.output.flat import Flat
 from basketry.output.formats.files import Csv

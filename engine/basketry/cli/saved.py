@@ -9,6 +9,7 @@ import click
 from basketry.cli.flags import Command, files_argument, flags, flat_flag, output_flag
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading, Running, sort_into
+from basketry.common.wording import named
 
 if TYPE_CHECKING:
     from basketry.api.results import Rules
@@ -47,14 +48,6 @@ def _with_method(name: str, path: str, rules: Any) -> "Rules":
     return rules
 
 
-def _located(files: tuple[str, ...], output: str | None, options: dict[str, Any]) -> Any:
-    from basketry.api.baskets import Baskets
-
-    baskets = Baskets(files, sort_into(options, Reading, Running)[0])
-    baskets.refuse_overwriting(output)
-    return baskets.files
-
-
 @click.command(cls=Command)
 @click.argument("result")
 @output_flag
@@ -81,12 +74,14 @@ def show(
 ) -> None:
     """Filter, sort or convert a saved result, without mining again."""
     from basketry.cli.printing import deliver
+    from basketry.output.origin import ranking_of
 
     rows = _load(result, output)
     if measures:
         rows = _with_method("with_measures", result, rows).with_measures(*measures)
     rows = rows.filter(condition) if condition else rows
     if by or not rows.origin.get("in_order"):
+        by = by or (ranking_of(rows.schema),)
         rows = rows.top(top, by) if top else rows.sort(by)
     deliver(rows[:top].to_arrow(), output, flat)
 
@@ -116,14 +111,13 @@ def recommend(
     """Recommend what to add to a basket, from saved rules."""
     if bool(items) == bool(baskets):
         raise BasketryError("Give the items of one basket, or --baskets FILE.")
+    if items and (given := list(sort_into(options, Reading, Running)[0].given())):
+        raise BasketryError(f"{named(given[0])} is for reading a file, as with --baskets FILE.")
     from basketry.cli.printing import opened
 
-    loaded, data = (
-        _load_rules(rules, output, options),
-        _located(baskets, output, options) if baskets else items,
-    )
+    loaded = _load_rules(rules, output, options)
     with opened(output, flat, is_in_order=True) as sink:
-        loaded._recommend_into(sink, data, top, options if baskets else {})
+        loaded._recommend_into(sink, baskets or items, top, options if baskets else {}, output)
 
 
 @flags(Reading, Running)
@@ -138,9 +132,7 @@ def recount(
     """Count saved rules or itemsets again in other baskets."""
     from basketry.cli.printing import deliver
 
-    recounted = _load_rules(rules, output, options, "recount").recount(
-        _located(files, output, options), **options
-    )
+    recounted = _load_rules(rules, output, options, "recount")._recount(files, options, output)
     deliver(recounted.to_arrow(), output, flat)
 
 

@@ -7,26 +7,25 @@ from typing import Any
 import click
 
 from basketry.common.errors import BasketryError
-from basketry.common.wording import without_secrets
+from basketry.common.uris import without_secrets
+
+START = b'{\n  "status": '
 
 
 class Summary:
-    def __init__(self, arguments: list[str]) -> None:
-        self._arguments, self._closing = arguments, contextlib.ExitStack()
+    def __init__(self) -> None:
+        self._closing = contextlib.ExitStack()
         self._file: Any = None
         self.facts: dict[str, Any] = {}
 
     def open(self, target: str) -> None:
         """Now, so that a place that cannot be written is refused before the work."""
-        from basketry.common.places import place_of
         from basketry.output.atomic import replacing
 
-        names = (word.rpartition("=")[2] if word[:2] == "--" else word for word in self._arguments)
-        same = [
-            name for name in names if name.endswith(".json") and place_of(name) == place_of(target)
-        ]
-        if len(same) > 1 or not without_secrets(target).endswith(".json"):
-            raise BasketryError("--summary must name a .json file that is not an input.")
+        if not without_secrets(target).endswith(".json") or _holds_something_else(target):
+            raise BasketryError(
+                "--summary must name a .json file that is new, or an earlier summary."
+            )
         self._file = self._closing.enter_context(replacing(target))
 
     def close(self, status: str, exit_code: int, error: str | None) -> None:
@@ -34,6 +33,17 @@ class Summary:
             ending = {"status": status, "exit_code": exit_code, "error": error}
             with self._closing:
                 self._file.write(json.dumps(ending | self.facts, indent=2).encode() + b"\n")
+
+
+def _holds_something_else(target: str) -> bool:
+    """So that no input is lost, by whatever name the command is given it."""
+    from basketry.reading.files import find_files
+
+    try:
+        files = find_files(target)
+    except BasketryError:
+        return False
+    return any(file.size and not file.magic().startswith(START) for file in files)
 
 
 def record(**facts: Any) -> None:

@@ -15,7 +15,7 @@ from basketry.common.errors import BasketryError
 
 # Below this the pool keeps megabytes for each size and thread, so sizes are powers of two.
 SMALL_BYTES = 1 << 19
-SMALL_SPAN = 4
+SMALL_SPAN = 4  # whole numbers up to this many times their count are looked up in a table
 
 
 def empty(length: int, dtype: Any) -> np.ndarray:

@@ -22,4 +22,4 @@ class TooManyResults(BasketryError):
 
 
 class OverLimit(TooManyResults):
-    """Of the two, the first."""
+    """The answer has more rows than `limit`."""

@@ -19,7 +19,8 @@ from basketry.common.checks import (
     whole,
 )
 from basketry.common.errors import BasketryError
-from basketry.common.wording import named, suggestion, without_secrets
+from basketry.common.uris import without_secrets
+from basketry.common.wording import named, suggestion
 
 Layout = Literal["lines", "long", "onehot", "table"]
 SetKind = Literal["all", "closed", "maximal", "generators"]

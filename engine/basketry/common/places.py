@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from basketry.common.errors import BasketryError, TemporaryError
-from basketry.common.wording import is_uri, without_secrets
+from basketry.common.uris import is_uri, without_secrets
 
 OUTAGE = re.compile(
     r"NETWORK_CONNECTION|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|SLOW_DOWN|THROTTLING|REQUEST_TIMEOUT"

@@ -1,6 +1,7 @@
 """Loaded baskets: handles to the shards, and the little that the driver knows about them."""
 
 import bisect
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -107,6 +108,11 @@ class Dataset:
     @property
     def longest(self) -> int:
         return max(self.lengths, default=0)
+
+    @property
+    def firsts(self) -> list[int]:
+        """The number of each shard's first basket."""
+        return [0, *itertools.accumulate(self.sizes)][:-1]
 
     @property
     def driver_bytes(self) -> int:

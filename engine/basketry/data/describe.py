@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.wording import counted, listed, typed
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 
-RECORDED_ITEMS = 200
+TOP_ITEMS, RECORDED_ITEMS = 10, 200  # that are shown, and that a result keeps
 NEARLY_ALL = 0.9
 GIANTS_SHARE, GIANTS_PAIRS = 0.03, 0.5  # so few baskets, with so many of all pairs, are giants
 
@@ -84,7 +83,7 @@ def _giants(data: Dataset) -> list[str]:
 def case_twins(data: Dataset) -> list[str]:
     if not pa.types.is_string(data.keys.type):
         return []
-    codes, _ = arrays.encode(pc.utf8_lower(data.keys))
+    codes, _ = arrays.encode(label_rules.case_folded(data.keys))
     if not len(twins := np.flatnonzero(np.bincount(codes) > 1)):
         return []
     example = sorted(arrays.take(data.keys, codes == twins[0]).to_pylist())

@@ -111,6 +111,13 @@ def without_zero_fractions(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, WHOLE_WITH_ZEROS, r"\1")
 
 
+def as_keys(labels: pa.Array) -> pa.Array:
+    """Labels that name baskets or customers. Whole numbers, as most of them are, regroup faster."""
+    if not pa.types.is_string(labels.type):
+        return labels
+    return as_integers_if_all_are(without_zero_fractions(as_text(labels)))
+
+
 def case_folded(text: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.utf8_upper(text))
 

@@ -195,10 +195,10 @@ class ItemsetQuestion(Question):
 
     def why_empty(self) -> str:
         options = self.options
-        if options.kind == "maximal" and self.floor <= self.data.counts.max(initial=0):
-            return "No maximal itemset meets the conditions on length and items; loosen them."
         if options.min_value is not None:
             return self._why_none_is_worth_enough()
+        if options.kind == "maximal" and self.floor <= self.data.counts.max(initial=0):
+            return "No maximal itemset meets the conditions on length and items; loosen them."
         anywhere = dataclasses.replace(
             options, min_support=None, min_count=1, kind="all", by="count"
         )
@@ -222,10 +222,10 @@ class ItemsetQuestion(Question):
         try:
             best = best_of(question, 1, 0, share=QUICK_LOOK)["value"].to_pylist()
         except Hopeless:
-            best = []
-        return f"No itemset reaches {named('min_value')}." + "".join(
-            f" The best is worth {n:,}." for n in best
-        )
+            return f"No itemset reaches {named('min_value')}."
+        if not best:
+            return question.why_empty()
+        return f"No itemset reaches {named('min_value')}. The best is worth {best[0]:,}."
 
 
 def _within(room: int, alphabet: Alphabet, chunks: Iterable[Chunk]) -> Iterator[Chunk]:

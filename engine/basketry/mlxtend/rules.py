@@ -100,6 +100,8 @@ def _check(df: pd.DataFrame, metrics: list[str]) -> None:
         raise BadArgument(
             "The frame needs at least one row, and the columns 'support' and 'itemsets'."
         )
+    if df["support"].isna().any():
+        raise BadArgument("The column 'support' has blanks.")
     if unknown := sorted(set(metrics) - set(METRICS)):
         raise BadArgument(f"There is no metric {unknown[0]!r}; choose among {listed(METRICS)}.")
     for itemset in df["itemsets"].to_numpy():

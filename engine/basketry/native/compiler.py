@@ -77,7 +77,13 @@ def _exit_with(parent: psutil.Process) -> None:
     os._exit(1)
 
 
+def _refuse_call(kernel: Kernel, *_arguments: Any) -> None:
+    """It would wait for the compiler, which is this process."""
+    raise dialect.Unsupported(f"{kernel.function.__name__} is called as its module is imported.")
+
+
 if __name__ == "__main__":
+    setattr(Kernel, "__call__", _refuse_call)  # noqa: B010
     name, target, parent = sys.argv[1:]
     threading.Thread(target=_exit_with, args=[psutil.Process(int(parent))], daemon=True).start()
     try:

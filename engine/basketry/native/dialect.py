@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import graphlib
 import inspect
 import textwrap
 from collections.abc import Callable
@@ -20,6 +21,7 @@ ALLOWED = (
     *(ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
 )
 NAMES: dict[type, str] = {
+    ast.AnnAssign: "an annotation on a variable",
     ast.ListComp: "a comprehension",
     ast.GeneratorExp: "a generator",
     ast.JoinedStr: "a formatted string",
@@ -43,17 +45,22 @@ def tree_of(function: Function) -> ast.FunctionDef:
 
 def checked_functions(*entries: Function) -> list[Function]:
     """Some functions, and those that they call at any depth."""
-    functions = list(entries)
+    functions, calls = list(entries), graphlib.TopologicalSorter[Function]()
     for function in functions:
         for node in (n for statement in tree_of(function).body for n in ast.walk(statement)):
             if problem := _unsupported(node, function):
                 place = f"{function.__code__.co_filename}, line {getattr(node, 'lineno', '?')}"
                 raise Unsupported(f"{place}, in {function.__name__}: kernels cannot use {problem}.")
             callee = _value_of(node.func, function) if isinstance(node, ast.Call) else None
-            if callee is function:
-                raise Unsupported(f"In {function.__name__}: kernels cannot use recursion.")
-            if _is_step(callee) and callee not in functions:
-                functions.append(callee)
+            if _is_step(callee):
+                calls.add(function, callee)
+                functions += [callee] * (callee not in functions)
+    try:
+        calls.prepare()
+    except graphlib.CycleError as cycle:
+        raise Unsupported(
+            f"In {cycle.args[1][0].__name__}: kernels cannot use recursion."
+        ) from None
     return functions
 
 

@@ -35,6 +35,8 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., int | None], *, keeps_gil: bool = False) -> None:
+        if function.__module__ == "__main__":
+            raise TypeError("A kernel must be in a module that is imported, not in a script.")
         self.function = function
         self.keeps_gil = keeps_gil
         self.symbol = f"{function.__module__}.{function.__name__}".replace(".", "_")

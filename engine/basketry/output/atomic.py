@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from basketry.common.places import error_for, filesystem_of
-from basketry.common.wording import is_uri, without_secrets
+from basketry.common.uris import is_uri, without_secrets
 
 # Here an upload appears only once it is complete, and moving is a copy, which S3 limits to 5 GB.
 OBJECT_STORES = ("s3", "gcs")

@@ -93,8 +93,10 @@ def sentences(rules: pa.Table, baskets: int) -> list[str]:
 
     def sentence(rule: dict[str, Any]) -> str:
         left, right = (" and ".join(shown("", [item]) for item in rule[side]) for side in sides)
-        share, usual = rule["confidence"], rule["consequent_count"] / rule.get("baskets", baskets)
         segment = f"{shown('', [rule['segment']])}: " if "segment" in rule else ""
+        if not rule["antecedent_count"]:  # after a recount
+            return f"{segment}No {noun} has {left}, so nothing is known of {right} with it."
+        share, usual = rule["confidence"], rule["consequent_count"] / rule.get("baskets", baskets)
         return (
             f"{segment}Of the {counted(rule['antecedent_count'], noun)} with {left}, "
             f"{_percent(share)} {verb} {right}, against {_percent(usual)} of all {noun}s."
@@ -105,7 +107,7 @@ def sentences(rules: pa.Table, baskets: int) -> list[str]:
         noun = "visit"
         verb = "were followed by one " + ("that added" if following["new_only"] else "with")
     sides = set_columns(rules.schema)
-    return list(map(sentence, rules.to_pylist()))
+    return [sentence(rule) for rule in rules.to_pylist()]
 
 
 def _percent(share: float) -> str:

@@ -36,6 +36,7 @@ MEANINGS = {
     "status": "Whether it meets the threshold in both parts, the second only (new) "
     "or the first only (gone).",
 }
+OF_ITEMS = "items", "antecedent", "consequent", "item", "partner"  # columns that take an ending
 ENDINGS = {
     "count": "The number of baskets with the {}.",
     "size": "The number of items in the column {}.",
@@ -49,5 +50,6 @@ def meaning_of(column: str) -> str:
     if column in MEANINGS or not rest:
         return MEANINGS.get(column, "")
     if start in ("first", "second"):
-        return f"In the {start} part: {meaning_of(rest)[0].lower()}{meaning_of(rest)[1:]}"
-    return ENDINGS.get(rest, "").format(start)
+        own = meaning_of(rest)
+        return own and f"In the {start} part: {own[0].lower()}{own[1:]}"
+    return ENDINGS.get(rest, "").format(start) if start in OF_ITEMS else ""

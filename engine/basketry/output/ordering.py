@@ -48,7 +48,8 @@ def sizes_of(table: pa.Table) -> np.ndarray:
 
 
 def counts_of(table: pa.Table) -> np.ndarray:
-    return np.sum([arrays.to_numpy(table[n]) for n in COUNTS if n in table.column_names], axis=0)
+    counts = (arrays.to_numpy(table[n]) for n in COUNTS if n in table.column_names)
+    return sum(counts, np.zeros(len(table), np.int64))
 
 
 def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = False) -> pa.Table:

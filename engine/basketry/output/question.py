@@ -88,12 +88,21 @@ def pour(sink: Sink, table: pa.Table, kind: Kind, limit: int) -> int:
 
 
 def deliver(
-    run: Run, outcomes: Iterable[Outcome], sink: Sink, kind: Kind, limit: int, rows: int = 0
+    run: Run,
+    outcomes: Iterable[Outcome],
+    sink: Sink,
+    kind: Kind | None = None,
+    limit: int = 0,
+    rows: int = 0,
 ) -> int:
-    """Each task returns its number of rows, and keeps what the sink's encoder made of them."""
+    """Each task returns its number of rows, and keeps what the sink's encoder made of them.
+
+    Only rows of a `kind` have a limit.
+    """
     for outcome in outcomes:
         rows += outcome.value
-        _check_limit(kind, rows, limit)
+        if kind:
+            _check_limit(kind, rows, limit)
         with run.phase("write"):
             for payload in outcome.kept:
                 sink.take(payload)

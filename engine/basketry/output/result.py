@@ -9,7 +9,8 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import Mining
-from basketry.common.wording import counted, listed, note, suggestion, without_secrets
+from basketry.common.uris import without_secrets
+from basketry.common.wording import counted, listed, note, suggestion
 from basketry.output import display, frames
 from basketry.output.glossary import meaning_of
 from basketry.output.ordering import best_rows, is_figure, sorted_rows

@@ -1,5 +1,6 @@
 """Reading a saved result back."""
 
+import contextlib
 import math
 import os
 from collections.abc import Sequence
@@ -10,10 +11,11 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.common.wording import is_uri, listed, named, without_secrets
+from basketry.common.uris import is_uri, without_secrets
+from basketry.common.wording import listed, named
 from basketry.data.labels import as_integers_if_all_are
 from basketry.output.flat import SIZE
-from basketry.output.formats.files import read_parquet, too_large_to_load
+from basketry.output.formats.loading import read_parquet, too_large_to_load
 from basketry.output.ordering import IDS
 from basketry.output.origin import SETS, baskets_of, origin_of, with_origin, without_marks
 from basketry.output.question import Kind
@@ -23,6 +25,7 @@ from basketry.reading.flow import Ledger
 from basketry.reading.formats import json
 from basketry.reading.formats.text import Stream, Text
 
+TEXT_ENDINGS = ".csv", ".jsonl", ".ndjson"
 BLOCK_BYTES = 1 << 24
 FILE_BYTES_PER_BYTE = {".csv": 0.7}  # parsing it takes more than its rows do
 
@@ -33,23 +36,34 @@ class Streamed(NamedTuple):
     target: str
     schema: pa.Schema
     size: int
+    stamp: Any = None  # of a text file, which does not record its run
 
     @classmethod
     def to(cls, target: str, schema: pa.Schema, size: int) -> "Streamed":
         absolute = os.path.join(os.getcwd(), os.path.expanduser(target))
-        return cls(target if is_uri(target) else absolute, schema, size)
+        target = target if is_uri(target) else absolute
+        return cls(target, schema, size, _stamp_of(target))
 
     def read(self, kind: Kind) -> pa.Table:
         if not self.size:
             return pa.Table.from_batches([], self.schema)
         _, table = read_saved(self.target, [kind])
-        origin = origin_of(table.schema)  # text formats keep none
-        if len(table) != self.size or ("version" in origin and origin != origin_of(self.schema)):
+        origin = origin_of(table.schema)
+        is_other = "version" in origin and origin != origin_of(self.schema)
+        if is_other or len(table) != self.size or self.stamp not in (None, _stamp_of(self.target)):
             raise BasketryError(
                 f"{without_secrets(self.target)} has been replaced since this result was written "
                 "to it. Open its new rows with basketry.load."
             )
         return table.replace_schema_metadata(self.schema.metadata)
+
+
+def _stamp_of(target: str) -> Any:
+    if is_folder(target) or ending_of(target) not in TEXT_ENDINGS:
+        return None
+    with contextlib.suppress(BasketryError):  # as where one may write, but not list
+        return [(file.size, file.modified) for file in find_files(target)]
+    return None
 
 
 def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tuple[Kind, pa.Table]:

@@ -8,7 +8,8 @@ from typing import IO
 
 from basketry.common.errors import BasketryError
 from basketry.common.places import matches, place_of
-from basketry.common.wording import named, without_secrets
+from basketry.common.uris import without_secrets
+from basketry.common.wording import named
 from basketry.output.atomic import replacing
 from basketry.output.flat import Flat
 from basketry.output.formats.files import Arrow, Csv, JsonLines, Parquet, Workbook

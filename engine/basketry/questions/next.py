@@ -40,8 +40,7 @@ def pairs_of_visits(run: Run, data: Dataset, new_only: bool) -> Dataset:
         raise BasketryError(f"What comes next needs {named('customer')} and {named('time')}.")
     if "value" in data.reading:
         raise BasketryError(f"A pair of baskets has no one {named('value')}; leave it out.")
-    firsts = np.cumsum([0, *data.sizes]).tolist()
-    kept = list(run.map("pair", with_customers, list(zip(data.shards, firsts, strict=False))))
+    kept = list(run.map("pair", with_customers, list(zip(data.shards, data.firsts, strict=True))))
     if (lost := sum(outcome.value for outcome in kept)) and not run.is_quiet:
         note(f"{counted(lost, 'basket')} with no customer or no time left out.")
     shards = [outcome.kept[0] for outcome in kept]

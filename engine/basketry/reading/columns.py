@@ -1,5 +1,6 @@
 """A table's columns as codes into their distinct values."""
 
+import re
 import uuid
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from basketry.data import labels as label_rules
 from basketry.data.labels import KEY_JOINT, as_text
 from basketry.reading.flow import Ledger
 
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 
 
@@ -23,6 +25,12 @@ def is_list(kind: pa.DataType) -> bool:
 
 def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind.value_type if pa.types.is_dictionary(kind) else kind)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
 
 
 def plain(table: pa.Table, _ledger: Ledger | None = None) -> pa.Table:
@@ -105,6 +113,18 @@ def without(labels: pa.Array, missing: Sequence[str]) -> pa.Array:
         return labels
     absent = arrays.texts(list(map(label_rules.clean_text, missing)))
     return label_rules.blank_out(labels, arrays.positions_in(as_text(labels), absent) >= 0)
+
+
+def with_blanks(column: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
+    """In a column of numbers, NaN and those that are `missing` are blanks, as they are in text."""
+    absent = [float(text) for text in missing if NUMBER.fullmatch(text.strip())]
+    if not (pa.types.is_floating(column.type) or (absent and is_number(column.type))):
+        return column
+    numbers = arrays.to_numpy(
+        column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False)
+    )
+    is_blank = np.isnan(numbers) | np.isin(numbers, np.array(absent, numbers.dtype))
+    return pa.chunked_array([label_rules.blank_out(arrays.whole(column), is_blank)])
 
 
 def is_filled(table: pa.Table, name: str, missing: Sequence[str]) -> np.ndarray:
@@ -205,8 +225,7 @@ def _key_column(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.
     if is_text(table[name].type) and table.field(name).metadata != MIXED:  # saves hashing the text
         table = pa.table({name: label_rules.as_integers_if_all_are(arrays.whole(table[name]))})
     codes, values = labelled(table, name, missing)
-    if is_text(values.type):  # whole numbers, as most keys are, regroup faster
-        values = label_rules.without_zero_fractions(as_text(values))
-        values = label_rules.as_integers_if_all_are(values)
-    mapping, keys = label_rules.encode(values[:-1])  # the last is the missing one
+    mapping, keys = label_rules.encode(
+        label_rules.as_keys(values)[:-1]
+    )  # the last is the missing one
     return np.append(mapping, np.int32(-1)).take(codes), keys

@@ -108,7 +108,7 @@ class Filter:
     def with_types(self, table: pa.Table) -> pa.Table:
         typed_columns = {sql.ROWS: pa.nulls(len(table))}  # a condition may use no column
         for name, column in self.used.items():
-            typed_columns[name] = table[column]
+            typed_columns[name] = columns.with_blanks(table[column], self.missing)
             if column in self.fits:
                 codes, text = _text_of(table, column, self.missing)
                 typed_columns[name] = arrays.take(self.fits[column].values(text), codes)

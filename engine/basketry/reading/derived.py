@@ -1,6 +1,7 @@
 """The columns that `value`, `per` and `time` make for each row, and values as whole units."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
 from basketry.common.wording import choices, named, typed
-from basketry.reading.columns import is_text
+from basketry.reading.columns import is_number, is_text, with_blanks
 from basketry.reading.flow import Ledger
 
 DERIVED = {option: f"\x1f{option}" for option in ("value", "per", "time")}
@@ -23,14 +24,10 @@ class WrongType(BasketryError):
     """The expression gives what its option cannot use."""
 
 
-def is_number(kind: pa.DataType) -> bool:
-    return bool(
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    )
-
-
-def copied(option: str, name: str, table: pa.Table, _ledger: Ledger) -> pa.Table:
-    return with_derived(option, arrays.whole(table[name]), table)
+def copied(
+    option: str, name: str, missing: Sequence[str], table: pa.Table, _ledger: Ledger
+) -> pa.Table:
+    return with_derived(option, arrays.whole(with_blanks(table[name], missing)), table)
 
 
 def with_derived(option: str, column: pa.Array, table: pa.Table) -> pa.Table:
@@ -75,10 +72,9 @@ def refuse_packed_dates(name: str, cells: pa.ChunkedArray) -> None:
 
 
 def scale_of(kind: pa.DataType) -> int:
-    """How many units make 1."""
-    if pa.types.is_decimal(kind):
-        return int(10 ** min(max(0, kind.scale), MOST_PLACES))
-    return int(10**MOST_PLACES) if pa.types.is_floating(kind) else 1
+    """How many units make 1. Later rows may have more places than those that gave the type."""
+    has_places = pa.types.is_floating(kind) or (pa.types.is_decimal(kind) and kind.scale > 0)
+    return int(10**MOST_PLACES) if has_places else 1
 
 
 def in_units(values: pa.ChunkedArray, scale: int, source: str) -> np.ndarray:

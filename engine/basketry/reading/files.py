@@ -23,7 +23,8 @@ from isal import igzip, isal_zlib
 
 from basketry.common.errors import BasketryError
 from basketry.common.places import error_for, filesystem_of, matches
-from basketry.common.wording import counted, is_uri, suggestion, without_secrets
+from basketry.common.uris import is_uri, without_secrets
+from basketry.common.wording import counted, suggestion
 from basketry.reading.flow import UNSEEN_FILES, Obstacle, Reader
 from basketry.runtime.batching import batched
 from basketry_workers import Context
@@ -218,7 +219,12 @@ def _local(name: str) -> list[File]:
         paths = filter(os.path.exists, sorted(glob.glob(name, recursive=True)))
         found = (file for path in paths for file in _local(path))
         found = (replace(file, root=os.path.abspath(start), pattern=pattern) for file in found)
-        return [file for file in found if _is_data("/".join(file.folders))]
+        is_any_name = set(os.path.basename(name)) == {"*"}  # which asks for what its folder would
+        return [
+            file
+            for file in found
+            if _is_data("/".join([*file.folders, os.path.basename(file.path) * is_any_name]))
+        ]
     if os.path.isdir(name):
         inside = sorted(p for p in Path(name).rglob("*") if p.is_file())
         own = [str(path) for path in inside if _is_data(path.relative_to(name).as_posix())]

@@ -88,9 +88,9 @@ def _load(reader: Reader, source: Any) -> Dataset:
             f"The values are too large to sum exactly. Give {named('value')} in larger units, "
             "or as whole numbers."
         )
-    data.passes, data.ignores_case = 1 + len(reader.obstacles), options.ignore_case
     data.source = os.path.basename(name) if isinstance(source, Files) else None
     data.reading = plan.reading | options.recorded()
+    data.passes, data.ignores_case = 1 + len(reader.obstacles), "ignore_case" in data.reading
     told = _description(name, data, plan, reader.ledger)
     if not data.baskets:
         raise BasketryError(f"There are no baskets. {told}")

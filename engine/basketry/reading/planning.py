@@ -19,8 +19,9 @@ from basketry.reading.layouts.extras import Extras
 from basketry.reading.layouts.onehot import NO, Flags
 from basketry.reading.layouts.table import plan_categories
 from basketry.reading.layouts.values import Values
-from basketry.reading.selection import Selection, tallied
+from basketry.reading.selection import Selection
 from basketry.reading.tables import NoColumn, Plan, Tables
+from basketry.reading.tallying import tallied
 
 # The options that only some layouts take.
 OWN_OPTIONS = {
@@ -132,6 +133,8 @@ class Planner:
         return self._rows([item], quantities[:1]), layout
 
     def _lines(self) -> tuple[Flow, Layout]:
+        dropped = [self.source.column("drop", name) for name in self.options.drop]
+        self.others += [name for name in self.source.blank if name not in dropped]
         find = Values(self.others, self.missing, self.options.split)
         is_untyped = self._is_untyped(self.others)
         if_empty = BLANK_ROWS if is_untyped else None

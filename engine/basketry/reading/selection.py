@@ -9,17 +9,15 @@ import pyarrow as pa
 
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
-from basketry.common.wording import listed, named, size_in_words, typed
-from basketry.data.tally import Tally, Total
+from basketry.common.wording import listed, named
 from basketry.reading import columns, filling
 from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
-from basketry.reading.derived import DERIVED, copied, is_number, refuse_packed_dates, scale_of
-from basketry.reading.detect import records, reports
-from basketry.reading.flow import Flow, Kept, Ledger, Reader, consumed
+from basketry.reading.derived import DERIVED, copied, refuse_packed_dates, scale_of
+from basketry.reading.detect import reports
+from basketry.reading.flow import Flow, Ledger, Reader
 from basketry.reading.regrouping import KEY, Rows, regrouped
 from basketry.reading.tables import Tables
-
-TALLY_FACTOR = 6  # merging values, and reading them as numbers, takes this many times their size
+from basketry.reading.tallying import tallied
 
 
 class Selection:
@@ -42,7 +40,7 @@ class Selection:
                     refuse_packed_dates(column, source.sample[column])
                 if option == "per" and column:  # whose values are labels, as they are written
                     self.segment = column
-                elif column and is_number(source.sample[column].type):  # which needs no SQL
+                elif column and columns.is_number(source.sample[column].type):  # which needs no SQL
                     self.copied[option] = column
                 else:
                     text = sql.name(column) if column else text
@@ -63,7 +61,9 @@ class Selection:
             flow = self._whole(flow).then(partial(filling.within_baskets, others, self.missing))
         if "where" in filters:
             flow = flow.then(filters["where"])
-        steps: dict[str, Any] = {n: partial(copied, n, own) for n, own in self.copied.items()}
+        steps: dict[str, Any] = {
+            n: partial(copied, n, own, self.missing) for n, own in self.copied.items()
+        }
         steps |= {option: filters[option] for option in DERIVED if option in filters}
         flow = flow.then(*steps.values())
         if "value" in steps:
@@ -107,9 +107,8 @@ class Selection:
             f"No {what} of {self.source.name} meets {named(option)} {failed.condition.text!r}."
         )
         if flat := [n for n in set(failed.used.values()) if not pa.types.is_nested(sample[n].type)]:
-            for name, tally in tallied(self.reader, self._read(flat), flat, self.missing)[
-                1
-            ].items():
+            _, tallies = tallied(self.reader, self._read(flat), flat, self.missing)
+            for name, tally in tallies.items():
                 values = listed(tally.commonest(5)) or "blank"
                 message += f" The commonest values of {name!r} are {values}."
         raise BasketryError(message)
@@ -118,33 +117,3 @@ class Selection:
 def _in_segments(segment: str, missing: Sequence[str], table: pa.Table, _: Ledger) -> pa.Table:
     numbers, _keys = columns.keys_of(table, [KEY, segment], missing)
     return table.set_column(table.column_names.index(KEY), KEY, arrays.from_numpy(numbers))
-
-
-def tallied(
-    reader: Reader, flow: Flow, names: list[str], missing: Sequence[str]
-) -> tuple[Flow, dict[str, Tally]]:
-    """The same tables, once the values of some columns are counted."""
-    pieces, totals = [], {name: Total() for name in names}
-    for handle, tallies in reader.hold(flow.then(columns.encoded), partial(_tally, names, missing)):
-        pieces.append(Kept(handle))
-        for total, tally in zip(totals.values(), tallies, strict=True):
-            if not records.is_too_varied(total):
-                total.add(tally)
-        _refuse_if_outgrown(totals, reader.run.room)
-    return Flow(consumed(pieces)), {name: total.merged() for name, total in totals.items()}
-
-
-def _refuse_if_outgrown(totals: dict[str, Total], room: int) -> None:
-    """Bins are cut exactly, from every distinct value."""
-    sizes = {name: total.nbytes for name, total in totals.items()}
-    if TALLY_FACTOR * (sum(sizes.values()) + max(sizes.values(), default=0)) > room:
-        widest = max(sizes, key=sizes.__getitem__)
-        raise BasketryError(
-            f"The distinct values of the columns, most of all of {widest!r}, outgrow the "
-            f"{size_in_words(room)} of memory that is free for them. Raise {named('memory')}, "
-            f"round the numbers to fewer digits, or use {typed(drop=widest)}."
-        )
-
-
-def _tally(names: list[str], missing: Sequence[str], table: pa.Table) -> list[Tally]:
-    return [Tally.of(*columns.labelled(table, name, missing)) for name in names]

@@ -51,6 +51,8 @@ class Tables:
     integer_names: Container[str] = ()  # columns that an integer names
     remarks: list[str] = field(default_factory=list)
     with_late_columns: Callable[[], "Tables"] | None = None  # if later rows may bring more
+    numbered: Sequence[str] = ()  # the first file's columns, if the sample lacks some
+    blank: Sequence[str] = ()  # of those, the ones with no name, and nothing in the first rows
 
     @property
     def columns(self) -> list[str]:
@@ -68,8 +70,12 @@ class Tables:
         names, matches = self.columns, self.matches(wanted)
         if len(matches) == 1:
             return matches[0]
-        if not matches and wanted.isdigit() and 0 < int(wanted) <= len(names):
-            return names[int(wanted) - 1]
+        numbered = [*self.numbered, *(name for name in names if name not in self.numbered)]
+        if not matches and wanted.isdigit() and 0 < int(wanted) <= len(numbered):
+            if (name := numbered[int(wanted) - 1]) in names or option == "drop":
+                return name
+            problem = "is blank" if name in self.blank else "is not in every file"
+            raise NoColumn(f"{named(option)}: column {wanted} of {self.name} {problem}.")
         problem = "several columns are" if matches else "no column is"
         raise NoColumn(
             f"{named(option)}: {problem} named {wanted!r} in {self.name}."
@@ -106,4 +112,5 @@ def with_alike_columns(source: Tables, names: dict[str, list[str]], options: Rea
     shared = [
         at for at, n in enumerate(source.columns) if not any(n in own for own in odd.values())
     ]
-    return replace(source, sample=source.sample.select(shared), with_late_columns=with_all)
+    sample, numbered = source.sample.select(shared), source.numbered or source.columns
+    return replace(source, sample=sample, numbered=numbered, with_late_columns=with_all)

@@ -1,5 +1,6 @@
 """The question about rules, and what to say when its thresholds hide some."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -139,12 +140,19 @@ class RuleQuestion(Question):
                 f"No confident rule reaches lift {options.min_lift:g}; the best is {lift:.3g}. "
                 f"Try {typed(min_lift=rounded_down(lift))}."
             )
+        long_enough = {"min_length": options.min_length, "min_lift": options.min_lift}
+        if options.min_length > 2 and not best("count", **long_enough):
+            return _none_passes(["min_length"])
         return self._failed_test()
 
     def _failed_test(self) -> str:
-        tests = "significance", "non_redundant", "min_length"
-        test = next((name for name in tests if name in self.options.given()), "min_confidence")
-        return f"No rule passes {named(test)}; leave it out to see those that meet the thresholds."
+        tests = [name for name in ("significance", "non_redundant") if name in self.options.given()]
+        return _none_passes(tests or ["min_confidence"])
+
+
+def _none_passes(tests: Sequence[str]) -> str:
+    names, which = " and ".join(map(named, tests)), "them" if len(tests) > 1 else "it"
+    return f"No rule passes {names}; leave {which} out to see those that meet the thresholds."
 
 
 def _in_short(rule: dict[str, Any], by: str) -> str:

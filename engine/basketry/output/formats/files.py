@@ -1,7 +1,6 @@
 """The sink for each kind of output file."""
 
 import contextlib
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
@@ -9,8 +8,6 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from basketry.common.errors import TooManyResults
-from basketry.common.wording import named
 from basketry.output.formats.row_groups import MAGIC, Footer, parts_of
 from basketry.output.formats.text import Lines
 from basketry.output.origin import marks_of
@@ -125,25 +122,4 @@ def parquet_writer(file: Any, schema: pa.Schema) -> Any:
 
     return pyarrow.parquet.ParquetWriter(
         file, schema, write_statistics=["count"], write_batch_size=1 << 14
-    )
-
-
-def read_parquet(stored: Any, room: float) -> pa.Table:
-    import pyarrow.parquet
-
-    file = pyarrow.parquet.ParquetFile(stored, pre_buffer=room == math.inf)
-    if room == math.inf:
-        return file.read()
-    batches = []
-    for batch in file.iter_batches(use_threads=False):
-        batches.append(batch)
-        if (room := room - batch.nbytes) < 0:
-            raise too_large_to_load()
-    return pa.Table.from_batches(batches, file.schema_arrow)
-
-
-def too_large_to_load() -> TooManyResults:
-    return TooManyResults(
-        f"These rules are too many to work with in the memory that is free. Raise "
-        f"{named('memory')}, or keep the best of them, as with: basketry show RULES --top 100000"
     )

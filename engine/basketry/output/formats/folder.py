@@ -19,11 +19,12 @@ import pyarrow.fs
 
 from basketry.common.errors import BasketryError
 from basketry.common.places import error_for, filesystem_of
-from basketry.common.wording import is_uri, without_secrets
+from basketry.common.uris import is_uri, without_secrets
 from basketry.output.atomic import reporting
 from basketry.output.formats import claims
 from basketry.output.formats.claims import entries, remove, write
-from basketry.output.formats.files import parquet_writer, read_parquet
+from basketry.output.formats.files import parquet_writer
+from basketry.output.formats.loading import read_parquet
 from basketry.output.sinks import Batches, Sink
 
 DONE = "_SUCCESS"

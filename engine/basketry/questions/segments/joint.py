@@ -119,12 +119,14 @@ def answer(
     return len(table)
 
 
-def count(run: Run, data: Dataset, options: ItemsetOptions) -> list[dict[int, int]]:
+def count(
+    run: Run, data: Dataset, options: ItemsetOptions, schema: pa.Schema
+) -> list[dict[int, int]]:
     """By segment, the number of itemsets of each length."""
     assert data.segments
-    run.pool.task_bytes, lengths = UNLIMITED, Lengths(data)
-    with _within_budget(replace(data, labels=data.keys), options) as (own, limited):
-        ItemsetQuestion(run, own, limited).answer(lengths)
+    run.pool.task_bytes, lengths = UNLIMITED, LengthsBySegment(data)
+    with _within_budget(data, options) as (own, limited):
+        answer(run, own, ItemsetQuestion, options if options.top else limited, schema, lengths)
     counts: list[dict[int, int]] = [{} for _ in data.segments.baskets]
     for at, sets in sorted(lengths.found.items()):
         counts[at // lengths.width][at % lengths.width] = sets
@@ -142,19 +144,19 @@ def _within_budget(data: Dataset, options: Any) -> Iterator[tuple[Dataset, Any]]
         raise Unsuited from None
 
 
-class Lengths(Sink):
-    """Counts itemsets by segment and length, where items are labelled by their places."""
+class LengthsBySegment(Sink):
+    """Counts itemsets by segment and length."""
 
     def __init__(self, data: Dataset) -> None:
         assert data.segments
         self.found, self.width = Counter[int](), data.longest + 1
-        self.encoder = partial(_cells, data.segments.of_item * self.width)
+        self.encoder = partial(_cells, data.segments.labels, self.width)
 
     def accept(self, payload: np.ndarray) -> None:
         self.found.update({int(at): int(payload[at]) for at in np.flatnonzero(payload)})
 
 
-def _cells(starts: np.ndarray, batches: Batches) -> Iterator[np.ndarray]:
-    for sets in (batch["items"] for batch in batches):
-        firsts = arrays.to_numpy(sets.values)[arrays.to_numpy(sets.offsets)[:-1]]
-        yield np.bincount(starts[firsts] + arrays.to_numpy(pc.list_value_length(sets)))
+def _cells(segments: pa.Array, width: int, batches: Batches) -> Iterator[np.ndarray]:
+    for batch in batches:
+        starts = arrays.positions_in(batch["segment"], segments).astype(np.int64) * width
+        yield np.bincount(starts + arrays.to_numpy(pc.list_value_length(batch["items"])))

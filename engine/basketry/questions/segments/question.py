@@ -90,7 +90,8 @@ class PerSegment(Question):
         job, done = run.pool.share(Job(*asked, blank, self._segments, run.task_bytes)), 0
         for at, rank in enumerate(large.tolist()):
             own = blank.with_shards((piece.kept[at + 1], piece.value[at]) for piece in split)
-            yield job, small[done : (done := int(buckets[:rank].max(initial=-1)) + 1)], (rank, own)
+            start, done = done, int(buckets[:rank].max(initial=-1)) + 1
+            yield job, small[start:done], (rank, own)
         yield job, small[done:], None
 
     def _buckets(self) -> np.ndarray:

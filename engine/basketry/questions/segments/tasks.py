@@ -99,7 +99,7 @@ def answer_segments(context: Context, shared: Handle, bucket: Handle, encoder: E
 def count_segments(context: Context, shared: Handle, bucket: Handle) -> list[dict[int, int]]:
     job, shard = shared.get(), bucket.get()
     with _inside(context, job) as run, contextlib.suppress(joint.Unsuited):
-        return joint.count(run, _together(job, shard), job.options)
+        return joint.count(run, _together(job, shard), job.options, job.schema)
     with _inside(context, job) as run:
         return [count_one(run, job, data) for _, data in _one_by_one(job, shard)]
 

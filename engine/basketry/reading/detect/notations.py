@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
 from basketry.data.labels import KEY_JOINT, blank_out
+from basketry.reading.derived import MOST_PLACES
 
 TEXT, NOTHING = "text", "nothing"  # the latter for a column without values
 NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates
@@ -27,7 +28,7 @@ SHEET_ERRORS = (
 TIMES_OF_DAY, PADDED = "times of day", "numbers with leading zeros"
 HALF_DAYS = ["%I:%M %p", "%I:%M:%S %p", "%I:%M%p", "%I:%M:%S%p"]
 ISO = r"^\d{4}-\d\d-\d\d([ T][\d:.]+)?$"
-EXACT_DIGITS, MOST_PLACES = 15, 6  # of an amount; a float keeps that many digits
+EXACT_DIGITS = 15  # of an amount; a float keeps that many digits
 
 
 def _if(pattern: str, value: str, *, unless: bool = False) -> str:

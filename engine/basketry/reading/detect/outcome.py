@@ -34,12 +34,12 @@ def same_numbers(keys: pa.Array) -> pa.Array:
     """
     if pa.types.is_integer(keys.type) or (bare := label_rules.without_zero_fractions(keys)) is keys:
         return keys
-    if pa.types.is_integer(label_rules.as_integers_if_all_are(bare).type):
-        return bare
     is_changed = arrays.to_numpy(pc.not_equal(bare, keys))
     are_codes = pc.any(pc.match_substring_regex(keys, r"^[A-Z]\d+\.\d+$")).as_py()  # as V58.6
     if are_codes or len(arrays.take(bare, is_changed).unique()) < is_changed.sum():
         return keys
+    if pa.types.is_integer(label_rules.as_integers_if_all_are(bare).type):
+        return bare
     return pc.if_else(pc.is_in(bare, keys), bare, keys)
 
 

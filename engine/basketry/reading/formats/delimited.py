@@ -53,7 +53,8 @@ def read_tables(
     name: str, how: str, texts: list[Text], first: list[Row], has_header: bool, reader: Reader
 ) -> Tables:
     """`first` are the first rows of data."""
-    names = texts[0].columns
+    later = (n for text in texts for n in text.columns if n.startswith(UNNAMED) or not has_header)
+    names = [*texts[0].columns, *(n for n in dict.fromkeys(later) if n not in texts[0].columns)]
     sample = _table_of([row.cells for row in first], names, range(len(names)))
     sample = _without_headers(sample, Ledger()) if has_header else sample
     unused = [n for n in names if n.startswith(UNNAMED) and not any(sample[n].to_pylist())]
@@ -62,7 +63,8 @@ def read_tables(
         tables = blocks_of(texts, reader).then(functools.partial(parse, columns))
         return tables.then(_without_headers) if has_header else tables
 
-    return Tables(name, how, sample.drop_columns(unused), flow, set(names), has_header)
+    sample = sample.drop_columns(unused)
+    return Tables(name, how, sample, flow, set(names), has_header, numbered=names, blank=unused)
 
 
 def parse(columns: list[str], block: Block, ledger: Ledger, is_strict: bool = False) -> pa.Table:
@@ -89,6 +91,7 @@ def parse(columns: list[str], block: Block, ledger: Ledger, is_strict: bool = Fa
             check_utf8=False,
             column_types=dict.fromkeys(columns, pa.string()),
             include_columns=columns,
+            include_missing_columns=True,  # another file may be wider
         ),
     )
     spaced = (column.filter(pc.starts_with(column, " ")) for column in table.columns)
@@ -117,8 +120,10 @@ def _repaired(
             rows.append([cell.replace(STAND_IN, text.separator) for cell in row.cells])
             places.append(place)
     regular = np.delete(np.arange(len(table) + len(odd)), list(odd))
-    wanted = list(map(text.columns.index, table.column_names))
-    table = pa.concat_tables([table, _table_of(rows, text.columns, wanted)])
+    names = [*text.columns, *table.column_names]
+    table = pa.concat_tables(
+        [table, _table_of(rows, names, list(map(names.index, table.column_names)))]
+    )
     return arrays.take(table, np.argsort(np.append(regular, places), kind="stable"))
 
 

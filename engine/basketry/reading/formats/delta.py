@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from basketry.common.extras import optional
 from basketry.common.places import error_for
-from basketry.common.wording import without_secrets
+from basketry.common.uris import without_secrets
 from basketry.reading.columns import plain
 from basketry.reading.files import File, Files
 from basketry.reading.flow import Reader

@@ -6,6 +6,7 @@ Values come as the text that they were written as, so no digit is lost and no te
 import contextlib
 import functools
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -120,8 +121,23 @@ def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array | Block, ledger: Le
     table = {
         n: arrays.take(cells, np.arange(len(rows)) * len(flat) + at) for at, n in enumerate(flat)
     }
+    for name in flat:
+        _refuse_late_lists(name, *paths[name], rows, table[name], ledger)
     table |= zip(nested, found.columns[bool(flat) :], strict=True)
     return pa.table({name: table[name] for name in paths})
+
+
+def _refuse_late_lists(
+    name: str, path: str, structure: str, rows: pa.Array, cells: pa.Array, ledger: Ledger
+) -> None:
+    """Where the first rows have single values, a later list would pass for a text."""
+    if structure != "JSON" and (odd := arrays.to_numpy(pc.starts_with(cells, "["), False)).any():
+        kinds = parse(arrays.take(rows, odd), f"json_type(v, {sql.literal(path)})")[0]
+        if "ARRAY" in kinds.unique().to_pylist():
+            raise BasketryError(
+                f"{ledger.file} cannot be read: {name!r} holds a list in some rows, but not in "
+                "the first ones. Write a list in every row."
+            )
 
 
 def _is_nested(structure: list[Any]) -> bool:
@@ -158,13 +174,28 @@ def read_json(
 
     def with_late_keys() -> Tables:
         held, late = [], dict(paths)
-        for handle, seen in reader.hold(rows if is_array else rows.then(lines_of), structure_of):
+        whole = (rows if is_array else rows.then(lines_of)).then(_with_file)
+        for handle, seen in reader.hold(whole, _structure_of_held):
             held.append(Kept(handle))
             late |= {key: path for key, path in _paths(seen).items() if key not in late}
-        return source(late, Flow(held))
+        return source(late, Flow(held).then(_from_file))
 
     found = source(paths, rows)
     return replace(found, with_late_columns=with_late_keys if isinstance(structure, dict) else None)
+
+
+def _with_file(rows: pa.Array, ledger: Ledger) -> pa.Table:
+    """While they are held, rows keep their file's name, which later steps need."""
+    return pa.table({"v": rows}, metadata={"file": os.fsencode(ledger.file)})
+
+
+def _structure_of_held(held: pa.Table) -> Any:
+    return structure_of(arrays.whole(held[0]))
+
+
+def _from_file(held: pa.Table, ledger: Ledger) -> pa.Array:
+    ledger.file = os.fsdecode(held.schema.metadata[b"file"])
+    return arrays.whole(held[0])
 
 
 def _paths(structure: Any) -> dict[str, tuple[str, Any]]:

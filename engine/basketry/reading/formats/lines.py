@@ -75,6 +75,8 @@ def scale_of_utilities(lines: str) -> int:
 
 def with_utilities(scale: int, block: Block, ledger: Ledger) -> Shard:
     """A line such as `3 5:9:2 7` has items, their total, and a value for each."""
+    if block.data.count(b":") > 2 * block.data.count(b"\n"):  # a time may follow
+        block, _ = block.sub(rb"(:[^:\r\n]*:[^:\r\n]*):\d+", rb"\1")
     spaced = Block.of(block.text, block.data[: block.size].replace(b":", b" : "))
     offsets, codes, fields = SPMF.tokens(spaced, ledger)
     colons = np.flatnonzero(codes == arrays.positions_in(arrays.texts([":"]), fields)[0])
@@ -149,8 +151,8 @@ AS_THEY_ARE = Dialect()
 WORDS = Dialect(comment=rb"#(?=\s)")
 NUMBERS = Dialect(comment=rb"[#%@]", tail=b" # ")
 SPMF = replace(NUMBERS, name="SPMF")
-UTILITIES = replace(SPMF, name="SPMF utilities", tail=b":")
-TIMED = replace(UTILITIES, name="SPMF with times", remarks=("only the items are read",), tail=b"|")
+UTILITIES = replace(SPMF, name="SPMF utilities")
+TIMED = replace(SPMF, name="SPMF with times", remarks=("only the items are read",), tail=b"|")
 SEQUENCES = replace(
     SPMF,
     name="SPMF sequences",

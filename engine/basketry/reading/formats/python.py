@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.data.labels import as_labels, labels_from
+from basketry.data.labels import as_labels, label_of, labels_from
 from basketry.data.presence import is_present
 from basketry.data.shard import Shard
 from basketry.reading.columns import MIXED, distinct
@@ -148,9 +148,15 @@ def column_from(name: str, values: Any) -> tuple[pa.Field, pa.Array]:
             return pa.field(name, array.type), array
     values = list(values)
     if any(map(is_nested, values)):
-        lists = read_lists([value if isinstance(value, Iterable) else [] for value in values])
+        lists = read_lists(
+            [value if isinstance(value, Iterable) else _alone(value) for value in values]
+        )
         items = lists.items if lists.is_clean else as_labels(lists.items)
         array = arrays.list_array(lists.offsets.astype(np.int32), items)
     else:
         array = labels_from(values)
     return pa.field(name, array.type, metadata=MIXED), array
+
+
+def _alone(value: Any) -> list[Any]:
+    return [] if label_of(value) is None else [value]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.common.wording import typed
-from basketry.data.labels import as_integers_if_all_are, as_text, without_zero_fractions
+from basketry.data.labels import as_keys, as_text, without_zero_fractions
 from basketry.data.shard import SEGMENT, TIME
 from basketry.data.tally import Tally
 from basketry.reading.columns import are_valid, labelled
@@ -45,9 +45,7 @@ class Extras:
                 times = arrays.whole(table[own])
                 return pc.if_else(pc.is_nan(times), pa.nulls(len(times), times.type), times)
             codes, labels = labelled(table, own, missing)
-            if pa.types.is_string(labels.type):  # as keys are read
-                labels = as_integers_if_all_are(without_zero_fractions(as_text(labels)))
-            return arrays.take(labels, codes)
+            return arrays.take(as_keys(labels), codes)
 
         return {name: column(name, own) for name, own in self.columns.items()}
 

@@ -12,7 +12,7 @@ from basketry.common.errors import BasketryError
 from basketry.common.wording import choices, typed
 from basketry.data.labels import as_labels, as_text
 from basketry.data.presence import is_present
-from basketry.reading.columns import distinct, is_text, without
+from basketry.reading.columns import distinct, is_text, with_blanks, without
 from basketry.reading.detect.notations import NO_VALUE, numbers_in
 from basketry.reading.flow import Ledger
 from basketry.reading.layouts.cells import Cells
@@ -52,7 +52,8 @@ class Flags:
                 rows.append(np.flatnonzero(is_present(own).take(codes)))
                 ledger.sums[name] += own[codes[rows[-1]]].sum()
             else:
-                rows.append(np.flatnonzero(is_present(own := _numbers(name, table[name]))))
+                own = _numbers(name, with_blanks(table[name], self.missing))
+                rows.append(np.flatnonzero(is_present(own)))
                 ledger.sums[name] += own[rows[-1]].sum()
         codes = np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows)))
         return Cells(np.concatenate(rows, dtype=np.int32), codes, self.items, filled)
