@@ -350,3 +350,15 @@ def test_an_empty_answer_blames_the_condition_that_failed(caplog):
         assert reason in caplog.messages[-1]
     assert not basketry.mine_rules([[1, 2, 3]] * 5, min_count=1, min_length=4, non_redundant=True)
     assert "passes min_length" in caplog.messages[-1]
+
+
+def test_segments_when_an_item_is_only_in_skipped_rows(write):
+    path = write("basket,sku,store\n1,a,x\n1,b,x\n,c,x\n")
+    assert basketry.count_itemsets(path, **LONG, per="store", min_count=1) == {"x": {1: 2, 2: 1}}
+
+
+@pytest.mark.parametrize("keys", [[-3, -2, -1], [1.5, 2.5, 10.5], ["009", "10", "a"]])
+def test_visits_at_one_time_go_by_their_keys(keys):
+    lines = pa.table({"basket": keys, "sku": ["a", "b", "c"], "customer": [0] * 3, "day": [1] * 3})
+    rules = rule_rows(basketry.mine_next(lines, **LONG, **VISITS, min_count=1))
+    assert [rule[:2] for rule in rules] == [(("a",), ("b",)), (("b",), ("c",))]

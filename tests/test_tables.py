@@ -278,3 +278,27 @@ def test_show_ranks_as_the_question_did(tmp_path):
         letters("ab*60 pq*6 c*50"), min_count=5, by="lift", output=tmp_path / "r.parquet"
     )
     assert '""p""' in command("show", tmp_path / "r.parquet", "--top", 1).stdout
+
+
+def test_rules_from_itemsets_are_complete_or_refused():
+    baskets = letters("abc*5 ab*3 de*4 d c")
+    with pytest.raises(basketry.BasketryError, match="need all the frequent itemsets"):
+        basketry.mine_rules(basketry.mine_itemsets(baskets, min_count=2, kind="generators"))
+    best = basketry.mine_itemsets(baskets, top=6)
+    with pytest.raises(basketry.BasketryError, match="only go down to 6 baskets"):
+        basketry.mine_rules(best, min_count=5)
+    expected = basketry.mine_rules(baskets, min_count=6)
+    assert rule_rows(basketry.mine_rules(best)) == rule_rows(expected)
+
+
+def test_text_files_give_back_what_their_figures_imply(tmp_path):
+    def again(result, name):
+        result.write(tmp_path / name)
+        return basketry.load(tmp_path / name)
+
+    never = basketry.mine_rules(letters("ab*2 c"), min_count=1).recount(letters("a b"))
+    assert list(again(never, "a.csv").with_measures("phi")) == list(never.with_measures("phi"))
+    partners = basketry.partners(VISITS, **ORDERS, per="branch")
+    assert again(partners, "b.csv").baskets == partners.baskets
+    changes = basketry.compare(letters("ab*3"), letters("c*3"), rules=True, min_count=1)
+    assert repr(again(changes, "c.jsonl")).splitlines()[1:] == repr(changes).splitlines()[1:]

@@ -109,7 +109,7 @@ class Pool(ABC):
     ) -> Iterator[Outcome]:
         """The outcome of each call, in order. Calls are drawn only as the window has room.
 
-        `depth` tasks are in flight for each worker.
+        Tasks that need `depth` cores are in flight for each worker.
         """
         pending: deque[tuple[Callable[[], Outcome], int]] = deque()
         in_flight = 0
@@ -125,6 +125,7 @@ class Pool(ABC):
             yield self._recorded(pending.popleft()[0]())
 
     def window(self, depth: float) -> float:
+        """In cores. One task more waits in line, or a worker would idle while the driver works."""
         return depth * self.workers + (depth == 1)
 
     def cores_for(self, arguments: tuple[Any, ...]) -> int:

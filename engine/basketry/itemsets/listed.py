@@ -22,6 +22,11 @@ from basketry.reading.derived import in_units, scale_of
 from basketry.runtime.run import Run
 from basketry_workers import Context, Outcome
 
+GIVE_ALL = (
+    f"Give itemsets that were mined without {named('kind')}, {named('min_length')}, "
+    f"{named('include')} or a choice by value, or give the baskets."
+)
+
 
 def dataset_of(itemsets: pa.Table) -> Dataset:
     """With no shards. The sets must come with all their subsets."""
@@ -56,9 +61,7 @@ def _check_subsets(sets: PlainSets, names: list[int | str]) -> None:
     if (row := kernels.first_without_subsets(index, sets.for_kernel(), Buffer())) >= 0:
         lacking = (names[place] for place in sets.items[sets.offsets[row] : sets.offsets[row + 1]])
         raise BasketryError(
-            f"Rules need the count of every subset, but {{{listed(lacking)}}} lacks one. Give "
-            f"itemsets that were mined without {named('kind')}, {named('min_length')}, "
-            f"{named('include')} or a least value, or give the baskets."
+            f"Rules need the count of every subset, but {{{listed(lacking)}}} lacks one. {GIVE_ALL}"
         )
 
 

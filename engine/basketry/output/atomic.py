@@ -20,7 +20,7 @@ UPLOAD_BYTES = 1 << 22
 
 
 @contextlib.contextmanager
-def reporting(target: str) -> Iterator[None]:
+def reporting(target: str, outcome: str = "No earlier one is damaged.") -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -28,8 +28,8 @@ def reporting(target: str) -> Iterator[None]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise error_for(error)(
-            f"{without_secrets(target)} cannot be written: {cause}. No earlier one is damaged."
-        ) from None
+            f"{without_secrets(target)} cannot be written: {cause}. {outcome}"
+        ) from error
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The first rows of a result as short text, for a terminal or a notebook."""
 
+import math
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +24,8 @@ def shown(name: str, value: Any) -> str:
         return printable(value)
     if not isinstance(value, float):
         return str(value) if name in IDS else f"{value:,}"
+    if math.isnan(value):
+        return "-"
     if name.rpartition("_")[2] in PERCENTAGES and name != "all_confidence":
         return f"{100 * value:.3g}%"
     if name == "value":

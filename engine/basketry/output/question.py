@@ -16,10 +16,7 @@ from basketry.runtime.run import Run
 from basketry_workers import Outcome
 
 
-def _baskets_by_support(rows: pa.Table) -> int:
-    if "baskets" in rows.column_names:  # those of the segments that have a row
-        firsts = np.unique(arrays.encode(rows["segment"])[0], return_index=True)[1]
-        return int(arrays.to_numpy(rows["baskets"])[firsts].sum())
+def baskets_by_support(rows: pa.Table) -> int:
     counts, supports = (arrays.to_numpy(rows[name]) for name in ("count", "support"))
     return round(counts.sum() / supports.sum()) if counts.any() else 0
 
@@ -34,7 +31,7 @@ class Kind:
     ranked_by: str  # by default
     narrowing: tuple[str, ...]  # options that make the answer smaller
     restore: Callable[[pa.Table], pa.Table] | None = None  # what a text file or a frame has lost
-    baskets_in: Callable[[pa.Table], int] = _baskets_by_support  # of rows that do not record it
+    baskets_in: Callable[[pa.Table], int] = baskets_by_support  # by the rows' figures
     sides: tuple[str, ...] = ()  # columns of single items, where rows hold no sets
     in_order: bool = False  # whether the rows have an order of their own
 
@@ -43,6 +40,13 @@ class Kind:
         sides = {"sides": list(self.sides)} if self.sides else {}
         order = {"in_order": True} if self.in_order else {}
         return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by, **sides, **order}
+
+    def baskets_behind(self, rows: pa.Table) -> int:
+        """For rows that do not record it. Of segments, only those that have a row are known."""
+        if "baskets" not in rows.column_names:
+            return self.baskets_in(rows)
+        firsts = np.unique(arrays.encode(rows["segment"])[0], return_index=True)[1]
+        return int(arrays.to_numpy(rows["baskets"])[firsts].sum())
 
     def too_many(self, limit: int, what: str | None = None) -> TooManyResults:
         """`what` there are too many of, if not the rows themselves."""

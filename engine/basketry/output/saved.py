@@ -55,7 +55,7 @@ class Streamed(NamedTuple):
                 f"{without_secrets(self.target)} has been replaced since this result was written "
                 "to it. Open its new rows with basketry.load."
             )
-        return table.replace_schema_metadata(self.schema.metadata)
+        return table.cast(self.schema)  # in a text file, labels may have looked like numbers
 
 
 def _stamp_of(target: str) -> Any:
@@ -91,7 +91,7 @@ def as_result(target: str, table: pa.Table, kinds: Sequence[Kind]) -> tuple[Kind
     if blank := [f.name for f in fields if table[f.name].null_count and f.type != pa.float64()]:
         raise BasketryError(f"{without_secrets(target)} has blanks in {listed(blank)}.")
     is_recorded = b"baskets" in (table.schema.metadata or {})
-    baskets = baskets_of(table.schema) if is_recorded else kind.baskets_in(table)
+    baskets = baskets_of(table.schema) if is_recorded else kind.baskets_behind(table)
     about = kind.about(origin.get("options", {}).get("by", kind.ranked_by)) | origin
     about["ranked_by"] = (
         about["ranked_by"] in table.column_names and about["ranked_by"]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry.common import arrays
-from basketry.common.errors import BasketryError
+from basketry.common.errors import BasketryError, OverLimit
 from basketry.common.options import CompareOptions, ItemsetOptions, RuleOptions
 from basketry.common.wording import counted, named, typed
 from basketry.data import labels as label_rules
@@ -51,13 +51,23 @@ def _baskets_in(rows: pa.Table) -> int:
     return sum(round(counts / supports) for counts, supports in figures if counts)
 
 
+def _with_undefined(rows: pa.Table) -> pa.Table:
+    """JSON and frames have a blank where a confidence is undefined."""
+    columns = [
+        arrays.from_numpy(arrays.to_numpy(own, np.nan)) if own.type == pa.float64() else own
+        for own in rows.columns
+    ]
+    return pa.Table.from_arrays(columns, schema=rows.schema)
+
+
 COMPARISON = Kind(
     "compare",
     "difference",
     _schema(pa.string(), ()),
     "p",
     (typed(max_length=3),),
-    baskets_in=_baskets_in,
+    _with_undefined,
+    _baskets_in,
     in_order=True,
 )
 
@@ -142,7 +152,10 @@ class CompareQuestion(Question):
             self.run, numbered, self._asked
         )
         (rows := Memory()).start(question.schema, self.run.room // WORKING_FACTOR)
-        question.answer(rows)
+        try:
+            question.answer(rows)
+        except OverLimit:  # whose advice names options that a comparison does not have
+            raise COMPARISON.too_many(self.options.limit, question.kind.name) from None
         parts = (arrays.list_parts(rows.table()[name]) for name in self._names)
         sides = [arrays.as_sortable_bytes(offsets, arrays.to_numpy(own)) for offsets, own in parts]
         return pc.binary_join_element_wise(

@@ -15,8 +15,9 @@ from basketry.common.options import NextOptions
 from basketry.common.wording import counted, named, note
 from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset, Summary
-from basketry.data.labels import KEY_JOINT, as_text, hashes_of
+from basketry.data.labels import KEY_JOINT, as_text, blank_out, hashes_of
 from basketry.data.shard import CUSTOMER, SEGMENT, TIME, Shard
+from basketry.reading.columns import NUMBER
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.exchange import exchange
 from basketry.runtime.run import Run
@@ -100,11 +101,14 @@ def pair_visits(context: Context, handle: Handle, keys: Handle, new_only: bool) 
 
 
 def _ranks_of_keys(keys: pa.Array) -> Iterator[np.ndarray]:
-    """Of each column of the keys, from the last: whole numbers in their order, then the others."""
+    """Of each column of the keys, from the last: numbers in their order, then the others."""
     parts = pc.split_pattern(as_text(keys), KEY_JOINT)
     columns = pc.max(pc.list_value_length(parts)).as_py() or 1
     texts = pc.list_slice(parts, 0, columns, return_fixed_size_list=True).values
     is_number = arrays.to_numpy(pc.ascii_is_decimal(texts))
-    digits = np.where(is_number, arrays.to_numpy(pc.binary_length(texts)), 2**30)
+    if not is_number.all():
+        is_number = arrays.to_numpy(pc.match_substring_regex(texts, f"^{NUMBER.pattern}$"))
+    numbers = arrays.to_numpy(blank_out(texts, ~is_number).cast(pa.float64()), np.inf)
     ranks = arrays.to_numpy(pc.rank(texts, tiebreaker="dense")).view(np.int64)
-    return reversed((digits.astype(np.int64) << 32 | ranks).reshape(len(parts), columns).T)
+    for column in reversed(range(columns)):  # the text parts numbers that round to one float
+        yield from (ranks[column::columns], numbers[column::columns])

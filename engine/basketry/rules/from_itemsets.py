@@ -9,7 +9,7 @@ from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import RuleOptions
 from basketry.common.wording import counted, named
-from basketry.itemsets.listed import dataset_of
+from basketry.itemsets.listed import GIVE_ALL, dataset_of
 from basketry.output.origin import origin_of, shown_origin
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.run import Run
@@ -22,7 +22,11 @@ class RulesFromItemsets(RuleQuestion):
         origin, data = shown_origin(itemsets.schema), dataset_of(itemsets)
         mined = origin.get("options", {})
         floor = max(1, arrays.to_numpy(itemsets["count"]).min(initial=data.baskets))
-        if "least_count" in origin and not ("top" in mined or "narrowed" in origin):
+        if "kind" in mined or "min_value" in mined or ("top" in mined and "by" in mined):
+            raise BasketryError(f"Rules need all the frequent itemsets. {GIVE_ALL}")
+        if mined.get("top") == len(itemsets):  # which may have cut between equal counts
+            floor += 1
+        elif "least_count" in origin and "narrowed" not in origin:
             floor = origin["least_count"]
         if options.has_threshold and data.least_count(options) < floor:
             raise BasketryError(

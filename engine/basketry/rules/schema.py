@@ -1,5 +1,6 @@
 """The columns of rules."""
 
+import math
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ from basketry.common import arrays
 from basketry.common.options import EXTRA_MEASURES, USUAL_MEASURES
 from basketry.common.wording import typed
 from basketry.output.origin import baskets_of
-from basketry.output.question import Kind
+from basketry.output.question import Kind, baskets_by_support
 from basketry.rules import measures
 
 SIDES = ("antecedent", "consequent")
@@ -47,6 +48,14 @@ def _with_measures_again(rules: pa.Table) -> pa.Table:
     return again.select(list(dict.fromkeys([*rules.column_names, *again.column_names])))
 
 
+def _baskets_in(rules: pa.Table) -> int:
+    """After a recount no rule may hold at all, and then only leverage tells."""
+    if (baskets := baskets_by_support(rules)) or "leverage" not in rules.column_names:
+        return baskets
+    left, right, leverage = (arrays.to_numpy(rules[n]) for n in (*RULE_COUNTS[1:], "leverage"))
+    return round(math.sqrt(-(left * right).sum() / leverage.sum())) if (leverage < 0).any() else 0
+
+
 _USUAL = rule_schema(pa.string(), USUAL_MEASURES)
 RULES = Kind(
     "rules",
@@ -55,4 +64,5 @@ RULES = Kind(
     "leverage",
     (typed(max_length=3), typed(max_antecedent=2)),
     _with_measures_again,
+    _baskets_in,
 )

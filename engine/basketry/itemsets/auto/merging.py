@@ -91,7 +91,8 @@ def merged_counts(miner: Miner, branch: Branch) -> Counted | None:
     try:
         reports = _reports(run, job, zip(parts, sizes, thresholds, strict=True))
     except TooManyResults:
-        run.pool.cancel()
+        if not len(branch.path):  # or else the sets of earlier branches are still being written
+            run.pool.cancel()
         return None
     counts = reports.excess + np.int64(sum(thresholds) - len(parts))  # at the most
     may_be = counts >= min_count

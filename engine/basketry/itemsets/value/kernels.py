@@ -57,6 +57,7 @@ class ValueSearch(Struct):
     bounds: Longs
     tally: Ints
     recode: Ints
+    # Lists of codes: those met in a child's rows, and those that it keeps.
     seen: Ints
     kept: Ints
     # A batch: three numbers for each set, its count, value and length; and the sets' ids.

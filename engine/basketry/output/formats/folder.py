@@ -29,6 +29,7 @@ from basketry.output.sinks import Batches, Sink
 
 DONE = "_SUCCESS"
 MARK = re.compile(r"_(?P<state>SUCCESS|pending)-(?P<parts>\d+)-(?P<token>\w+)")
+HALF_COMMITTED = "Until a run succeeds, only basketry is sure to find a whole result there."
 OWN_NAME = re.compile(
     rf"(part-\d{{6,}}|_staging|_turn|_SUCCESS-\d+|_pending-\d+)-(?P<token>[0-9a-f]{{8}})"
     rf"(\.parquet|{claims.OWNER})?|{DONE}"
@@ -93,7 +94,7 @@ def staging(target: str) -> Iterator[Parts]:
             yield parts
             if not parts.names:
                 parts.accept(next(parts.encoder(iter([]))))
-            with claims.turn(filesystem, folder, token):
+            with claims.turn(filesystem, folder, token), reporting(target, HALF_COMMITTED):
                 _commit(parts, folder, token)
         except BaseException:
             with contextlib.suppress(OSError):

@@ -57,10 +57,11 @@ class PartnerQuestion(Question):
             if self._has_codes
             else {}
         )
-        return thresholds | codes
+        return thresholds | codes | {"algorithm": "auto"}  # whichever was asked for
 
     def answer(self, sink: Sink) -> int:
         data, options = self.data, self.options
+        self.run.details["algorithm"] = "auto"
         alphabet = Alphabet.of(data, self._allowed & data.frequent(self.floor))
         focus = np.flatnonzero(self._wanted[alphabet.places]) if options.of else no_ids()
         for place in np.flatnonzero(self._wanted & (data.counts < self.floor))[:LISTED]:

@@ -55,9 +55,10 @@ def together(blank: Dataset, shard: Shard, segments: pa.Array, options: Any) -> 
     """A shard of consecutive segments. Its items are in order of segment, and then of label."""
     ranks = ranks_of(segments, shard)
     first, baskets = int(ranks.min()), np.bincount(ranks - ranks.min())
-    places = np.sort(own := shard.positions_among(blank.keys))
+    own = shard.positions_among(blank.keys)  # -1 for an item of skipped rows only
+    places = np.sort(own[own >= 0])
     places = places[label_rules.label_order(arrays.take(blank.labels, places))]
-    order, width = np.zeros(len(blank.keys), np.int64), max(1, len(places))
+    order, width = np.zeros(len(blank.keys) + 1, np.int64), max(1, len(places))
     order[places] = np.arange(len(places))
     starts = np.repeat((ranks - first).astype(np.int64) * width, shard.lengths)
     codes, numbers = label_rules.encode(arrays.from_numpy(starts + order[own][shard.entries]))

@@ -13,6 +13,7 @@ from basketry.common.wording import counted
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.tally import Total
+from basketry.itemsets.groups import BYTES_PER_ENTRY, TASKS_PER_WORKER
 from basketry.itemsets.question import ItemsetQuestion
 from basketry.output.question import Question, deliver
 from basketry.output.sinks import Sink
@@ -28,9 +29,8 @@ from basketry.runtime.exchange import WORKING_FACTOR, exchange
 from basketry.runtime.run import Run
 from basketry_workers import Handle
 
-LEAST_TASK_ENTRIES, TASKS_PER_WORKER = 20_000, 4
+LEAST_TASK_ENTRIES = 20_000
 LEAST_LARGE_ENTRIES = 200_000  # below this, one core is as quick as several
-BYTES_PER_ENTRY = 8
 
 
 class PerSegment(Question):

@@ -88,7 +88,7 @@ class Itemsets(Struct):
 
 @kernel
 def second_step(sets: Itemsets, runs: list[Run], first: int, last: int, job: Sequences) -> int:
-    """Read the trees of the codes first..last, from the last one, as the paper does."""
+    """Read the trees of the codes in `range(first, last)`, backwards, as the paper does."""
     for leader in range(last - 1, first - 1, -1):
         if sets.ids[leader] >= 0:
             for at in range(len(runs)):
@@ -181,7 +181,7 @@ def large_items(batch: Batch, length: int, roots: Ints) -> int:
 def propose_children(
     batch: Batch, tries: int, node: int, signature: int, start: int, end: int
 ) -> int:
-    """Pair a node with each of the places start..end whose item may be its child."""
+    """Pair a node with each place in `range(start, end)` whose item may be its child."""
     tried, bits = longs_in(batch.tried, tries + end - start), longs_in(batch.bits, 0)
     for place in range(start, end, LONG_LANES):
         lanes = ~lanes_equal(load(bits, place) & signature, 0) & low_bits(
