@@ -1,5 +1,7 @@
 """Choosing rules that differ: in their items, and in the baskets that hold them."""
 
+import functools
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,19 +12,20 @@ from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.itemsets.counting import count_sets
+from basketry.rules.counting import whole_sets
 from basketry.rules.schema import SIDES
 from basketry.runtime.run import Run
 
 SAME_BASKETS = 0.8  # the Jaccard index from which two rules hold in nearly the same baskets
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Candidate:
     row: int  # among all that were offered
     segment: int
     count: int
-    places: frozenset[int]  # in the dataset, or in the source of its segments
-    shared: list[int]  # the items that no other may have
+    places: tuple[int, ...]  # in the dataset, or in the source of its segments
+    shared: tuple[int, ...]  # the items that no other may have
     unlike: int = 0  # it is known to differ from so many of its segment's first findings
 
 
@@ -58,7 +61,9 @@ class Distinct:
                     (pick, earlier)
                     for segment, own in picks.items()
                     for at, pick in enumerate(own)
-                    for earlier in (found[segment] + own[:at])[pick.unlike :]
+                    for earlier in _as_common(
+                        pick.count, (found[segment] + own[:at])[pick.unlike :]
+                    )
                 ]
             )
             for segment, own in picks.items():
@@ -70,7 +75,7 @@ class Distinct:
                 for own in candidates
                 if own.segment in unsettled and used[own.segment].isdisjoint(own.shared)
             ]
-            alike = self._alike([(c, e) for c in candidates for e in found[c.segment][c.unlike :]])
+            alike = self._alike(self._with_findings(candidates))
             candidates = [own for own in candidates if own not in alike]
             for candidate in candidates:
                 candidate.unlike = len(found[candidate.segment])
@@ -79,20 +84,22 @@ class Distinct:
         sides, segments = [], [0] * len(rules)
         for at, (offsets, items) in enumerate(arrays.list_parts(rules[side]) for side in SIDES):
             places = arrays.positions_in(items, self._labels) * self._copies + at % self._copies
-            sides.append(arrays.list_array(offsets, arrays.from_numpy(places)).to_pylist())
+            sides.append((offsets, places))
         if self.data.segments:
             segments = arrays.positions_in(rules["segment"], self.data.segments.labels).tolist()
-        rows = zip(segments, rules["count"].to_pylist(), *sides, strict=True)
-        return [
-            Candidate(
-                row,
-                segment,
-                count,
-                frozenset(own[0] + own[1]),
-                [place // self._copies for side in self._shared for place in own[side]],
-            )
-            for row, (segment, count, *own) in enumerate(rows, sum(map(len, self._offered)))
-        ]
+        offsets, shared = whole_sets([sides[at] for at in self._shared])
+        sets = _as_tuples(*whole_sets(sides)), _as_tuples(offsets, shared // self._copies)
+        rows = itertools.count(sum(map(len, self._offered)))
+        return list(map(Candidate, rows, segments, rules["count"].to_pylist(), *sets))
+
+    def _with_findings(self, candidates: list[Candidate]) -> list[tuple[Candidate, Candidate]]:
+        """Each with the findings that it may repeat."""
+
+        @functools.cache
+        def findings(segment: int, count: int, first: int) -> list[Candidate]:
+            return _as_common(count, self._found[segment][first:])
+
+        return [(c, own) for c in candidates for own in findings(c.segment, c.count, c.unlike)]
 
     def _used(self) -> dict[int, set[int]]:
         used = {s: {i for own in found for i in own.shared} for s, found in self._found.items()}
@@ -100,21 +107,19 @@ class Distinct:
 
     def _with_free_items(self, candidates: list[Candidate]) -> dict[int, list[Candidate]]:
         used, picks = self._used(), dict[int, list[Candidate]]()
+        room = defaultdict(
+            lambda: self._top, {s: self._top - len(own) for s, own in self._found.items()}
+        )
         for own in candidates:
-            taken = len(self._found[own.segment]) + len(picks.get(own.segment, ()))
-            if taken < self._top and used[own.segment].isdisjoint(own.shared):
+            if room[own.segment] and used[own.segment].isdisjoint(own.shared):
+                room[own.segment] -= 1
                 picks.setdefault(own.segment, []).append(own)
                 used[own.segment].update(own.shared)
         return picks
 
     def _alike(self, pairs: list[tuple[Candidate, Candidate]]) -> set[Candidate]:
         """The first of each pair whose two rules hold in nearly the same baskets."""
-        pairs = [
-            (a, b)
-            for a, b in pairs
-            if min(a.count, b.count) >= SAME_BASKETS * max(a.count, b.count)
-        ]
-        sets = [a.places | b.places for a, b in pairs]
+        sets = [{*a.places, *b.places} for a, b in pairs]
         lengths = np.array(list(map(len, sets)), np.int64)
         places = np.array([item for own in sets for item in own], np.int64)
         if self.data.segments:
@@ -126,3 +131,13 @@ class Distinct:
             for (a, b), both in zip(pairs, counts.tolist(), strict=True)
             if both >= SAME_BASKETS * (a.count + b.count - both)
         }
+
+
+def _as_common(count: int, rules: list[Candidate]) -> list[Candidate]:
+    """Only rules of a similar count can hold in nearly the same baskets."""
+    return [own for own in rules if min(count, own.count) >= SAME_BASKETS * max(count, own.count)]
+
+
+def _as_tuples(offsets: np.ndarray, items: np.ndarray) -> list[tuple[int, ...]]:
+    whole = tuple(items.tolist())
+    return [whole[start:end] for start, end in itertools.pairwise(offsets.tolist())]
