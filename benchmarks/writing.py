@@ -38,7 +38,8 @@ def files(path, folder):
 
 def report(path, folder):
     mining = *COMMAND, "rules", path, "--min-count", RULES_COUNT
-    written = run(*mining, "-o", page_file := f"{folder}/report.html")
+    page_file = f"{folder}/report.html"
+    written = min(run(*mining, "-o", page_file) for _ in range(2))  # the first may compile
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
