@@ -1,6 +1,8 @@
 """Reading other baskets as the baskets behind some rules were read."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from basketry.api.baskets import Baskets, dataset_of
@@ -30,6 +32,8 @@ OF_COLUMNS = {
 LASTING = {"per", "ignore_case"}  # which hold even where the user names other columns
 FILTERS = {"where", "having", "min_basket_size", "max_basket_size"}
 
+Load = Callable[[Any, Reading], Dataset]
+
 
 def other_baskets(
     data: Any,
@@ -41,13 +45,14 @@ def other_baskets(
 ) -> Dataset:
     """With a table's columns cut into the bins that the rules speak of."""
     bins = origin.get("bins", {})
+    load = partial(dataset_of, run=run, output=output, bins=bins)
     is_own = options.layout or options.item
     lasting = {name: own for name, own in origin.get("reading", {}).items() if name in LASTING}
     if isinstance(data, Baskets) or (is_own and not lasting):
-        dataset = dataset_of(data, options, run, output, bins)
+        dataset = load(data, options)
     else:
-        saved = {"reading": lasting, "bins": bins} if is_own else origin
-        dataset = _as_saved(located(data), options, run, saved, is_filtered, output)
+        saved = {"reading": lasting} if is_own else origin
+        dataset = _as_saved(load, located(data), options, saved, is_filtered)
     if "below" in origin and not dataset.ancestry:
         raise BasketryError(
             f"This result has items from {named('parent')}, so give that for these baskets too, "
@@ -62,12 +67,7 @@ def other_baskets(
 
 
 def _as_saved(
-    data: Any,
-    options: Reading,
-    run: Run,
-    origin: dict[str, Any],
-    is_filtered: bool,
-    output: str | None,
+    load: Load, data: Any, options: Reading, origin: dict[str, Any], is_filtered: bool
 ) -> Dataset:
     """The saved options stand in for those not given. Data without their columns takes fewer."""
     saved = dict(origin.get("reading", {}))
@@ -82,8 +82,7 @@ def _as_saved(
     def read(kinds: set[str]) -> Dataset:
         taken = {n: v for n, v in saved.items() if n in kinds and n not in options.given()}
         try:
-            reading = Reading(**taken, **options.given())
-            dataset = dataset_of(data, reading, run, output, origin.get("bins"))
+            dataset = load(data, Reading(**taken, **options.given()))
         except BasketryError as error:
             hint = (
                 f"\nThe rules were mined with {typed(**taken)}, which hold unless you give others."
