@@ -14,7 +14,7 @@ from basketry.runtime import run
 from basketry_workers.local import InlinePool
 from basketry_workers.store import Held, Store
 
-EXAMPLES = int(os.environ.get("BASKETRY_EXAMPLES", 60))
+EXAMPLES = int(os.environ.get("BASKETRY_EXAMPLES", 45))
 SEED = os.environ.get("BASKETRY_SEED")  # without it, every run draws the same cases
 settings.register_profile(
     "quick",

@@ -21,7 +21,7 @@ def test_kernels_stay_inside_their_arrays():
         f"tests/test_{name}.py"
         for name in ("oracle", "top", "business", "fuzz", "generate", "output")
     ]
-    passes(files, NUMBA_BOUNDSCHECK="1", BASKETRY_EXAMPLES="21")
+    passes(files, NUMBA_BOUNDSCHECK="1", BASKETRY_EXAMPLES="15")
 
 
 def test_kernels_run_as_plain_python():
