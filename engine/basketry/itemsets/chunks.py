@@ -24,6 +24,10 @@ class PlainSets(NamedTuple):
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self if part is not None)
 
+    @property
+    def rows(self) -> int:
+        return len(self.counts)
+
     @classmethod
     def joined(cls, parts: list["PlainSets"]) -> "PlainSets":
         columns = ((np.diff(offsets), items, counts) for offsets, items, counts, _ in parts)
@@ -65,7 +69,7 @@ def expand(families: Families | PlainSets, values: np.ndarray) -> PlainSets:
     items = padded(families.entries, np.int64)
     out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
     out.min_length, out.max_length = families.min_length, families.max_length
-    out.unsorted, out.ordered, out.needs = Buffer(), Buffer(), Buffer()
+    out.scratch = Buffer()
     expand_families(families.records, families.size, out)
     return PlainSets(offsets, items[: families.entries], counts, families.worth)
 

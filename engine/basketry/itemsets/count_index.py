@@ -10,8 +10,9 @@ import numpy as np
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.itemsets.chunks import PlainSets, expand
+from basketry.itemsets.chunks import PlainSets
 from basketry.itemsets.kernels import index as kernels
+from basketry.itemsets.kernels.families import Families
 from basketry.itemsets.query import Chunk
 from basketry.native.struct import StructArray
 from basketry.runtime.run import Run
@@ -58,10 +59,8 @@ class CountIndex:
 
 def build_index(run: Run, precedence: np.ndarray, chunks: list[Chunk]) -> CountIndex:
     blank = run.pool.share(CountIndex(precedence, []))
-    rows = PART_ROWS
-    if not run.pool.shares_memory:  # every rule task fetches every part, so they must be few
-        share = sum(chunk.extent.rows for chunk in chunks) // (2 * run.pool.workers)
-        rows = max(rows, min(share, run.task_bytes // BYTES_PER_SET))
+    share = sum(chunk.extent.rows for chunk in chunks) // (2 * run.pool.workers)
+    rows = max(PART_ROWS, min(share, run.task_bytes // BYTES_PER_SET))  # every task opens them all
     calls = [(blank, *plan) for plan in _plan_parts(precedence, chunks, rows)]
     return CountIndex(precedence, [done.kept[0] for done in run.map("index", build_part, calls)])
 
@@ -82,18 +81,21 @@ def _plan_parts(
 
 
 def build_part(context: Context, blank: Handle, chunks: list[Handle], leaders: range) -> None:
-    index: CountIndex = blank.get()
-    ids = np.arange(len(index.precedence))
-    context.keep(make_part(index.opened, (expand(chunk.get(), ids) for chunk in chunks), leaders))
+    context.keep(make_part(blank.get().opened, (chunk.get() for chunk in chunks), leaders))
 
 
-def make_part(index: kernels.Index, batches: Iterable[PlainSets], leaders: range) -> Part:
+def make_part(
+    index: kernels.Index, batches: Iterable[PlainSets | Families], leaders: range
+) -> Part:
     """Tables for those of the sets that the leaders lead."""
     identified, rows = [], np.zeros(len(leaders), np.int64)
     for sets in batches:
-        own = arrays.empty(len(sets.counts), np.int32)
-        entries = arrays.empty(2 * len(sets.counts), np.int64)
-        kernels.identify_sets(index, sets.for_kernel(), own, entries)
+        own, entries = arrays.empty(sets.rows, np.int32), arrays.empty(2 * sets.rows, np.int64)
+        if isinstance(sets, PlainSets):
+            kernels.identify_sets(index, sets.for_kernel(), own, entries)
+        else:
+            limits = sets.min_length, sets.max_length
+            kernels.identify_families(index, sets.records[: sets.size], *limits, own, entries)
         identified.append((own, entries))
         rows += np.bincount(own, minlength=leaders.stop)[leaders.start : leaders.stop]
     # Half empty, so that probes are short, and whole cache lines long.

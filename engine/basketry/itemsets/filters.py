@@ -63,7 +63,7 @@ def build_struck_part(
 ) -> None:
     """One task, because a set strikes subsets that belong to other leaders."""
     blank, ids = CountIndex(precedence, []), np.arange(len(precedence))
-    part = make_part(blank.opened, (expand(c.get(), ids) for c in chunks), range(len(precedence)))
+    part = make_part(blank.opened, (chunk.get() for chunk in chunks), range(len(precedence)))
     index = blank.over([part])
     for chunk in chunks:
         context.raise_if_stopped()

@@ -31,6 +31,7 @@ from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Outcome
 
 UNLIMITED = 2**62
+FIRST_RECORD_BYTES = 1 << 19
 MOST_INDEXED = 100_000_000  # sets behind an answer, unless `limit` allows more
 
 
@@ -123,23 +124,27 @@ class Report:
     """The Python side of a task's `Collector`."""
 
     def __init__(self, context: Context, query: Query, longest: int) -> None:
-        self.context, self.query = context, query
-        self.extents: list[Extent] = []
-        self.remarks: list[Any] = []
-        self.rows = 0
+        self.query = query
         self.collector = Collector(
             mode=query.mode,
-            min_count=query.min_count,
             min_length=min(query.min_length, UNLIMITED),
             max_length=min(query.max_length, UNLIMITED),
-            records=Buffer(1 << 19, for_output=True),
+            records=Buffer(FIRST_RECORD_BYTES * (query.mode == LIST), for_output=True),
             chunk_rows=query.chunk_rows,
             spectrum=Buffer(),
             spectrum_width=longest + 1,
-            histogram=np.zeros(BANDS * (query.mode == BEST), np.int64),
             rank=query.rank,
-            deliver=self._deliver,
         )
+        self.start(context)
+
+    def start(self, context: Context) -> None:
+        """After `finish`, for another task."""
+        self.context, self.rows, collector = context, 0, self.collector
+        self.extents: list[Extent] = []
+        self.remarks: list[Any] = []
+        collector.min_count, collector.held = self.query.min_count, 0
+        collector.histogram = np.zeros(BANDS * (self.query.mode == BEST), np.int64)
+        collector.deliver_to(self._deliver)
 
     def _deliver(self, families: Families) -> None:
         self.rows += families.rows
@@ -150,14 +155,16 @@ class Report:
 
     def finish(self) -> Found:
         self.collector.serve(0)
-        del self.collector.deliver  # frees the buffers now, not at the next collection
-        return Found(self.extents, self._spectrum(), self.collector.histogram, self.remarks)
+        del self.collector.deliver, self.context  # frees buffers now, not at the next collection
+        spectrum = self._spectrum() if self.query.mode == COUNT else {}
+        return Found(self.extents, spectrum, self.collector.histogram, self.remarks)
 
     def _spectrum(self) -> dict[tuple[int, int], int]:
         spectrum, width = self.collector.spectrum, self.collector.spectrum_width
         cells = spectrum.view(np.int64, len(spectrum.data) // 8)
-        used = np.flatnonzero(cells != 0)
+        (used,) = (cells != 0).nonzero()
         pairs = zip(used.tolist(), cells[used].tolist(), strict=True)
+        cells[used] = 0
         return {divmod(cell, width): families for cell, families in pairs}
 
 

@@ -1,6 +1,6 @@
 """Baskets as sorted rows of codes: what leader groups are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -130,11 +130,15 @@ class Rows:
         if self.highest > WORD_BITS or self.values is not None:
             return self.with_occurrences(leaders)
         codes = self.codes[: self.size]
-        room = self.size - int(np.count_nonzero(codes)) + 1
-        words, weights = np.empty(room, np.int64), np.empty(room, np.int32)
-        block = Block(words=padded(room, np.int64), weights=padded(room, np.int32))
-        size = kernels.encode_words(codes, Buffer(), words, weights, block)
-        return Indexed({"size": size}, {"words": block.words, "weights": block.weights})
+        return _as_words(self.size - int(np.count_nonzero(codes)), kernels.encode_rows, codes)
+
+
+def _as_words(rows: int, encode: Callable[..., int], *source: np.ndarray) -> "Indexed":
+    words, weights = padded(rows, np.int64), padded(rows, np.int32)
+    fields = {"words": padded(rows + 1, np.int64), "weights": padded(rows + 1, np.int32)}
+    size = encode(*source, words, weights)
+    size = kernels.fill_words(words[:size], weights, Buffer(), Block(**fields))
+    return Indexed({"size": size}, fields)
 
 
 def _values_of(pieces: Sequence[Rows]) -> np.ndarray | None:
@@ -153,6 +157,21 @@ class Indexed(NamedTuple):
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.fields.values())
+
+    @staticmethod
+    def of(shard: Shard, coding: Coding, leaders: range) -> tuple["Indexed", np.ndarray]:
+        """As `Rows.of` and `for_search` give, but words need no rows. Their volumes are a guess."""
+        if (size := len(coding.keys)) > WORD_BITS or coding.has_values:
+            rows, volumes = Rows.of(shard, coding)
+            return rows.with_occurrences(leaders), volumes
+        shard = shard.holding(coding.required)
+        positions = shard.positions_among(coding.keys)
+        bits = np.left_shift(positions >= 0, positions & WORD_BITS - 1, dtype=np.int64)
+        counts = np.bincount(positions + 1, shard.counts, size + 1)[1:]
+        others = counts.sum() if coding.whole else counts.cumsum()
+        volumes = (counts * (1 + others / max(1, len(shard)))).astype(np.int64)
+        source = shard.offsets, shard.items, bits
+        return _as_words(len(shard), kernels.encode_baskets, *source), volumes
 
     def block(self) -> Block:
         return Block(**self.numbers, **self.fields)

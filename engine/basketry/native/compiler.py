@@ -48,6 +48,10 @@ def optimised_module(name: str) -> llvm.ModuleRef:
     machine = target_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     llvm.set_option("", f"-inline-threshold={INLINING_THRESHOLD}")  # `tuning` ignores its own
+    # Where a kernel chooses without a branch, the choice is one that cannot be predicted.
+    llvm.set_option("", "-disable-cgp-select2branch")
+    if machine.triple.startswith("x86"):
+        llvm.set_option("", "-x86-cmov-converter=false")
     tuning.loop_unrolling = tuning.loop_interleaving = False  # most loops run a few times only
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)

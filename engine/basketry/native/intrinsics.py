@@ -95,8 +95,9 @@ def _moved(builder: Any, word: Any, movers: Any, places: int) -> Any:
 @define(language.prefetch, SpanType, WHOLE, returns=types.none)
 def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> None:
     address = element_address(context, builder, signature.args[0], values[0], values[1], None)
-    for_reading, keep_near, is_data = INT32(0), INT32(3), INT32(1)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_near, is_data)
+    # More loads can be on their way to the second-level cache than to the first.
+    for_reading, second_level, is_data = INT32(0), INT32(2), INT32(1)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, second_level, is_data)
 
 
 @define(language.load_word, SpanType, WHOLE, returns=types.int64)

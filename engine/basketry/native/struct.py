@@ -109,9 +109,8 @@ class Struct:
     def array(cls, records: list[Self], length: int = 0) -> "StructArray":
         """Copies of the records, side by side, and then blank ones up to `length`."""
         words = np.zeros((max(length, len(records)), word_count(cls)), np.int64)
-        for row, record in zip(words, records, strict=False):
-            row[:] = record.__dict__["_words"]
-        return StructArray(words, records)
+        (array := StructArray(words, records)).copy_owners()
+        return array
 
 
 class StructArray(NamedTuple):
@@ -119,6 +118,10 @@ class StructArray(NamedTuple):
 
     words: np.ndarray
     owners: list[Any]
+
+    def copy_owners(self) -> None:
+        for at, record in enumerate(self.owners):
+            self.words[at] = np.frombuffer(record.__dict__["_words"], np.int64)
 
 
 _by_class: Callable[[Callable[[Any], Any]], Callable[[Any], Any]] = functools.cache

@@ -1,5 +1,6 @@
 """Listing every rule down to a count: mine the frequent sets, index them, then split them."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,10 +13,10 @@ from basketry.output.sinks import Best, Sink
 from basketry.rules.schema import RULES
 from basketry.rules.space import SETS_PER_TASK, RuleSpace
 from basketry.rules.tasks import write_rules
-from basketry.runtime.run import Run
 from basketry_workers import Handle, Outcome
 
 FIRST_LOOK = 1 << 20  # sets, after which rules that are too many may be refused already
+MOST_DOUBLINGS = 100
 RULES_PER_TASK, FIRST_RATE = 1 << 18, 64  # the latter in rules for each set
 
 
@@ -31,9 +32,9 @@ def list_rules(space: RuleSpace, sink: Sink) -> int:
             _refuse_early(space, miner, chunks)
     plan = run.pool.share(space.plan(miner, chunks, sink.encoder, limit))
     if not isinstance(sink, Best) and _might_pass(space, chunks):
-        _split(run, plan, chunks, Sink(), limit, only_count=True)
+        _split(space, plan, chunks, Sink(), only_count=True)
     chunks = list(with_values(run, space.data, miner.alphabet, chunks))
-    return _split(run, plan, chunks, sink, limit, only_count=False)
+    return _split(space, plan, chunks, sink, only_count=False)
 
 
 def _refuse_early(space: RuleSpace, miner: Miner, chunks: list[Chunk]) -> None:
@@ -42,33 +43,35 @@ def _refuse_early(space: RuleSpace, miner: Miner, chunks: list[Chunk]) -> None:
     finished = [chunk for chunk in chunks if chunk.extent.last_leader != last]
     if isinstance(miner, Auto) and _might_pass(space, finished):
         plan = run.pool.share(space.plan(miner, chunks, iter, limit))
-        _split(run, plan, finished, Sink(), limit, only_count=True)
+        _split(space, plan, finished, Sink(), only_count=True)
 
 
 def _might_pass(space: RuleSpace, chunks: list[Chunk]) -> bool:
     """Whether to count the rules first, so that a refusal is quick and writes nothing."""
-    extents, options = [chunk.extent for chunk in chunks], space.options
-    if options.max_consequent == 1:
-        return sum(extent.entries for extent in extents) > options.limit
-    return sum(e.rows * 2 ** (e.entries / e.rows + 1) for e in extents) > options.limit
+    return _most_rules(space, chunks) > space.options.limit
+
+
+def _most_rules(space: RuleSpace, chunks: list[Chunk]) -> float:
+    """About."""
+    extents = [chunk.extent for chunk in chunks]
+    if space.options.max_consequent == 1:
+        return sum(extent.entries for extent in extents)
+    return sum(e.rows * 2 ** min(MOST_DOUBLINGS, e.entries / e.rows + 1) for e in extents)
 
 
 def _split(
-    run: Run, plan: Handle, chunks: list[Chunk], sink: Sink, limit: int, only_count: bool
+    space: RuleSpace, plan: Handle, chunks: list[Chunk], sink: Sink, only_count: bool
 ) -> int:
-    sets_done = rules_done = 0
+    run, sets_done, rules_done = space.run, 0, 0
 
     def calls() -> Iterator[tuple[Any, ...]]:
         """Long sets have so many rules that a chunk is shared out, by the rate so far."""
         for some in bundles(chunks, max(SETS_PER_TASK, sink.rows_per_task // 4)):
             sets = sum(chunk.extent.rows for chunk in some)
-            guess = min(FIRST_RATE, 2 ** min(30, some[0].extent.entries // some[0].extent.rows))
+            guess = min(FIRST_RATE, _most_rules(space, some) / sets)
             rate = rules_done / sets_done if sets_done else guess
-            step = (
-                sets
-                if only_count
-                else int(max(RULES_PER_TASK, sink.rows_per_task) / (rate + 1)) + 1
-            )
+            tasks = round(sets * (rate + 1) / max(RULES_PER_TASK, sink.rows_per_task))
+            step = sets if only_count else math.ceil(sets / max(1, tasks))
             for start in range(0, sets, step):
                 own = range(start, min(sets, start + step))
                 yield plan, [chunk.handle for chunk in some], only_count, own
@@ -80,4 +83,4 @@ def _split(
             sets_done, rules_done = sets_done // 2 + sets, rules_done // 2 + rules
             yield outcome._replace(value=rules)
 
-    return deliver(run, outcomes(), sink, RULES, limit)
+    return deliver(run, outcomes(), sink, RULES, space.options.limit)

@@ -67,7 +67,7 @@ def _sets_among(chunks: list[Handle], own: range, ids: np.ndarray) -> Iterator[P
     first = 0
     for chunk in chunks:
         given = chunk.get()
-        size = len(given.counts) if isinstance(given, PlainSets) else given.rows
+        size = given.rows
         start, stop, first = max(0, own.start - first), min(size, own.stop - first), first + size
         if start < stop:
             offsets, items, counts, values = (

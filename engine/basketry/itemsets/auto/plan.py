@@ -13,6 +13,7 @@ from basketry.data.dataset import Dataset
 from basketry.itemsets.auto.merging import merged_counts
 from basketry.itemsets.auto.tasks import (
     Branch,
+    Searcher,
     count_within,
     open_branch,
     rank_shards,
@@ -129,10 +130,11 @@ class Auto:
     def _calls(
         self, branch: Handle, supplied: Supply, costs: Handle | None
     ) -> Iterator[tuple[Any, ...]]:
+        idle: list[Searcher] = []
         for group, pieces in supplied:
             for part in range(group.parts):
                 call = branch, self.query, pieces, group.leaders, part, group.parts
-                yield Wide((*call, costs)) if costs else call
+                yield Wide((*call, costs)) if costs else (*call, idle)
 
     def _descend(self, branch: Branch) -> Iterator[Outcome]:
         """Split the branch's last leader by its second item: its children become the leaders."""

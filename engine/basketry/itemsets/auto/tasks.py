@@ -1,5 +1,6 @@
 """The tasks of the `auto` miner."""
 
+import contextlib
 import sys
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from basketry.itemsets.groups import plan_groups
 from basketry.itemsets.kernels.ancestry import Family
 from basketry.itemsets.kernels.blocks import WORD_BITS, Block
 from basketry.itemsets.query import Found, Query, Report
-from basketry.itemsets.rows import Coding, Rows
+from basketry.itemsets.rows import Coding, Indexed, Rows
 from basketry.native.kernels.memory import Arena, Buffer, Stop, padded
 from basketry.native.struct import layout
 from basketry.runtime.batching import evenly
@@ -22,6 +23,7 @@ from basketry_workers import Context, Handle
 from basketry_workers.store import Held
 
 SINGLE_BITS = np.left_shift(1, np.arange(WORD_BITS))
+MOST_IDLE_BYTES = 1 << 23
 SCRATCH = 128  # elements beyond one per candidate
 
 
@@ -53,12 +55,13 @@ def rank_shards(
     """Keep the shards' rows, ready to be searched if the leaders are given, or else to be cut."""
 
     def ranked(shard: Handle) -> tuple[Any, np.ndarray]:
-        rows, volumes = Rows.of(shard.get(), coding.get())
-        return rows if leaders is None else rows.for_search(leaders), volumes
+        if leaders is None:
+            return Rows.of(shard.get(), coding.get())
+        return Indexed.of(shard.get(), coding.get(), leaders)
 
     pieces, volumes = zip(*context.map(ranked, shards), strict=True)
     context.keep(*pieces, stays=True)
-    return np.sum(volumes, axis=0)
+    return sum(volumes[1:], volumes[0])
 
 
 def count_within(_context: Context, shard: Shard, coding: Coding) -> np.ndarray:
@@ -66,6 +69,38 @@ def count_within(_context: Context, shard: Shard, coding: Coding) -> np.ndarray:
     holding = shard.holding(coding.required)
     codes = holding.positions_among(coding.keys) + 1
     return np.bincount(codes, holding.counts, len(coding.keys) + 1).astype(np.int64)[1:]
+
+
+class Searcher:
+    """Setting a search up costs as much as a small group does, so tasks hand theirs on."""
+
+    def __init__(self, context: Context, branch: Branch, query: Query, pieces: list[Any]) -> None:
+        """The pieces are ready to be searched: blocks of baskets, or the counts of all sets."""
+        self.branch, self.report = branch, Report(context, query, branch.longest)
+        if isinstance(known := pieces[0], Counted):
+            root = {"form": COUNTED, "partner_starts": known.starts, "partners": known.partners}
+            self.search = new_search(context, branch, self.report, **root)
+            self.search.counted, self.search.words = known.slots, known.words
+        else:
+            blocks = Block.array([indexed.block() for indexed in pieces])
+            self.search = new_search(context, branch, self.report, blocks=blocks)
+        self.search.spare_blocks = Block.array([], branch.longest + 2)  # type: ignore[assignment]
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.search.gathered.data) + len(self.search.arena.block) <= MOST_IDLE_BYTES
+
+    def run(self, leaders: range, part: int, parts: int) -> tuple[Found, int]:
+        search, report = self.search, self.report
+        nodes: Any = search.nodes
+        nodes.owners[0].next, nodes.owners[0].last = leaders.start, leaders.stop
+        nodes.copy_owners()
+        search.part, search.parts, search.visited = part, parts, 0
+        if report.query.visit:
+            report.query.visit.leaders(search, self.branch, report)
+        else:
+            kernels.search_leaders(search)
+        return report.finish(), search.visited
 
 
 def search_group(
@@ -76,24 +111,20 @@ def search_group(
     leaders: range,
     part: int,
     parts: int,
+    idle: list[Searcher],
 ) -> tuple[Found, int]:
-    """The pieces are ready to be searched: blocks of baskets, or the counts of all sets."""
-    branch: Branch = shared.get()
-    loaded, report = [piece.get() for piece in pieces], Report(context, query, branch.longest)
-    root: dict[str, Any] = {"next": leaders.start, "last": leaders.stop}
-    if isinstance(known := loaded[0], Counted):
-        root |= {"form": COUNTED, "partner_starts": known.starts, "partners": known.partners}
-        search = new_search(context, branch, report, **root)
-        search.counted, search.words = known.slots, known.words
+    """`idle` is one list for all tasks with these pieces, where they share a process."""
+    searcher = None
+    with contextlib.suppress(IndexError):
+        searcher = idle.pop()
+    if searcher and searcher.report.query is query:
+        searcher.report.start(context)
     else:
-        blocks = Block.array([indexed.block() for indexed in loaded])
-        search = new_search(context, branch, report, blocks=blocks, **root)
-    search.part, search.parts = part, parts
-    if query.visit:
-        query.visit.leaders(search, branch, report)
-    else:
-        kernels.search_leaders(search, Block.array([], branch.longest + 2))
-    return report.finish(), search.visited
+        searcher = Searcher(context, shared.get(), query, [piece.get() for piece in pieces])
+    result = searcher.run(leaders, part, parts)
+    if searcher.is_small:
+        idle.append(searcher)
+    return result
 
 
 def search_shuffled(
@@ -113,11 +144,11 @@ def search_shuffled(
 
     blocks: list[Handle] = list(context.map(indexed, evenly(pieces, context.cores)))
     if context.cores == 1:
-        return search_group(context, shared, query, blocks, leaders, part, parts)
-    found, visited = [], 0
+        return search_group(context, shared, query, blocks, leaders, part, parts, [])
+    found, visited, idle = [], 0, list[Searcher]()
     with on_own_cores(context, sys.maxsize // context.cores) as run:
         calls = (
-            (shared, query, blocks, own.leaders, part * own.parts + at, parts * own.parts)
+            (shared, query, blocks, own.leaders, part * own.parts + at, parts * own.parts, idle)
             for own in plan_groups(run, leaders, 0 * costs.get(), costs.get(), False)
             for at in range(own.parts)
         )

@@ -1,10 +1,11 @@
 """Blocks of baskets: rows of codes with an occurrence list for each code, or merged words."""
 
-from basketry.native.kernels.filtering import lanes_left
+from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.hashing import GOLDEN
 from basketry.native.kernels.memory import Buffer, clear, ints_in
 from basketry.native.language import (
     INT_LANES,
+    LONG_LANES,
     Ints,
     Longs,
     drop_lowest,
@@ -13,6 +14,7 @@ from basketry.native.language import (
     lanes_below,
     lanes_equal,
     load,
+    low_bits,
     lowest_bit,
     shift_down,
 )
@@ -20,6 +22,7 @@ from basketry.native.struct import Struct
 
 END = 0  # ends a row; the code of a candidate is its position plus one
 WORD_BITS = 64
+ROWS_AHEAD = 64  # enough to cover a load from main memory
 
 
 class Block(Struct):
@@ -34,6 +37,11 @@ class Block(Struct):
     words: Longs
     weights: Ints
     size: int  # how many words
+
+
+def row_ahead(occurrences: Ints, at: int) -> int:
+    """Where the row starts that is worth prefetching at an occurrence."""
+    return occurrences[min(at + ROWS_AHEAD, len(occurrences) - 1)]
 
 
 def lanes_listed(block: Block, at: int, size: int, codes: int) -> int:
@@ -83,21 +91,32 @@ def rows_to_words(rows: Ints, words: Longs, weights: Ints) -> int:
     return size
 
 
+def append_words(source: Block, at: int, lanes: int, words: Longs, weights: Ints, size: int) -> int:
+    """Append the marked ones among `INT_LANES` words from `at` on; return the new size."""
+    append_lanes(weights, size, load(source.weights, at), lanes)
+    size = append_lanes(words, size, load(source.words, at), lanes & low_bits(LONG_LANES))
+    return append_lanes(words, size, load(source.words, at + LONG_LANES), lanes >> LONG_LANES)
+
+
 def merge_words(words: Longs, weights: Ints, used: int, key: int, seen: Buffer, to: Block) -> int:
     """Merge words that agree under `key`, and drop those without a pair; return how many are left.
 
-    The hash table is neither cleared nor probed: a missed merge costs time, not correctness.
+    The hash table is neither cleared nor probed: a missed merge costs time, not correctness. The
+    gaps are closed afterwards, so that no word waits for the one before it.
     """
     shift = 62 - highest_bit(len(words) | 1)
-    slots, size = ints_in(seen, 1 << 64 - shift), 0
+    slots, merged, sums, size = ints_in(seen, 1 << 64 - shift), to.words, to.weights, 0
     for at in range(len(words)):
         word = extract_bits(words[at], used)
         slot = shift_down((word & key) * GOLDEN, shift)
-        to.words[size], to.weights[size] = word, 0
-        place = min(slots[slot], size)
-        place = place if (to.words[place] ^ word) & key == 0 else size
-        to.words[place] &= word
-        to.weights[place] += weights[at]
+        merged[at], sums[at] = word, 0
+        place = min(slots[slot], at)
+        place = place if (merged[place] ^ word) & key == 0 else at
+        if key != -1:
+            merged[place] &= word
+        sums[place] += weights[at] * (drop_lowest(word) != 0)
         slots[slot] = place
-        size += (place == size) & (drop_lowest(word) != 0)
+    for at in range(0, len(words), INT_LANES):
+        lanes = lanes_left(at, len(words)) & ~lanes_equal(load(sums, at), 0)
+        size = append_words(to, at, lanes, merged, sums, size)
     return size

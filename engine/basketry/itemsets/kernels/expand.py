@@ -1,10 +1,12 @@
 """Writing families out as sets, straight into Arrow's buffers."""
 
+import numpy as np
+
 from basketry.data.kernels.shards import take_lists
-from basketry.itemsets.kernels.families import HEADER, copy_items
+from basketry.itemsets.kernels.families import HEADER, copy_items, next_subset
 from basketry.native.kernel import kernel
 from basketry.native.kernels.filtering import append_lanes
-from basketry.native.kernels.memory import Buffer, ints_in, longs_in
+from basketry.native.kernels.memory import Buffer, longs_in
 from basketry.native.kernels.sorting import sort_distinct
 from basketry.native.language import (
     INT_LANES,
@@ -17,6 +19,7 @@ from basketry.native.language import (
     load,
     low_bits,
     popcount,
+    reinterpret,
     store,
     zeros,
 )
@@ -33,9 +36,7 @@ class Expansion(Struct):
     items: Longs  # with a vector to spare
     counts: Longs
     rows: int
-    unsorted: Buffer
-    ordered: Buffer
-    needs: Buffer
+    scratch: Buffer
 
 
 @kernel
@@ -67,27 +68,24 @@ def write_short_set(ids: Ints, length: int, count: int, out: Expansion) -> None:
 def write_family(ids: Ints, fixed: int, optional: int, count: int, out: Expansion) -> None:
     """Subsets of the optional items come in the order of their masks."""
     length = fixed + optional
-    unsorted, ordered = ints_in(out.unsorted, length), ints_in(out.ordered, length)
+    room = length + INT_LANES
+    needs = longs_in(out.scratch, 3 * room)  # the mask bit that each item needs
+    values, unsorted = needs[room:], reinterpret(needs[2 * room :], np.int32)
+    ordered = unsorted[room:]
     copy_items(ids, length, unsorted, 0)
     sort_distinct(unsorted, ordered, length, INT_LANES)
-    needs = longs_in(out.needs, 2 * length + LONG_LANES)  # the mask bit that each item needs
-    values = needs[length + LONG_LANES :]
     store(needs, length, add_where(zeros(needs), -1, -1))  # lanes past the last item stay out
     for at in range(length):
         needs[at] = bit_among(ordered[at], ids[fixed:], optional)
         values[at] = out.values[ordered[at]]
-    mask = 0
+    end = out.offsets[out.rows]
+    mask = next_subset(0, fixed, optional, out.min_length, out.max_length)
     while mask < 1 << optional:
-        if fixed + popcount(mask) > out.max_length:
-            mask += mask & -mask  # the masks in between only add items
-            continue
-        if fixed + popcount(mask) >= out.min_length:
-            end = out.offsets[out.rows]
-            for at in range(0, length, LONG_LANES):
-                lanes = lanes_equal(load(needs, at) & ~mask, 0)
-                end = append_lanes(out.items, end, load(values, at), lanes)
-            close_set(out, end, count)
-        mask += 1
+        for at in range(0, length, LONG_LANES):
+            lanes = lanes_equal(load(needs, at) & ~mask, 0)
+            end = append_lanes(out.items, end, load(values, at), lanes)
+        close_set(out, end, count)
+        mask = next_subset(mask + 1, fixed, optional, out.min_length, out.max_length)
 
 
 def bit_among(item: int, ids: Ints, length: int) -> int:

@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.native.kernels.memory import Buffer, ints_in, longs_in
-from basketry.native.language import INT_LANES, Ints, Longs, ask_host, highest_bit, load, store
+from basketry.native.language import (
+    INT_LANES,
+    Ints,
+    Longs,
+    ask_host,
+    highest_bit,
+    load,
+    popcount,
+    store,
+)
 from basketry.native.struct import Struct
 
 HEADER = 3
@@ -66,8 +75,7 @@ class Collector(Struct):
     rank: int
     held: int
 
-    def __init__(self, deliver: Callable[[Families], None], **fields: object) -> None:
-        super().__init__(**fields)
+    def deliver_to(self, deliver: Callable[[Families], None]) -> None:
         self.deliver = deliver
 
     def serve(self, request: int) -> None:
@@ -131,6 +139,18 @@ def family_size(out: Collector, fixed: int, optional: int) -> tuple[int, int]:
             entries += ways * (fixed + chosen)
         ways = ways * (optional - chosen) // (chosen + 1)
     return rows, entries
+
+
+def next_subset(mask: int, fixed: int, optional: int, min_length: int, max_length: int) -> int:
+    """From `mask` on, the first subset of the optional items that gives a set of a fit length."""
+    while mask < 1 << optional:
+        if fixed + popcount(mask) > max_length:
+            mask += mask & -mask  # the masks in between only add items
+        elif fixed + popcount(mask) < min_length:
+            mask += 1
+        else:
+            break
+    return mask
 
 
 def band_of(count: int) -> int:

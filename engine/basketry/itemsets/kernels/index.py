@@ -5,6 +5,9 @@ leader share them, so looking up a subset of a frequent set is exact. An absent 
 a given present one with probability 2**-96.
 """
 
+import numpy as np
+
+from basketry.itemsets.kernels.families import HEADER, next_subset
 from basketry.native.kernel import kernel
 from basketry.native.kernels.hashing import GOLDEN, scramble
 from basketry.native.kernels.memory import Buffer, longs_in
@@ -13,6 +16,7 @@ from basketry.native.language import (
     Bytes,
     Ints,
     Longs,
+    drop_lowest,
     lanes_equal,
     load,
     low_bits,
@@ -23,7 +27,8 @@ from basketry.native.language import (
 from basketry.native.struct import Struct
 
 COUNT_BITS = 32
-PREFETCH_AHEAD = 16
+LAST_SLOT = 1 << LONG_LANES - 2  # of a line, as a lane's bit
+PREFETCH_AHEAD = 48
 BLOCK_SETS = 32
 
 
@@ -51,7 +56,7 @@ def draw_words(words: Longs) -> None:
         words[at] = scramble((at + 1) * GOLDEN) & ~low_bits(COUNT_BITS * (at & 1))
 
 
-def identify(index: Index, ids: Longs, skipped: int) -> tuple[int, int, int]:
+def identify(index: Index, ids: np.ndarray, skipped: int) -> tuple[int, int, int]:
     """The leader and key of a set without the positions whose bits are in `skipped`."""
     leader = key = check = 0
     for at in range(len(ids)):
@@ -70,20 +75,17 @@ def home_of(slots: Longs, key: int) -> int:
 
 def find(slots: Longs, key: int, check: int) -> int:
     """Where a key is, or the empty slot where it would go."""
-    at = home_of(slots, key)
+    home = home_of(slots, key)
+    line = load(slots, home)  # nearly every search ends here, where it takes no guess
+    at = home + (lowest_bit(lanes_equal(line, key) | lanes_equal(line, 0) | LAST_SLOT) & -2)
     while slots[at + 1] and (slots[at] != key or (slots[at + 1] ^ check) >> COUNT_BITS):
         at = at + 2 if at + 2 < len(slots) else 0
     return at
 
 
 def count_by_key(index: Index, leader: int, key: int, check: int) -> int:
-    """Nearly every key lies within one vector of its home, where finding it takes no guess."""
     slots = index.tables[leader].slots
-    home = home_of(slots, key)
-    at = home + (lowest_bit(lanes_equal(load(slots, home), key)) & LONG_LANES - 2)
-    if slots[at] != key or (slots[at + 1] ^ check) >> COUNT_BITS:
-        at = find(slots, key, check)
-    return slots[at + 1] & low_bits(COUNT_BITS)
+    return slots[find(slots, key, check) + 1] & low_bits(COUNT_BITS)
 
 
 def leaders_and_key(index: Index, ids: Longs) -> tuple[int, int, int, int]:
@@ -136,6 +138,26 @@ def identify_sets(index: Index, sets: Sets, leaders: Ints, entries: Longs) -> No
     for row in range(len(sets.counts)):
         leaders[row], entries[2 * row], check = identify(index, members(sets, row), 0)
         entries[2 * row + 1] = check | sets.counts[row]
+
+
+@kernel
+def identify_families(
+    index: Index, records: Ints, min_length: int, max_length: int, leaders: Ints, entries: Longs
+) -> None:
+    """The same without writing the sets out: each has its predecessor's key, with a few changes."""
+    at = row = 0
+    while at < len(records):
+        count, fixed, optional = records[at], records[at + 1], records[at + 2]
+        leader, key, check = identify(index, records[at + HEADER : at + HEADER + fixed], 0)
+        spare, at = records[at + HEADER + fixed :], at + HEADER + fixed + optional
+        taken, mask = 0, next_subset(0, fixed, optional, min_length, max_length)
+        while mask < 1 << optional:
+            changed, taken = taken ^ mask, mask
+            while changed:
+                words = index.words[2 * spare[lowest_bit(changed)] :]
+                key, check, changed = key ^ words[0], check ^ words[1], drop_lowest(changed)
+            leaders[row], entries[2 * row], entries[2 * row + 1] = leader, key, check | count
+            row, mask = row + 1, next_subset(mask + 1, fixed, optional, min_length, max_length)
 
 
 @kernel

@@ -82,10 +82,25 @@ def fill_occurrences(block: Block, size: int, codes: int) -> None:
 
 
 @kernel
-def encode_words(rows: Ints, seen: Buffer, words: Longs, weights: Ints, block: Block) -> int:
-    """Fill the block with the rows as merged words; return how many."""
-    size = rows_to_words(rows, words, weights)
-    return merge_words(words[:size], weights, -1, -1, seen, block)
+def encode_baskets(offsets: Ints, items: Ints, bits: Longs, words: Longs, weights: Ints) -> int:
+    """Each basket as the word with its items' bits; return how many."""
+    for basket in range(len(offsets) - 1):
+        word = 0
+        for at in range(offsets[basket], offsets[basket + 1]):
+            word |= bits[items[at]]
+        words[basket], weights[basket] = word, 1
+    return len(offsets) - 1
+
+
+@kernel
+def encode_rows(rows: Ints, words: Longs, weights: Ints) -> int:
+    return rows_to_words(rows, words, weights)
+
+
+@kernel
+def fill_words(words: Longs, weights: Ints, seen: Buffer, block: Block) -> int:
+    """Merge the words into the block; return how many are left."""
+    return merge_words(words, weights, -1, -1, seen, block)
 
 
 @kernel

@@ -6,7 +6,13 @@ in which the END before each row holds, as its value, what the node's set is wor
 """
 
 from basketry.itemsets.kernels.ancestry import Family, are_related
-from basketry.itemsets.kernels.blocks import END, Block, count_occurrences, list_occurrences
+from basketry.itemsets.kernels.blocks import (
+    END,
+    Block,
+    count_occurrences,
+    list_occurrences,
+    row_ahead,
+)
 from basketry.native.kernel import kernel
 from basketry.native.kernels.memory import (
     Arena,
@@ -22,7 +28,6 @@ from basketry.native.kernels.sorting import sort_distinct
 from basketry.native.language import INT_LANES, Ints, Longs, prefetch
 from basketry.native.struct import Struct
 
-PREFETCH_AHEAD = 8
 
 
 class Level(Struct):
@@ -145,7 +150,7 @@ def project(search: ValueSearch, level: Level, chosen: int, child: Level) -> boo
 def bound_locally(search: ValueSearch, block: Block, code: int, seen: int) -> int:
     rows, values, starts = block.rows, block.values, rows_with(block, code)
     for row in range(len(starts)):
-        ahead = starts[min(row + PREFETCH_AHEAD, len(starts) - 1)]
+        ahead = row_ahead(starts, row)
         prefetch(rows, ahead)
         prefetch(values, ahead)
         start = end = starts[row]

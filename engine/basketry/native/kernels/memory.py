@@ -8,6 +8,7 @@ from basketry.common import arrays
 from basketry.native.language import VECTOR_BYTES, Bytes, Ints, Longs, ask_host, reinterpret
 from basketry.native.struct import Struct
 from basketry_workers import Context
+from basketry_workers.pool import Stopped
 
 # Every array ends in this much slack, so that a vector may start at its last element.
 SLACK = 2 * VECTOR_BYTES
@@ -68,10 +69,9 @@ class Stop(Struct):
 
     def __init__(self, context: Context) -> None:
         super().__init__(flag=np.frombuffer(context.stop_flag, np.int64))
-        self.context = context
 
     def serve(self, request: int) -> None:
-        self.context.raise_if_stopped()
+        raise Stopped
 
 
 def poll(stop: Stop) -> None:

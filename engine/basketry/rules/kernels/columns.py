@@ -4,7 +4,15 @@ from basketry.itemsets.kernels.families import copy_items
 from basketry.itemsets.kernels.index import Sets, members
 from basketry.native.kernel import kernel
 from basketry.native.kernels.memory import longs_in
-from basketry.native.language import LONG_LANES, Ints, Longs, drop_lowest, low_bits, lowest_bit
+from basketry.native.language import (
+    LONG_LANES,
+    Ints,
+    Longs,
+    drop_lowest,
+    low_bits,
+    lowest_bit,
+    prefetch,
+)
 from basketry.native.struct import Struct
 from basketry.rules.kernels.splitting import RuleSearch, count_of_side
 
@@ -34,6 +42,7 @@ def write_columns(
         ids, own = members(sets, row), entries[sets.offsets[row] - base :]
         counts[rule], left.counts[rule] = sets.counts[row], splits[2 * rule] & low_bits(32)
         right.counts[rule] = count_of_side(search, ids, positions)
+        prefetch(left.items, left_end + 32 * LONG_LANES)
         start = 0  # copying too much, but as much each time, keeps the loops predictable
         while positions:
             gap, positions = lowest_bit(positions), drop_lowest(positions)

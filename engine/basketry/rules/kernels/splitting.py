@@ -133,7 +133,7 @@ def those_passing(
 
 def least_unsure_count(search: RuleSearch, count: int) -> int:
     """The lowest antecedent count that fails, by the one division that defines confidence."""
-    near = int(min(count / search.min_confidence, 1 << COUNT_BITS))
+    near = int(min(count * (1 / search.min_confidence), 1 << COUNT_BITS))
     passing = confidence(count, near) >= search.min_confidence
     return near + passing + (confidence(count, near + 1) >= search.min_confidence)
 

@@ -155,15 +155,19 @@ def gather_words_from_columns(
     """Turn the chosen candidate's rows into words, in which bit i is the child's candidate i."""
     words, weights = longs_in(search.gathered, rows), ints_in(search.gathered_weights, rows)
     for row in range(rows):
-        words[row], weights[row] = 0, 1
-    filled = 0
+        weights[row] = 1
+    packed, filled = search.found, 0
     for layer in range(node.height):
         source = node.columns[layer * node.stride :]
         for at in range(child.candidates):
-            packed = extract_bits(source[position_of(search.picks[at])], source[chosen])
-            while packed:
-                words[filled + lowest_bit(packed)] |= 1 << at
-                packed = drop_lowest(packed)
+            packed[at] = extract_bits(source[position_of(search.picks[at])], source[chosen])
+        for row in range(0, popcount(source[chosen]), 2 * LONG_LANES):
+            low = high = zeros(words)
+            for at in range(child.candidates):
+                low = add_where(low, packed[at] >> row, 1 << at)
+                high = add_where(high, packed[at] >> row + LONG_LANES, 1 << at)
+            store(words, filled + row, low)
+            store(words, filled + row + LONG_LANES, high)
         filled += popcount(source[chosen])
     search.gathered_size = rows
 

@@ -17,9 +17,8 @@ from basketry.native.struct import Struct
 ROWS, COLUMNS, WORDS, TABLE, COUNTED = range(5)
 
 FIELD = (1 << 31) - 1
-UNCLOSED = (
-    -1
-)  # in place of a number of picks: one that is not open is in all of the child's baskets
+# In place of a number of picks: one that is not open is in all of the child's baskets.
+UNCLOSED = -1
 
 
 class Node(Struct):
@@ -60,6 +59,7 @@ class Search(Struct):
     stop: Stop
     arena: Arena
     nodes: list[Node]
+    spare_blocks: list[Block]  # one for each depth
     path: Ints
     perfect: Ints
     family: Family

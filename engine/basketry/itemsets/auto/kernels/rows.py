@@ -10,6 +10,7 @@ from basketry.itemsets.kernels.blocks import (
     Block,
     count_occurrences,
     list_occurrences,
+    row_ahead,
 )
 from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.memory import ints_in, take_ints
@@ -29,8 +30,6 @@ from basketry.native.language import (
     store,
     zeros,
 )
-
-PREFETCH_AHEAD = 16  # rows: enough to cover a load from main memory
 
 
 def count_in_rows(search: Search, node: Node, chosen: int) -> int:
@@ -55,7 +54,7 @@ def gather_rows(search: Search, block: Block, code: int, until: int, size: int) 
     rows, occurrences = block.rows, block.occurrences
     first, last = block.starts[code - block.first_code], block.starts[code - block.first_code + 1]
     for occurrence in range(first, last):
-        ahead = occurrences[occurrence + PREFETCH_AHEAD]
+        ahead = row_ahead(occurrences, occurrence)
         prefetch(rows, ahead)
         prefetch(rows, ahead + INT_LANES - 1)  # a vector spans two cache lines
         size = copy_row(rows, occurrences[occurrence], until, room_for_row(search, size), size)

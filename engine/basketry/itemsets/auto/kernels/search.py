@@ -1,10 +1,17 @@
 """The `auto` miner: one depth-first search for all, closed and maximal sets and generators."""
 
 from basketry.itemsets.auto.kernels.forms import count_candidates, frequent_run, project
-from basketry.itemsets.auto.kernels.node import UNCLOSED, Node, Search, count_of, position_of
+from basketry.itemsets.auto.kernels.node import (
+    FIELD,
+    UNCLOSED,
+    Node,
+    Search,
+    count_of,
+    pick,
+    position_of,
+)
 from basketry.itemsets.auto.kernels.rows import pick_by_scanning
 from basketry.itemsets.kernels.ancestry import are_related
-from basketry.itemsets.kernels.blocks import Block
 from basketry.itemsets.kernels.families import (
     ALL,
     COUNT,
@@ -15,13 +22,14 @@ from basketry.itemsets.kernels.families import (
     report,
 )
 from basketry.native.kernel import kernel
+from basketry.native.kernels.filtering import append_lanes
 from basketry.native.kernels.memory import poll, take_ints
 from basketry.native.kernels.sorting import sort_distinct
-from basketry.native.language import LONG_LANES
+from basketry.native.language import LONG_LANES, lanes_below, load, low_bits
 
 
 @kernel
-def search_leaders(search: Search, spare_blocks: list[Block]) -> None:
+def search_leaders(search: Search) -> None:
     """Report every set below the children `next..last` of the first node."""
     depth = 0
     while depth >= 0:
@@ -37,7 +45,7 @@ def search_leaders(search: Search, spare_blocks: list[Block]) -> None:
         if depth == 0 and len(search.floors):
             search.out.min_count = search.floors[node.items[chosen]]
         child = search.nodes[depth + 1]
-        child.blocks = spare_blocks[depth : depth + 1]
+        child.blocks = search.spare_blocks[depth : depth + 1]
         if visit(search, node, chosen, child, depth == 0 and search.parts > 1):
             depth += 1
         else:
@@ -131,18 +139,21 @@ def take_closure(search: Search, node: Node, chosen: int, child: Node, found: in
 
     False if the closure of every set below holds an item that is not open.
     """
-    picks, shut_picks, path, fixed = search.found, search.shut, search.path, child.fixed
-    kept = shut = 0
-    for at in range(found):
-        picked = picks[at]
-        position, is_perfect = position_of(picked), count_of(picked) == child.count
-        if is_perfect & (position > chosen):
+    picks, joining, imperfect = search.found, search.picks, pick(child.count - 1, 0)
+    kept = shut = joined = 0
+    for at in range(0, found, LONG_LANES):
+        picked, lanes = load(picks, at), low_bits(min(LONG_LANES, found - at))
+        before = lanes & lanes_below(picked & FIELD, chosen)
+        after = lanes & ~lanes_below(picked & FIELD, chosen + 1)
+        perfect = lanes_below(picked, imperfect)
+        if perfect & after:
             return False
-        picks[kept], shut_picks[shut], path[fixed] = picked, picked, node.items[position]
-        fixed += is_perfect & (position < chosen)
-        kept += (position < chosen) & (not is_perfect)
-        shut += position > chosen
-    child.fixed, child.open, child.candidates = fixed, kept, kept + shut
+        joined = append_lanes(joining, joined, picked, before & perfect)
+        kept = append_lanes(picks, kept, picked, before & ~perfect)
+        shut = append_lanes(search.shut, shut, picked, after)
+    for at in range(joined):
+        search.path[child.fixed + at] = node.items[position_of(joining[at])]
+    child.fixed, child.open, child.candidates = child.fixed + joined, kept, kept + shut
     return True
 
 

@@ -1,9 +1,9 @@
 """The form for dense data: each basket is the word V = Σ 2^x, and equal words share a weight."""
 
 from basketry.itemsets.auto.kernels.node import Node, Search, pick, position_of, reach
-from basketry.itemsets.kernels.blocks import Block, merge_words, rows_to_words
+from basketry.itemsets.kernels.blocks import Block, append_words, merge_words, rows_to_words
 from basketry.itemsets.kernels.families import CLOSED
-from basketry.native.kernels.filtering import append_lanes, lanes_left
+from basketry.native.kernels.filtering import lanes_left
 from basketry.native.kernels.memory import ints_in, longs_in, take_ints, take_longs
 from basketry.native.language import (
     INT_LANES,
@@ -14,7 +14,6 @@ from basketry.native.language import (
     extract_bits,
     lanes_equal,
     load,
-    low_bits,
     lowest_bit,
     store,
     zeros,
@@ -45,10 +44,7 @@ def gather_words(search: Search, block: Block, bit: int, size: int) -> int:
     for at in range(0, block.size, INT_LANES):
         low, high = load(block.words, at), load(block.words, at + LONG_LANES)
         without = lanes_equal(low & bit, 0) | lanes_equal(high & bit, 0) << LONG_LANES
-        lanes = lanes_left(at, block.size) & ~without
-        append_lanes(weights, size, load(block.weights, at), lanes)
-        size = append_lanes(words, size, low, lanes & low_bits(LONG_LANES))
-        size = append_lanes(words, size, high, lanes >> LONG_LANES)
+        size = append_words(block, at, lanes_left(at, block.size) & ~without, words, weights, size)
     return size
 
 
