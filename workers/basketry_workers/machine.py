@@ -29,7 +29,10 @@ def usable_memory() -> int:
 
 
 def resident_memory() -> int:
-    return psutil.Process().memory_info().rss
+    return _process(os.getpid()).memory_info().rss
+
+
+_process = functools.lru_cache(1)(psutil.Process)
 
 
 def trim_heap() -> None:
@@ -56,9 +59,10 @@ def small_pages() -> Iterator[None]:
 
 
 def peak_memory() -> int:
-    status = Path("/proc/self/status")  # on Linux, `getrusage` also counts the parent process
-    if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
-        return 1024 * int(peak[1])
+    # On Linux, `getrusage` also counts the parent process.
+    with contextlib.suppress(OSError), open("/proc/self/status", "rb", 0) as status:
+        if peak := re.search(rb"VmHWM:\s*(\d+)", status.read()):
+            return 1024 * int(peak[1])
     if not psutil.POSIX:
         return int(psutil.Process().memory_info().peak_wset)  # type: ignore[attr-defined]
     import resource

@@ -165,7 +165,8 @@ def as_integers_if_all_are(text: pa.Array) -> pa.Array:
 
 
 def as_text(labels: pa.Array) -> pa.Array:
-    return pc.utf8_ltrim(labels.cast(pa.string()), INTEGER_MARK)
+    text = labels.cast(pa.string())
+    return text if pa.types.is_integer(labels.type) else pc.utf8_ltrim(text, INTEGER_MARK)
 
 
 def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -38,6 +38,13 @@ class PlainSets(NamedTuple):
     def for_kernel(self) -> Sets:
         return Sets(offsets=self.offsets, items=self.items, counts=self.counts)
 
+    def between(self, start: int, stop: int) -> "PlainSets":
+        """Their offsets do not start at zero."""
+        values = None if self.values is None else self.values[start:stop]
+        return PlainSets(
+            self.offsets[start : stop + 1], self.items, self.counts[start:stop], values
+        )
+
     def only(self, kept: np.ndarray) -> "PlainSets":
         if kept.all():
             return self
@@ -60,18 +67,24 @@ class PlainSets(NamedTuple):
         return np.diff(arrays.offsets_of(marked[self.items])[self.offsets])
 
 
-def expand(families: Families | PlainSets, values: np.ndarray) -> PlainSets:
+def expand(
+    families: Families | PlainSets, values: np.ndarray, rows: range | None = None
+) -> PlainSets:
     """The sets of a chunk, with `values[id]` for each item."""
+    start, stop = (0, families.rows) if rows is None else (rows.start, rows.stop)
     if isinstance(families, PlainSets):
-        return families._replace(items=values[families.items])
+        sets = families._replace(items=values[families.items])
+        return sets if rows is None else sets.between(start, stop)
     offsets = arrays.empty(families.rows + 1, np.int32)
     counts = arrays.empty(families.rows, np.int64)
     items = padded(families.entries, np.int64)
     out = Expansion(offsets=offsets, items=items, counts=counts, values=values)
     out.min_length, out.max_length = families.min_length, families.max_length
-    out.scratch = Buffer()
+    out.start, out.stop, out.scratch = start, stop, Buffer()
     expand_families(families.records, families.size, out)
-    return PlainSets(offsets, items[: families.entries], counts, families.worth)
+    worth = None if families.worth is None else families.worth[out.skipped :]
+    sets = PlainSets(offsets, items[: families.entries], counts, worth)
+    return sets if rows is None else sets.between(start - out.skipped, stop - out.skipped)
 
 
 def chunks_of(miner: Miner) -> Iterator[Chunk]:

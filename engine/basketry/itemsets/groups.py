@@ -15,6 +15,7 @@ from basketry_workers import Context, Handle, Wide
 LEAST_TASK_COST = 1_200_000  # a smaller task spends its time in Python
 TASKS_PER_WORKER = 4  # estimates are rough, so the pool needs spare tasks to balance with
 MOST_SPARE_TASKS = 4  # more for each of many workers, unless each group must be sent its baskets
+MOST_TAPER = 4
 BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists
 MOST_ENTRIES = 2**30  # offsets into a group's rows are 32-bit
 LEAST_PIECE_ENTRIES = 20_000  # a smaller piece costs the driver more than it costs to cut
@@ -52,15 +53,21 @@ def plan_groups(
     workers, capacity = max(1, run.pool.workers // crew), most_entries(run)
     spare = 0 if is_shuffled else min(MOST_SPARE_TASKS, workers // 3)
     tasks = workers * (TASKS_PER_WORKER + spare)
-    target = max(LEAST_TASK_COST * crew, costs.sum() / tasks)
+    least = LEAST_TASK_COST * (crew if workers > 1 else crew * TASKS_PER_WORKER)
+    target = max(least, costs.sum() / tasks)
+    # Where tasks are cheap, the last ones are smaller, so that all workers end together.
+    is_tapered = workers > 1 and run.pool.shares_memory and not is_shuffled
+    smallest = max(least, target / MOST_TAPER) if is_tapered else target
     cost_before = np.concatenate([[0], np.cumsum(costs)])
     room = most_entries(run, crew)  # a leader that is too big for one core fills it, to be alone
     loads = np.where(volumes > capacity, room + 1, volumes * is_shuffled)
     volume_before = np.concatenate([[0], np.cumsum(loads)])
     groups, first = [], 0
     while first < len(costs):
-        by_cost = np.searchsorted(cost_before, cost_before[first] + target, "right")
-        by_volume = np.searchsorted(volume_before, volume_before[first] + room, "right")
+        rest = (cost_before[-1] - cost_before[first]) / (2 * workers)
+        goal = min(target, max(smallest, rest))
+        by_cost = cost_before.searchsorted(cost_before[first] + goal, "right")
+        by_volume = volume_before.searchsorted(volume_before[first] + room, "right")
         last = max(first + 1, int(min(by_cost, by_volume)) - 1)
         # Each part gathers the leader again, so only a leader that would hold up the run is split.
         parts = 1 if workers == 1 else math.ceil(costs[first] / (target * tasks / workers / 2))

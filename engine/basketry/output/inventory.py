@@ -17,7 +17,9 @@ def with_inventory(schema: pa.Schema, data: Dataset, excluded: np.ndarray) -> pa
     counts = np.where(excluded, 0, data.counts)
     most = min(MOST_ITEMS, MOST_BYTES * len(counts) // max(1, data.labels.nbytes))
     kept = counts > (np.partition(counts, -most - 1)[-most - 1] if most < len(counts) else 0)
-    labels = pc.replace_substring(as_text(arrays.take(data.labels, kept)), JOINT, " ")
+    labels = as_text(data.labels if kept.all() else arrays.take(data.labels, kept))
+    if ord(JOINT) in arrays.text_parts(labels)[1]:
+        labels = pc.replace_substring(labels, JOINT, " ")
     ends, joint = np.array([0, len(labels)], np.int32), arrays.text_scalar(JOINT)
     columns = labels, arrays.from_numpy(counts[kept]).cast(pa.string())
     texts = (pc.binary_join(arrays.list_array(ends, own), joint)[0].as_py() for own in columns)

@@ -71,6 +71,8 @@ def renamed(
     keys = label_rules.as_integers_if_all_are(keys) if plan.is_untyped else keys
     spellings = [Tally(keys, data.counts, as_text(written))] if options.ignore_case else []
     known = reader.spellings.merged()  # descriptions and stored labels, which outweigh those
+    if not len(known.counts):
+        return keys, Tally.merged(spellings)
     places = arrays.positions_in(as_text(known.values), as_text(data.keys))
     if (is_kept := np.append(~is_renamed, False)[places]).any():
         counts = known.counts[is_kept] * (data.entries + 1.0)

@@ -67,14 +67,9 @@ def _sets_among(chunks: list[Handle], own: range, ids: np.ndarray) -> Iterator[P
     first = 0
     for chunk in chunks:
         given = chunk.get()
-        size = given.rows
-        start, stop, first = max(0, own.start - first), min(size, own.stop - first), first + size
-        if start < stop:
-            offsets, items, counts, values = (
-                given if isinstance(given, PlainSets) else expand(given, ids)
-            )
-            values = None if values is None else values[start:stop]
-            yield PlainSets(offsets[start : stop + 1], items, counts[start:stop], values)
+        if rows := range(max(0, own.start - first), min(given.rows, own.stop - first)):
+            yield expand(given, ids, rows)
+        first += given.rows
 
 
 def new_search(context: Context, plan: RulePlan) -> RuleSearch:

@@ -41,8 +41,15 @@ def trimming(store: Store, room: int, has_budget: bool) -> Iterator[None]:
             give_back()
             own.next = time.monotonic() + BETWEEN_TRIMS_SECONDS
 
-    store.trim = trim
-    threading.Thread(target=watch, daemon=True).start()
+    def start_watching() -> None:
+        """Not in a short run, for which a thread is a real cost."""
+        if time.monotonic() >= first_look and unstarted.acquire(blocking=False):
+            store.trim = trim
+            threading.Thread(target=watch, daemon=True).start()
+
+    first_look = 0 if has_budget else time.monotonic() + LOOSE_SECONDS
+    store.trim, unstarted = start_watching, threading.Lock()
+    start_watching()
     try:
         with (
             machine.small_pages() if has_budget and room < SMALL_ROOM else contextlib.nullcontext()

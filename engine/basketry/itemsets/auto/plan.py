@@ -9,7 +9,7 @@ import numpy as np
 
 from basketry.common import arrays
 from basketry.data.alphabet import Alphabet
-from basketry.data.dataset import Dataset
+from basketry.data.dataset import MOST_ITEMS, Dataset
 from basketry.itemsets.auto.merging import merged_counts
 from basketry.itemsets.auto.tasks import (
     Branch,
@@ -45,14 +45,15 @@ class Auto:
         self.run, self.data, self.alphabet, self.query = run, data, alphabet, query
         # The rarest item of a set leads it, so that a leader's baskets are few. Items that every
         # set must hold go last, so that they alone need to lead.
-        tier = np.zeros(len(alphabet), np.int8)
+        tier = np.zeros(len(alphabet), np.int64)
         tier[query.focus], tier[query.required], tier[query.barred] = 1, 1, 2
-        keys = [-alphabet.counts, tier]
         if alphabet.segments:
             self.query = _by_floors(query, alphabet, leads=tier == bool(len(query.focus)))
             tier[query.last] = 1
-            keys.append(alphabet.segment_of)
-        self.order = np.lexsort(keys).astype(np.int32)
+        keys = np.sort((tier << 31 | NEVER - alphabet.counts) * MOST_ITEMS + alphabet.ids)
+        self.order = (keys & MOST_ITEMS - 1).astype(np.int32)
+        if alphabet.segments:
+            self.order = self.order[np.argsort(alphabet.segment_of[self.order], kind="stable")]
         self.precedence = np.empty_like(self.order)
         self.precedence[self.order] = alphabet.ids
         self.visited = 0
@@ -162,7 +163,7 @@ class Auto:
         before = np.arange(len(branch.items))
         depths = np.minimum(np.searchsorted(needed, branch.counts, "right"), before)
         depths = np.minimum(depths, min(self.query.max_length, DEEPEST_ESTIMATE) - 1)
-        return NODE_COST * 2.0**depths * np.minimum(before, branch.counts)
+        return np.ldexp(NODE_COST * np.minimum(before, branch.counts), depths.astype(np.int32))
 
 
 def _by_floors(query: Query, alphabet: Alphabet, leads: np.ndarray) -> Query:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from basketry.data.kernels.shards import take_lists
-from basketry.itemsets.kernels.families import HEADER, copy_items, next_subset
+from basketry.itemsets.kernels.families import HEADER, copy_items, family_size, next_subset
 from basketry.native.kernel import kernel
 from basketry.native.kernels.filtering import append_lanes
 from basketry.native.kernels.memory import Buffer, longs_in
@@ -35,6 +35,9 @@ class Expansion(Struct):
     offsets: Ints
     items: Longs  # with a vector to spare
     counts: Longs
+    start: int  # the families that hold the sets from this one up to `stop` are written
+    stop: int
+    skipped: int  # sets, of the families before those
     rows: int
     scratch: Buffer
 
@@ -42,10 +45,13 @@ class Expansion(Struct):
 @kernel
 def expand_families(records: Ints, size: int, out: Expansion) -> None:
     at = out.offsets[0] = 0
-    while at < size:
+    while at < size and out.skipped + out.rows < out.stop:
         count, fixed, optional = records[at], records[at + 1], records[at + 2]
         at += HEADER
-        if optional == 0 and fixed <= INT_LANES:
+        rows = 0 if out.rows else family_size(out, fixed, optional)[0]
+        if not out.rows and out.skipped + rows <= out.start:
+            out.skipped += rows
+        elif optional == 0 and fixed <= INT_LANES:
             write_short_set(records[at:], fixed, count, out)
         else:
             write_family(records[at:], fixed, optional, count, out)

@@ -5,7 +5,7 @@ extensions). All its sets have one count. A record is `count, fixed, optional, i
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -127,8 +127,8 @@ def count_families(out: Collector, fixed: int, optional: int, families: int) -> 
     longs_in(out.spectrum, (fixed + 1) * out.spectrum_width)[at] += families
 
 
-def family_size(out: Collector, fixed: int, optional: int) -> tuple[int, int]:
-    """How many of a family's sets are within the length limits, and their items in all."""
+def family_size(out: Any, fixed: int, optional: int) -> tuple[int, int]:
+    """How many of a family's sets are within a struct's length limits, and their items in all."""
     if fixed >= out.min_length and fixed + optional <= out.max_length:
         return 1 << optional, (2 * fixed + optional << optional) >> 1
     rows = entries = 0

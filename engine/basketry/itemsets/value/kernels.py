@@ -29,7 +29,6 @@ from basketry.native.language import INT_LANES, Ints, Longs, prefetch
 from basketry.native.struct import Struct
 
 
-
 class Level(Struct):
     """By candidate: its id, and with it the set's count, value and bound for what lies below."""
 

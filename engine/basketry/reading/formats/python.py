@@ -50,10 +50,10 @@ class Lists(NamedTuple):
 
 def _encoded(items: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """Small whole numbers are their own codes."""
-    if items.type == pa.int64() and len(items) and not items.null_count:
+    if items.type in (pa.int32(), pa.int64()) and len(items) and not items.null_count:
         values = arrays.to_numpy(items)
-        if (highest := int(values.view(np.uint64).max())) < len(values):
-            return values.astype(np.int32), arrays.from_numpy(np.arange(highest + 1))
+        if (highest := int(values.view(f"u{values.itemsize}").max())) < len(values):
+            return values.astype(np.int32, copy=False), arrays.from_numpy(np.arange(highest + 1))
     return distinct(items)
 
 

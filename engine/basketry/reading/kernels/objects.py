@@ -26,7 +26,7 @@ from basketry.native.struct import Struct
 MOST_TEXT = (1 << 31) - 1
 OTHER_TYPE, DONE, FULL = 0, 1, 2
 BYTES_PER_TEXT = 16
-AHEAD = 4  # baskets
+AHEAD = 8  # baskets
 
 
 class Interpreter(Struct):
@@ -50,21 +50,24 @@ class Flattened(Struct):
     rows: int
     offsets: Longs
     item_type: int
-    integers: Longs
+    lows: Ints  # the integers' halves. High ones start as zeros, and few are ever written
+    highs: Ints
+    is_wide: bool  # whether an integer is negative, or needs more than 31 bits
     text_offsets: Ints
     text: Bytes
     answer: Longs  # where C functions put a second result
 
     def __init__(self, baskets: int, items: int, is_text: bool) -> None:
         super().__init__(offsets=np.zeros(baskets + 1, np.int64), answer=np.zeros(1, np.int64))
-        self.integers = arrays.empty(items * (not is_text) + 1, np.int64)
+        self.lows = arrays.empty(items * (not is_text) + 1, np.int32)
+        self.highs = np.zeros(len(self.lows), np.int32)
         self.text_offsets = np.zeros(items * is_text + 1, np.int32)
         self.text = arrays.empty(min(MOST_TEXT, BYTES_PER_TEXT * items * is_text + 1), np.uint8)
 
     def grow(self) -> None:
-        for name in ("text_offsets", "text") if self.item_type == id(str) else ("integers",):
-            old = getattr(self, name)
-            setattr(self, name, grown := arrays.empty(2 * len(old) + 1024, old.dtype))
+        for name in ("text_offsets", "text") if self.item_type == id(str) else ("lows", "highs"):
+            old, make = getattr(self, name), np.zeros if name == "highs" else arrays.empty
+            setattr(self, name, grown := make(2 * len(old) + 1024, old.dtype))
             grown[: len(old)] = old
 
     def items(self) -> Any:
@@ -72,7 +75,11 @@ class Flattened(Struct):
         size = self.offsets[self.rows]
         if self.item_type == id(str):
             return arrays.text_array(self.text_offsets[: size + 1], self.text)
-        return arrays.from_numpy(self.integers[:size])
+        if not self.is_wide:
+            return arrays.from_numpy(self.lows[:size])
+        halves = arrays.empty(2 * size, np.int32)
+        halves[0::2], halves[1::2] = self.lows[:size], self.highs[:size]
+        return arrays.from_numpy(halves.view(np.int64))
 
 
 @kernel_with_gil
@@ -122,19 +129,21 @@ def contents(python: Interpreter, sequence: int) -> Longs:
 
 
 def append_integers(python: Interpreter, items: Longs, size: int, out: Flattened) -> int:
-    if size + len(items) > len(out.integers):
+    if size + len(items) > len(out.lows):
         return FULL
-    integers = out.integers[size:]
+    lows = out.lows[size:]
     for at in range(len(items)):
         body = items[at] + python.header
         if type_of(python, items[at]) != python.int_type:
             return OTHER_TYPE
         if peek(body) == python.one_digit:
-            integers[at] = reinterpret(memory_at(body + 8, 4), np.int32)[0]
+            lows[at] = reinterpret(memory_at(body + 8, 4), np.int32)[0]
         else:
-            integers[at] = call_address(python.as_long, items[at], out.answer)
+            lows[at] = value = call_address(python.as_long, items[at], out.answer)
             if out.answer[0]:
                 return OTHER_TYPE
+            if value >> 31:
+                out.highs[size + at], out.is_wide = value >> 32, True
     return DONE
 
 
