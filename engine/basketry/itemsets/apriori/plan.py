@@ -141,7 +141,7 @@ def encoded(rows: Rows) -> Stored:
     codes = rows.codes[: rows.size]
     items = int(np.count_nonzero(codes))
     offsets = np.zeros(rows.size - items + 1, np.int32)
-    words, indexes = np.empty(items, np.int64), np.empty(items, np.int32)
+    words, indexes = padded(items, np.int64), padded(items, np.int32)
     size = bit_encoding.encode(
         codes, bit_encoding.Database(offsets=offsets, words=words, indexes=indexes)
     )

@@ -24,20 +24,16 @@ class Database(Struct):
 
 @kernel
 def encode(rows: Ints, database: Database) -> int:
-    """Encode sorted rows; return the number of words."""
-    size = transaction = 0
-    last_index = -1
+    """Encode sorted rows into arrays with a word to spare; return the number of words."""
+    size = transaction = word = 0
     for at in range(len(rows)):
-        x = rows[at] - 1
-        if rows[at] == END:
-            transaction, last_index = transaction + 1, -1
-            database.offsets[transaction] = size
-            continue
-        if x >> 6 != last_index:
-            last_index = x >> 6
-            database.words[size], database.indexes[size] = 0, last_index
-            size += 1
-        database.words[size - 1] |= 1 << (x & 63)
+        x, is_item = rows[at] - 1, rows[at] != END
+        word |= is_item << (x & 63)
+        database.words[size], database.indexes[size] = word, x >> 6
+        is_whole = (rows[at + is_item] - 1) >> 6 != x >> 6
+        size, word = size + is_whole, word * (not is_whole)
+        database.offsets[transaction + 1] = size
+        transaction += not is_item
     return size
 
 
@@ -47,7 +43,10 @@ def decode(database: Database, transaction: int, items: Ints) -> int:
 
 
 def decode_transaction(database: Database, transaction: int, items: Ints) -> int:
-    """Write each x of a transaction, the highest first, and return how many there are."""
+    """Write each x of a transaction, the highest first, and return how many there are.
+
+    `items` needs one element to spare.
+    """
     length = 0
     for at in range(database.offsets[transaction + 1] - 1, database.offsets[transaction] - 1, -1):
         value, base = database.words[at], 64 * database.indexes[at]
@@ -83,12 +82,17 @@ def most_significant_position(value: int) -> int:
 
 
 def logarithmic_decoding(value: int, base: int, items: Ints, length: int) -> int:
+    """Two steps at a time, since the test between them could not be predicted."""
     while value:
-        x = highest_bit(value)  # integer(log2(value)), without rounding
-        value -= 1 << x
-        items[length] = base + x
-        length += 1
+        value, length = logarithmic_step(value, base, items, length)
+        value, length = logarithmic_step(value, base, items, length)
     return length
+
+
+def logarithmic_step(value: int, base: int, items: Ints, length: int) -> tuple[int, int]:
+    x = highest_bit(value | 1)  # integer(log2(value)), without rounding
+    items[length] = base + x
+    return value & ~(1 << x), length + (value != 0)
 
 
 def read_transaction(database: Database, cursor: int, items: Ints) -> tuple[int, int]:

@@ -20,7 +20,6 @@ from basketry.native.language import (
     Longs,
     Word,
     add_where,
-    drop_lowest,
     extract_bits,
     gather,
     lane_numbers,
@@ -28,7 +27,6 @@ from basketry.native.language import (
     lanes_equal,
     load,
     low_bits,
-    lowest_bit,
     popcount,
     popcounts,
     shift_down,
@@ -41,7 +39,7 @@ from basketry.native.processor import FAST_PEXT
 def count_in_columns(search: Search, node: Node, chosen: int) -> int:
     """Find the candidates that are frequent together with one."""
     columns, stride, size = node.columns, node.stride, node.height * node.stride
-    wanted, sums, found = reach(search, node, chosen), search.picks, 0
+    wanted, found = reach(search, node, chosen), 0
     for step in range(0, wanted, LONG_LANES):
         # Those that are not open may end the search, so they go first.
         start = ((wanted - 1) & -LONG_LANES) - step if search.whole else step
@@ -55,15 +53,8 @@ def count_in_columns(search: Search, node: Node, chosen: int) -> int:
             shut = frequent & ~low_bits(max(0, min(LONG_LANES, chosen + 1 - start)))
             if shut & lanes_equal(total, node.counts[chosen]):
                 return UNCLOSED
-            positions = add_where(lane_numbers(sums), -1, pick(0, start))
-            found = append_lanes(search.found, found, positions ^ (total << 31), frequent)
-            continue
-        store(sums, 0, total)
-        while frequent:
-            lane = lowest_bit(frequent)
-            search.found[found] = pick(sums[lane], start + lane)
-            found += 1
-            frequent = drop_lowest(frequent)
+        positions = add_where(lane_numbers(columns), -1, pick(0, start))
+        found = append_lanes(search.found, found, positions ^ (total << 31), frequent)
     return found
 
 
