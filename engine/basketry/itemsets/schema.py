@@ -8,6 +8,7 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.common.wording import typed
 from basketry.data.dataset import Dataset
+from basketry.itemsets.kernels.expand import write_supports
 from basketry.output.question import Kind
 
 
@@ -20,7 +21,8 @@ def with_value(schema: pa.Schema, data: Dataset) -> pa.Schema:
 
 
 def itemset_batch(items: pa.Array, counts: np.ndarray, baskets: Any) -> pa.RecordBatch:
-    supports = np.divide(counts, np.maximum(1, baskets), out=arrays.empty(len(counts), float))
+    totals, supports = np.maximum(1, baskets).ravel(), arrays.empty(len(counts), float)
+    write_supports(counts, totals, supports)
     columns = [items, arrays.from_numpy(counts), arrays.from_numpy(supports)]
     return pa.RecordBatch.from_arrays(columns, ["items", "count", "support"])
 

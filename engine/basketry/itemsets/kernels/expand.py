@@ -11,6 +11,7 @@ from basketry.native.kernels.sorting import sort_distinct
 from basketry.native.language import (
     INT_LANES,
     LONG_LANES,
+    Floats,
     Ints,
     Longs,
     add_where,
@@ -61,6 +62,13 @@ def expand_families(records: Ints, size: int, out: Expansion) -> None:
 @kernel
 def take_sets(offsets: Ints, items: Longs, rows: Longs, taken: Longs) -> None:
     take_lists(offsets, items, rows, taken)
+
+
+@kernel
+def write_supports(counts: Longs, totals: Longs, supports: Floats) -> None:
+    """There is one total, or one for each count."""
+    for row in range(len(counts)):
+        supports[row] = counts[row] / (totals[row] if len(totals) > 1 else totals[0])
 
 
 def write_short_set(ids: Ints, length: int, count: int, out: Expansion) -> None:
