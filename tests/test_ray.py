@@ -128,7 +128,7 @@ def test_the_cluster_file():
     assert "nightly" not in str(prepare_config(config))
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def joined(cluster):
     """As a program that has called `ray.init` itself."""
     import ray

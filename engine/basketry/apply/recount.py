@@ -64,6 +64,6 @@ def recount_rows(run: Run, data: Dataset, rows: pa.Table) -> pa.Table:
         b for at in range(0, len(rows), step) for b in batches(rows.select(names)[at : at + step])
     ]
     schema = rule_schema(labels.type, measures) if len(names) > 1 else itemset_schema(labels.type)
-    if origin["ranked_by"] not in (schema := with_value(schema, data)).names:
-        origin["ranked_by"] = (RULES if len(names) > 1 else ITEMSETS).ranked_by
+    schema, kind = with_value(schema, data), RULES if len(names) > 1 else ITEMSETS
+    origin["ranked_by"] = kind.ranking_among(schema.names, origin["ranked_by"])
     return pa.Table.from_batches(made, with_origin(schema, data.baskets, origin))

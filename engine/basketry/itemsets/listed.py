@@ -28,7 +28,7 @@ GIVE_ALL = (
 )
 
 
-def dataset_of(itemsets: pa.Table) -> Dataset:
+def dataset_of_itemsets(itemsets: pa.Table) -> Dataset:
     """With no shards. The sets must come with all their subsets."""
     itemsets = arrays.take(itemsets, arrays.to_numpy(itemsets["count"]) > 0)
     origin, (offsets, items) = origin_of(itemsets.schema), arrays.list_parts(itemsets["items"])

@@ -29,7 +29,7 @@ from basketry.itemsets.query import (
     no_ids,
 )
 from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema, with_value
-from basketry.itemsets.searches import Conditions, Search
+from basketry.itemsets.searches import Conditions, SearchPlan
 from basketry.itemsets.top import QUICK_LOOK, Hopeless, Meter, best_of, best_of_segments, metered
 from basketry.itemsets.value.plan import LOWEST, ByValue
 from basketry.itemsets.value.worth import with_values
@@ -161,7 +161,7 @@ class ItemsetQuestion(Question):
         )
         return deliver(run, run.map("write", write_itemsets, calls), sink, self.kind, limit)
 
-    def _by_value(self, conditions: Conditions, search: Search, query: Query) -> Miner:
+    def _by_value(self, conditions: Conditions, search: SearchPlan, query: Query) -> Miner:
         if self.run.options.algorithm != "auto":
             raise BasketryError(
                 f"A search by value has its own miner; leave {named('algorithm')} out."

@@ -22,7 +22,7 @@ from basketry.runtime.run import Run
 KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL, "generators": GENERATORS}
 
 
-class Search(NamedTuple):
+class SearchPlan(NamedTuple):
     alphabet: Alphabet
     query: Query
     is_filtered: bool = False  # whether it finds sets that do not qualify
@@ -48,31 +48,31 @@ class Conditions(NamedTuple):
             least = math.ceil(Fraction(str(options.min_value)) * (data.value_scale or 1))
         return cls(data, KINDS[options.kind], lengths, included, excluded, least)
 
-    def search_by_value(self, min_count: int) -> Search:
+    def search_by_value(self, min_count: int) -> SearchPlan:
         alphabet = self._alphabet(min_count)
         required, _ = self._required_and_choices(alphabet)
         query = Query(min_count, ALL, self.lengths.start, self.lengths.stop - 1, required=required)
-        return Search(alphabet, query, bool(self.included))
+        return SearchPlan(alphabet, query, bool(self.included))
 
-    def search(self, min_count: int, algorithm: str) -> Search:
+    def search(self, min_count: int, algorithm: str) -> SearchPlan:
         alphabet = self._alphabet(min_count)
         query = Query(min_count, self.kind, self.lengths.start, self.lengths.stop - 1)
         # The papers' miners list all sets. So must `auto` where an item may bar its own closure.
         if algorithm != "auto" or (self.data.ancestry and query.whole):
             is_condensed = self.kind != ALL
-            return Search(
+            return SearchPlan(
                 alphabet,
                 replace(query, kind=ALL),
                 is_condensed or bool(self.included),
                 is_condensed,
             )
         if self.kind == GENERATORS:  # the search prunes by what it sees, which is not every subset
-            return Search(alphabet, query, is_filtered=True, is_judged_by_index=True)
+            return SearchPlan(alphabet, query, is_filtered=True, is_judged_by_index=True)
         required, choices = self._required_and_choices(alphabet)
         if choices and not len(required):
             query = replace(query, focus=choices.pop(0))
         barred = np.flatnonzero(self.excluded[alphabet.places])
-        return Search(alphabet, replace(query, required=required, barred=barred), bool(choices))
+        return SearchPlan(alphabet, replace(query, required=required, barred=barred), bool(choices))
 
     def _alphabet(self, min_count: int) -> Alphabet:
         usable = self.data.frequent(min_count)
@@ -96,7 +96,7 @@ class Conditions(NamedTuple):
         choices = [group for group in groups if len(group) > 1]
         return required, sorted(choices, key=lambda group: alphabet.counts[group].sum())
 
-    def widened(self, run: Run, search: Search) -> Search:
+    def widened(self, run: Run, search: SearchPlan) -> SearchPlan:
         """With the sets that judge the wanted ones: the shorter ones, or those one item longer."""
         alphabet, query = search.alphabet, replace(search.query, min_length=1)
         if self.kind != GENERATORS:
@@ -109,7 +109,7 @@ class Conditions(NamedTuple):
             alphabet = Alphabet.of(self.data, usable)
         return search._replace(alphabet=alphabet, query=query)
 
-    def filter(self, search: Search, index: CountIndex | None) -> Filter | None:
+    def filter(self, search: SearchPlan, index: CountIndex | None) -> Filter | None:
         if not search.is_filtered and (self.least_value is None or self.kind == ALL):
             return None
         places = search.alphabet.places

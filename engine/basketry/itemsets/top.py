@@ -80,7 +80,7 @@ class Goal(Protocol):
 
 
 @dataclass
-class Search:
+class TopSearch:
     goal: Goal
     top: int
     rows: pa.Table
@@ -182,7 +182,7 @@ def best_of(goal: Goal, top: int, limit: int, bar: Bar | None = None, share: flo
     """The best rows that reach the bar, in order. With less than all its `share`, it tries once."""
     lengths, allowance = goal.lengths, share * ALLOWANCE + 2 * OVERSHOOT * top
     nothing = pa.Table.from_batches([], goal.schema)
-    start = Search(goal, top, nothing, bar, np.full(len(lengths), UNLIMITED))
+    start = TopSearch(goal, top, nothing, bar, np.full(len(lengths), UNLIMITED))
     if (wide := replace(start)).finish(lengths.stop - 1, Meter(allowance)):
         return wide.rows
     most, finished = max(limit, MOST_INDEXED), None

@@ -41,6 +41,10 @@ class Kind:
         order = {"in_order": True} if self.in_order else {}
         return {"kind": self.name, "noun": self.noun, "ranked_by": ranked_by, **sides, **order}
 
+    def ranking_among(self, columns: list[str], ranked_by: str) -> str:
+        """The usual ranking, where rows have lost the column that they were ranked by."""
+        return ranked_by if ranked_by in columns else self.ranked_by
+
     def baskets_behind(self, rows: pa.Table) -> int:
         """For rows that do not record it. Of segments, only those that have a row are known."""
         if "baskets" not in rows.column_names:

@@ -93,9 +93,7 @@ def as_result(target: str, table: pa.Table, kinds: Sequence[Kind]) -> tuple[Kind
     is_recorded = b"baskets" in (table.schema.metadata or {})
     baskets = baskets_of(table.schema) if is_recorded else kind.baskets_behind(table)
     about = kind.about(origin.get("options", {}).get("by", kind.ranked_by)) | origin
-    about["ranked_by"] = (
-        about["ranked_by"] in table.column_names and about["ranked_by"]
-    ) or kind.ranked_by
+    about["ranked_by"] = kind.ranking_among(table.column_names, about["ranked_by"])
     table = table.replace_schema_metadata(with_origin(table.schema, baskets, about).metadata)
     return kind, kind.restore(table) if kind.restore else table
 

@@ -219,12 +219,9 @@ def _local(name: str) -> list[File]:
         paths = filter(os.path.exists, sorted(glob.glob(name, recursive=True)))
         found = (file for path in paths for file in _local(path))
         found = (replace(file, root=os.path.abspath(start), pattern=pattern) for file in found)
-        is_any_name = set(os.path.basename(name)) == {"*"}  # which asks for what its folder would
-        return [
-            file
-            for file in found
-            if _is_data("/".join([*file.folders, os.path.basename(file.path) * is_any_name]))
-        ]
+        if set(os.path.basename(name)) == {"*"}:  # which asks for what its folder would
+            found = (file for file in found if _is_data(os.path.basename(file.path)))
+        return [file for file in found if _is_data("/".join(file.folders))]
     if os.path.isdir(name):
         inside = sorted(p for p in Path(name).rglob("*") if p.is_file())
         own = [str(path) for path in inside if _is_data(path.relative_to(name).as_posix())]

@@ -9,7 +9,7 @@ from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.common.options import RuleOptions
 from basketry.common.wording import counted, named
-from basketry.itemsets.listed import GIVE_ALL, dataset_of
+from basketry.itemsets.listed import GIVE_ALL, dataset_of_itemsets
 from basketry.output.origin import origin_of, shown_origin
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.run import Run
@@ -19,7 +19,7 @@ INHERITED = "source", "reading", "items", "entries", "top_items", "bins", "below
 
 class RulesFromItemsets(RuleQuestion):
     def __init__(self, run: Run, itemsets: pa.Table, options: RuleOptions) -> None:
-        origin, data = shown_origin(itemsets.schema), dataset_of(itemsets)
+        origin, data = shown_origin(itemsets.schema), dataset_of_itemsets(itemsets)
         mined = origin.get("options", {})
         floor = max(1, arrays.to_numpy(itemsets["count"]).min(initial=data.baskets))
         if "kind" in mined or "min_value" in mined or ("top" in mined and "by" in mined):

@@ -73,12 +73,8 @@ def table_from_columns(search: Search, node: Node, chosen: int, child: Node) -> 
     A lane is two cells: without and with the first candidate. The next three candidates choose the
     lane, and the others the vector.
     """
-    child.table, child.tabled, child.cell = (
-        blank_table(search, child.candidates),
-        child.candidates,
-        0,
-    )
-    child.cells = search.single_bits
+    child.table, child.tabled = blank_table(search, child.candidates), child.candidates
+    child.cell, child.cells = 0, search.single_bits
     lanes, by_vector = reinterpret(child.table, np.int64), search.found
     for layer in range(node.height):
         source = node.columns[layer * node.stride :]
@@ -97,9 +93,8 @@ def table_from_columns(search: Search, node: Node, chosen: int, child: Node) -> 
 
 def column_of(search: Search, layer: Longs, child: Node, at: int) -> int:
     """The rows that hold a candidate of the child; none, if it has fewer candidates."""
-    return layer[position_of(search.picks[min(at, child.candidates - 1)])] & -(
-        at < child.candidates
-    )
+    rows = layer[position_of(search.picks[min(at, child.candidates - 1)])]
+    return rows if at < child.candidates else 0
 
 
 def only_in(rows: int, lanes: int, like: Longs) -> Vector:
