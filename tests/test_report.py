@@ -126,6 +126,9 @@ def test_the_page_says_what_it_holds(visit, rules):
     expect(page.locator("#summary")).to_contain_text(steps)
     expect(page.locator("#thresholds")).to_contain_text("10 baskets, confidence at least 20%")
     assert "times the usual rate" in page.text_content("#help")
+    page = visit(rules.sort("lift", reverse=True))
+    assert "The first rules, as sorted by lift" in page.inner_text("body")
+    assert "strongest" not in page.inner_text("body")
     page = visit(basketry.mine_rules(CAFE, **ORDERS, min_count=1000))
     expect(page.locator("#nothing")).to_contain_text("the best count is 235. Try --min-count 235.")
 
@@ -191,6 +194,12 @@ def test_a_phone_shows_labels_as_typed_and_keeps_the_filter_in_view(visit):
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     page.click("#theme")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 30)"
+
+
+def test_a_segment_cannot_turn_the_text_round(visit):
+    lines = {"order": [1, 1], "product": ["tea", "bun"], "shop": ["a\u202eb"] * 2}
+    text = visit(basketry.mine_rules(lines, **ORDERS, per="shop", min_count=1)).inner_text("body")
+    assert r"a\u202eb" in text and "\u202e" not in text
 
 
 def test_notebook_charts(visit, rules):

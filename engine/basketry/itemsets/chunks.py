@@ -39,11 +39,10 @@ class PlainSets(NamedTuple):
         return Sets(offsets=self.offsets, items=self.items, counts=self.counts)
 
     def between(self, start: int, stop: int) -> "PlainSets":
-        """Their offsets do not start at zero."""
+        offsets = self.offsets[start : stop + 1]
         values = None if self.values is None else self.values[start:stop]
-        return PlainSets(
-            self.offsets[start : stop + 1], self.items, self.counts[start:stop], values
-        )
+        items = self.items[offsets[0] : offsets[-1]]
+        return PlainSets(offsets - offsets[0], items, self.counts[start:stop], values)
 
     def only(self, kept: np.ndarray) -> "PlainSets":
         if kept.all():
@@ -73,8 +72,8 @@ def expand(
     """The sets of a chunk, with `values[id]` for each item."""
     start, stop = (0, families.rows) if rows is None else (rows.start, rows.stop)
     if isinstance(families, PlainSets):
-        sets = families._replace(items=values[families.items])
-        return sets if rows is None else sets.between(start, stop)
+        sets = families if rows is None else families.between(start, stop)
+        return sets._replace(items=values[sets.items])
     offsets = arrays.empty(families.rows + 1, np.int32)
     counts = arrays.empty(families.rows, np.int64)
     items = padded(families.entries, np.int64)

@@ -144,7 +144,7 @@ class Report:
         self.remarks: list[Any] = []
         collector.min_count, collector.held = self.query.min_count, 0
         collector.histogram = np.zeros(BANDS * (self.query.mode == BEST), np.int64)
-        collector.deliver_to(self._deliver)
+        collector.deliver = self._deliver
 
     def _deliver(self, families: Families) -> None:
         self.rows += families.rows

@@ -135,10 +135,10 @@ class Rows:
 
 def _as_words(rows: int, encode: Callable[..., int], *source: np.ndarray) -> "Indexed":
     words, weights = padded(rows, np.int64), padded(rows, np.int32)
-    fields = {"words": padded(rows + 1, np.int64), "weights": padded(rows + 1, np.int32)}
-    size = encode(*source, words, weights)
-    size = kernels.fill_words(words[:size], weights, Buffer(), Block(**fields))
-    return Indexed({"size": size}, fields)
+    block = Block(words=padded(rows, np.int64), weights=padded(rows, np.int32))
+    size = kernels.fill_words(words[: encode(*source, words, weights)], weights, Buffer(), block)
+    kept = {name: getattr(block, name)[: size + INT_LANES].copy() for name in ("words", "weights")}
+    return Indexed({"size": size}, kept)
 
 
 def _values_of(pieces: Sequence[Rows]) -> np.ndarray | None:

@@ -9,6 +9,7 @@ from numba.core import cgutils, types
 from basketry.native import language
 from basketry.native.kernel import HOST_SYMBOL
 from basketry.native.numba_types import (
+    INT32,
     WHOLE,
     WORD,
     SpanType,
@@ -22,7 +23,6 @@ from basketry.native.numba_types import (
 from basketry.native.processor import FAST_PEXT
 
 FALSE = ir.IntType(1)(0)
-INT32 = ir.IntType(32)
 POWERS = (1, 2, 4, 8, 16, 32)
 
 

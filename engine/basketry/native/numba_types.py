@@ -20,7 +20,7 @@ from basketry.native.kernel import BOUNDS_SYMBOL
 from basketry.native.language import reinterpret
 from basketry.native.struct import Struct, element_of, layout, word_count
 
-WORD = ir.IntType(64)
+INT32, WORD = ir.IntType(32), ir.IntType(64)
 WHOLE = (types.Integer, types.Boolean)
 
 

@@ -17,6 +17,7 @@ from basketry.native.cache import bounds_checked
 from basketry.native.intrinsics import shifted_together
 from basketry.native.language import VECTOR_BYTES
 from basketry.native.numba_types import (
+    INT32,
     WHOLE,
     WORD,
     SpanType,
@@ -28,7 +29,7 @@ from basketry.native.numba_types import (
 )
 from basketry.native.processor import HAS_MASKS, IS_NEON, has_feature
 
-FLAG, BYTE, INT32 = ir.IntType(1), ir.IntType(8), ir.IntType(32)
+FLAG, BYTE = ir.IntType(1), ir.IntType(8)
 SHUFFLE_BYTES = 16 if IS_NEON else 32
 
 

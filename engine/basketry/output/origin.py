@@ -10,7 +10,8 @@ from basketry.common.errors import BasketryError
 
 FORMAT = 1
 SETS = "items", "antecedent", "consequent"
-STILL_TRUE = "kind", "noun", "next", "codes", "integer_labels", "sorted_by"  # after a recount
+# After a recount.
+STILL_TRUE = "kind", "noun", "next", "codes", "integer_labels", "sorted_by", "own_order"
 NEXT_MARKS = "bought", "added"  # without `new_only`, and with it
 
 

@@ -175,12 +175,13 @@ class Result(Tabular):
         turned = list(reverse) if isinstance(reverse, Sequence) else [reverse] * len(columns)
         if len(turned) != len(columns):
             raise BasketryError(f"`reverse` needs one value for each of {listed(columns)}.")
+        order = self._order(columns, turned[0])
         if is_figure(table.schema, columns[-1]):
             table, earlier = best_rows(table, columns[-1], None, turned.pop()), columns[:-1]
         else:
             table, earlier = best_rows(table, self._columns(None)[0]), columns
         table = sorted_rows(table, earlier, turned) if earlier else table
-        return type(self)(changed_origin(table, in_order=True, sorted_by=columns))
+        return type(self)(changed_origin(table, **order))
 
     def top(self, rows: int = SHOWN_ROWS, by: str | Sequence[str] | None = None) -> Self:
         """The first rows of `sort`."""
@@ -189,8 +190,15 @@ class Result(Tabular):
             best = best_rows(self.to_arrow(), columns[0], top)
         else:
             best = self.sort(columns).to_arrow()[:top]
-        step = f"the best {len(best):,} by {' and '.join(columns)}"
-        return self._narrowed(best, step, in_order=True, sorted_by=columns)
+        order = self._order(columns, False)
+        which = "first" if order["own_order"] else "best"
+        return self._narrowed(
+            best, f"the {which} {len(best):,} by {' and '.join(columns)}", **order
+        )
+
+    def _order(self, columns: list[str], is_reversed: bool) -> dict[str, Any]:
+        own_order = bool(is_reversed) or not is_figure(self.schema, columns[0])
+        return {"in_order": True, "sorted_by": columns, "own_order": own_order}
 
     def head(self, rows: int = SHOWN_ROWS) -> Self:
         """The first rows, in the order that they have."""

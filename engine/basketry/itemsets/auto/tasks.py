@@ -23,7 +23,7 @@ from basketry_workers import Context, Handle
 from basketry_workers.store import Held
 
 SINGLE_BITS = np.left_shift(1, np.arange(WORD_BITS))
-MOST_IDLE_BYTES = 1 << 23
+MOST_IDLE_BYTES = 6 << 20
 SCRATCH = 128  # elements beyond one per candidate
 
 
@@ -88,7 +88,10 @@ class Searcher:
 
     @property
     def is_small(self) -> bool:
-        return len(self.search.gathered.data) + len(self.search.arena.block) <= MOST_IDLE_BYTES
+        search = self.search
+        parts = (*vars(search).values(), search.out.records, *search.arena.outgrown)
+        arrays = (part.data if isinstance(part, Buffer) else part for part in parts)
+        return sum(getattr(own, "nbytes", 0) for own in arrays) <= MOST_IDLE_BYTES
 
     def run(self, leaders: range, part: int, parts: int) -> tuple[Found, int]:
         search, report = self.search, self.report

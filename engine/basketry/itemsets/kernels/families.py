@@ -5,7 +5,7 @@ extensions). All its sets have one count. A record is `count, fixed, optional, i
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -75,8 +75,8 @@ class Collector(Struct):
     rank: int
     held: int
 
-    def deliver_to(self, deliver: Callable[[Families], None]) -> None:
-        self.deliver = deliver
+    if TYPE_CHECKING:  # Python's own, which no kernel sees
+        deliver: Callable[[Families], None]
 
     def serve(self, request: int) -> None:
         """Hand over the records written so far."""

@@ -10,7 +10,7 @@ from basketry.native.struct import Struct
 from basketry_workers import Context
 from basketry_workers.pool import Stopped
 
-# Every array ends in this much slack, so that a vector may start at its last element.
+# Buffers and padded arrays end in this much slack, so that vectors may start at the last element.
 SLACK = 2 * VECTOR_BYTES
 LEAST_GROWTH = 1 << 14  # each growth is a call into Python
 FIRST_ARENA_BYTES = 1 << 20
@@ -96,7 +96,7 @@ def longs_in(buffer: Buffer, length: int) -> Longs:
 
 
 def take_bytes(arena: Arena, size: int) -> Bytes:
-    """Aligned room that is not cleared."""
+    """Aligned room that is not cleared, with one vector of slack."""
     start = arena.used
     end = start + (size + SLACK - 1 & -VECTOR_BYTES)
     if end > len(arena.block):

@@ -56,8 +56,10 @@ def render_page(held: Held, only_charts: bool = False) -> str:
         "meanings": {name: meaning_of(name) for name in rows.column_names},
         "marks": marks_of(schema),
         "by": (whole.get("sorted_by") or [whole["ranked_by"]])[0],
+        "hasOwnOrder": whole.get("own_order", False),
         "isListed": whole.get("in_order") and origin["noun"] == "finding",
         "segments": list(_by_label(held.segments).items()),
+        "shownSegments": [(name, printable(name)) for name in _by_label(held.segments)],
         "thresholds": thresholds_of(schema) | {"floor": origin.get("least_count", 0)},
         "knowsAllItems": len(counts) + len(origin.get("options", {}).get("exclude", ()))
         >= origin.get("items", math.inf),

@@ -44,6 +44,7 @@ def plot_baskets(data: Dataset) -> Plot:
         "segments": [],
     }
     own = {"noun": "basket", "total": 0, "baskets": data.baskets, "thresholds": {}}
+    own["knowsAllItems"] = len(counts) == len(data.counts)
     own["lengths"] = list(describe.length_histogram(data).items())
     shown = blank | own | items_for_page(counts, {}, {}, {})
     return Plot(page_of("baskets", shown, origin={}, only_charts=True), 640)

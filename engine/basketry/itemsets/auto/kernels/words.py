@@ -95,7 +95,7 @@ def keep_as_words(search: Search, child: Node) -> None:
         child.bits[position] = extract_bits(child.bits[position], used)
     # Closedness asks only whether all rows hold an item, and the AND of merged rows tells that.
     key = bits_of_first(child, child.open) if search.kind == CLOSED else -1
-    block.words = take_longs(search.arena, size + LONG_LANES)
+    block.words = take_longs(search.arena, size + LONG_LANES)  # read two vectors at a time
     block.weights = take_ints(search.arena, size)
     words, weights = longs_in(search.gathered, 0)[:size], ints_in(search.gathered_weights, 0)
     block.size = merge_words(words, weights, used, key, search.merge_slots, block)

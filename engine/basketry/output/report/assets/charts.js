@@ -117,7 +117,7 @@ function drawNetwork() {
   }
   const all = [...nodes.values()];
   const tallest = Math.max(0, ...tally(all, (node) => [node.side]).values());
-  byId("network-hint").textContent = shown.length ? `Each orange node is one of the best ${data.noun}s. ${kind.links}` : "There is no combination to draw.";
+  byId("network-hint").textContent = shown.length ? `Each orange node is one of the ${data.hasOwnOrder ? "first" : "best"} ${data.noun}s. ${kind.links}` : "There is no combination to draw.";
   byId("network").hidden = !shown.length;
   if (!shown.length) return;
   const hover = { hovertemplate: "%{customdata}<extra></extra>" };

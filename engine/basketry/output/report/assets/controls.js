@@ -55,7 +55,7 @@ function drawChips() {
 
 bind(byId("search"), "search");
 offer("side", "side", "on either side", [["left", SIDE_NAMES[0]], ["right", SIDE_NAMES[1]]]);
-if (data.segments.length) offer("segment", "segment", "All segments", data.segments.map(([name]) => [name, name]));
+if (data.segments.length) offer("segment", "segment", "All segments", data.segments.map(([name]) => [name, segmentName(name)]));
 if (has("status")) offer("change", "status", "New, gone or in both", Object.entries(STATUS_NAMES));
 if (rows.length) FILTERS.forEach(addFilter);
 views.push(drawChips);

@@ -1,7 +1,4 @@
-// The lists of items and segments, and why an item has no row here.
-const ITEM_STEP = 14;
-const SEGMENT_BARS = 24;
-let itemBars = ITEM_STEP;
+// Why an item has no row here.
 const heldRows = tally(rows, (row) => row.all);
 const commonestFirst = data.labels.map((_, item) => item).sort((a, b) => data.counts[b] - data.counts[a]);
 const OTHER_CONDITIONS = ["min_lift", "significance", "non_redundant", "antecedent", "consequent", "include", "kind", "min_length", "min_value"];
@@ -11,7 +8,7 @@ function standing(item) {
   const [count, total, held] = [data.counts[item], data.rowCounts[item], heldRows.get(item) ?? 0];
   const { floor, min_confidence: confidence } = data.thresholds;
   const inBaskets = count ? `is in ${counted(count, "basket")}` : "is in the data";
-  if (held < total) return [counted(total), `has ${counted(total)}. The result is too large for one page, which holds ${held ? `the best ${whole(held)}` : "none"} of them.`];
+  if (held < total) return [counted(total), `has ${counted(total)}. The result is too large for one page, which holds ${held ? `the ${data.hasOwnOrder ? "first" : "best"} ${whole(held)}` : "none"} of them.`];
   if (total) return [counted(total), `has ${counted(total)}.`];
   if (count && count < floor) return ["too rare", `is too rare: it is in ${counted(count, "basket")}, and the threshold is ${whole(floor)}${has("status") ? " in the smaller part" : ""}.`];
   if (data.mined_from) return [`no ${data.noun}`, `${inBaskets}, but in none of the ${data.noun}s that were counted again.`];
@@ -48,38 +45,4 @@ function drawLookup() {
   byId("lookup").replaceChildren(...(matches?.size === 0 ? unknown(state.search) : needsWords ? [...lead, ...told] : []));
 }
 
-function bar(name, share, isChosen, onclick, label, note) {
-  const made = button(name, onclick, { ariaPressed: isChosen }, element("span", {}, label), element("small", {}, note));
-  made.style.setProperty("--share", `${100 * share}%`);
-  return element("li", {}, made);
-}
-
-function drawItems() {
-  const { item, matches, isFiltered } = selection;
-  const inRows = tally(isFiltered ? selection.rows : [], (row) => row.all);
-  const listed = commonestFirst.filter((own) => own !== item && (matches ? matches.has(own) : !isFiltered || inRows.has(own)));
-  const shown = [...(item === null ? [] : [item]), ...listed].slice(0, itemBars);
-  const highest = Math.max(1, ...shown.map((own) => data.counts[own]));
-  byId("items").replaceChildren(...shown.map((own) => {
-    const share = !data.counts[own] ? "" : data.next ? counted(data.counts[own], "basket") : percent(data.counts[own] / data.baskets);
-    const rowsText = inRows.has(own) ? counted(inRows.get(own)) : data.rowCounts[own] && isFiltered ? `0 of ${standing(own)[0]}` : standing(own)[0];
-    const note = [share, data.lengths ? "" : rowsText].filter(Boolean).join(" · ");
-    return bar(`item ${own}`, data.counts[own] / highest, own === item, () => chooseItem(own), nameOf(own), note);
-  }));
-  byId("more-items").hidden = listed.length + (item !== null) <= itemBars;
-}
-
-function drawSegments() {
-  const counts = selection.isFiltered ? [...tally(selection.rows, (row) => [row.segment])] : data.segments;
-  const shown = counts.toSorted((a, b) => b[1] - a[1]).slice(0, SEGMENT_BARS);
-  byId("segments").replaceChildren(...shown.map(([name, count]) => {
-    const choose = () => change({ segment: name === state.segment ? null : name });
-    return bar(`segment ${name}`, count / shown[0][1], name === state.segment, choose, name, counted(count));
-  }));
-}
-
-views.push(drawLookup, drawItems, ...(byId("segments") ? [drawSegments] : []));
-byId("more-items").onclick = () => {
-  itemBars *= 4;
-  drawItems();
-};
+views.push(drawLookup);

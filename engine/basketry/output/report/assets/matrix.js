@@ -23,7 +23,7 @@ function drawMatrix() {
   const header = (items, ...before) => element("th", {}, ...before, ...itemLinks(items, ", "));
   byId("matrix").replaceChildren(
     element("thead", {}, element("tr", {}, element("td"), ...columns.map((column) => header(column.right)))),
-    element("tbody", {}, ...lines.map((line, at) => element("tr", {}, header(line.left, has("segment") ? `${line.segment}: ` : ""),
+    element("tbody", {}, ...lines.map((line, at) => element("tr", {}, header(line.left, has("segment") ? `${segmentName(line.segment)}: ` : ""),
       ...cells[at].map((row) => element("td", {}, row ? shown(row) : ""))))),
   );
 }

@@ -34,7 +34,7 @@ function heading(name) {
 
 function cell(row, name) {
   if (data.sideNames.includes(name)) return element("td", { className: "set" }, ...itemLinks(sideOf(row, name), ", "));
-  return data.figures.includes(name) ? element("td", { className: "number" }, figure(name, row[name])) : element("td", {}, row[name]);
+  return data.figures.includes(name) ? element("td", { className: "number" }, figure(name, row[name])) : element("td", {}, name === "segment" ? segmentName(row.segment) : row[name]);
 }
 
 function drawTable() {
@@ -51,7 +51,7 @@ function download() {
   const label = (item) => (data.hasIntegers ? data.labels[item] : JSON.stringify(data.labels[item]));
   const field = (row, name) => {
     if (!(name in data.columns)) return quoted(`[${sideOf(row, name).map(label)}]`);
-    if (data.figures.includes(name)) return String(row[name]).replace("Infinity", "inf");
+    if (data.figures.includes(name)) return String(row[name]).replace("Infinity", "inf").replace("NaN", "nan");
     return /^-?\d+$/.test(row[name]) ? row[name] : quoted(row[name].replace(/^[=+\-@'\t\r]/, "'$&"));
   };
   const lines = sorted().map((row) => [...data.names.map((name) => field(row, name)), ...Object.values(data.marks)]);

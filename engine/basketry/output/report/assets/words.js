@@ -47,9 +47,12 @@ function itemLinks(items, lastJoint = " and ") {
 
 const rowLink = (row, text) => button(`row ${row.at}`, () => chooseRow(row), { className: "link", title: "All its figures" }, text);
 
+const segmentNames = new Map(data.shownSegments);
+const segmentName = (segment) => segmentNames.get(segment) ?? segment;
+
 function sentence(row) {
   const worth = has("value") ? [`Together they bring in ${figure("value", row.value)}. `] : [];
-  return [...(has("segment") ? [element("b", {}, `${row.segment}: `)] : []), ...kind.sentence(row), ...worth];
+  return [...(has("segment") ? [element("b", {}, `${segmentName(row.segment)}: `)] : []), ...kind.sentence(row), ...worth];
 }
 
 const plainSentence = (row) => element("p", {}, ...sentence(row)).textContent.trim();

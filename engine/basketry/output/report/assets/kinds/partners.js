@@ -10,6 +10,6 @@ const kind = {
     const groups = [...Map.groupBy(selection.rows, (row) => `${row.segment}|${row.left}`).values()];
     groups.sort((a, b) => isSought(b) - isSought(a) || b[0].leftCount - a[0].leftCount);
     const partner = (row, at) => [at ? ", " : ": ", ...itemLinks(row.right), " ", rowLink(row, `${percent(row.confidence)}, usually ${percent(row.rightCount / row.baskets)}`)];
-    return groups.slice(0, LISTED_ITEMS).map((own) => [has("segment") ? `${own[0].segment}: ` : "", "With ", ...itemLinks(own[0].left), ...own.slice(0, LISTED_ITEMS).flatMap(partner)]);
+    return groups.slice(0, LISTED_ITEMS).map((own) => [has("segment") ? `${segmentName(own[0].segment)}: ` : "", "With ", ...itemLinks(own[0].left), ...own.slice(0, LISTED_ITEMS).flatMap(partner)]);
   },
 };
