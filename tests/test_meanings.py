@@ -198,3 +198,15 @@ def test_significance_finds_only_what_was_planted():
 
 def test_exclude_keeps_the_total():
     assert mine_itemsets(dense(1, 50, 4) + [[9]] * 50, min_count=1, exclude=9).baskets == 100
+
+
+def test_tasks_share_the_rules_of_one_family():
+    """Twelve items that are always together, each worth a power of two."""
+    lines = {"order": [1] * 12, "item": list(range(12)), "worth": [2**n for n in range(12)]}
+    rules = basketry.mine_rules(lines, basket="order", item="item", value="worth", min_count=1)
+    left, right = (
+        np.add.reduceat(2 ** side.values.to_numpy(), side.offsets.to_numpy()[:-1])
+        for side in (rules.to_arrow()[n].combine_chunks() for n in ("antecedent", "consequent"))
+    )
+    assert len(np.unique(left << 12 | right)) == len(rules) == 3**12 - 2 * 2**12 + 1
+    assert not (left & right).any() and (rules["value"] == left + right).all()

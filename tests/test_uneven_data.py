@@ -101,16 +101,4 @@ def test_a_late_wide_integer_among_small_ones(wide):
     baskets = [[0]] * 300 + [[wide, *range(2000)]] + [[7]] * 300  # no sample foresees its length
     counts = basketry.read(baskets).item_counts()
     expected = dict.fromkeys([wide, *range(2000)], 1) | {0: 301, 7: 301}
-    assert {row["item"]: row["count"] for row in counts} == expected
-
-
-def test_tasks_share_the_rules_of_one_family():
-    """Twelve items that are always together, each worth a power of two."""
-    lines = {"order": [1] * 12, "item": list(range(12)), "worth": [2**n for n in range(12)]}
-    rules = basketry.mine_rules(lines, basket="order", item="item", value="worth", min_count=1)
-    left, right = (
-        np.add.reduceat(2 ** side.values.to_numpy(), side.offsets.to_numpy()[:-1])
-        for side in (rules.to_arrow()[n].combine_chunks() for n in ("antecedent", "consequent"))
-    )
-    assert len(np.unique(left << 12 | right)) == len(rules) == 3**12 - 2 * 2**12 + 1
-    assert not (left & right).any() and (rules["value"] == left + right).all()
+    assert {row["item"]: row["count"] for row in counts.to_pylist()} == expected
