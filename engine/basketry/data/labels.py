@@ -81,7 +81,9 @@ def label_of(value: Any) -> Label | None:
         raise BasketryError(f"An item must be text or a number, not {value!r:.60}.")
     if isinstance(value, numbers.Integral):
         if int(value) not in INTEGERS:
-            raise BasketryError(f"The item {value} does not fit in 64 bits; give it as text.")
+            raise BasketryError(
+                f"The item {value} is beyond signed 64-bit integers; give it as text."
+            )
         return int(value)
     if isinstance(value, decimal.Decimal) and value.is_finite():
         return as_integers_if_all_are(arrays.texts([_exact_text(value)]))[0].as_py()

@@ -61,7 +61,8 @@ class Writing(NamedTuple):
 class ItemsetQuestion(Question):
     """For `top`, it is also the `Goal`."""
 
-    kind, kernels = ITEMSETS, ("basketry.itemsets.auto.kernels.search",)
+    kind = ITEMSETS
+    kernels = ("basketry.itemsets.auto.kernels.search", "basketry.itemsets.kernels.expand")
     first_rank, follows_count = 1, True
     ranked_by: str
 

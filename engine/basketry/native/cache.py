@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import zlib
 from pathlib import Path
@@ -19,6 +20,7 @@ import platformdirs
 from basketry.common.errors import BasketryError
 from basketry.native import sources
 from basketry.native.processor import processor
+from basketry_workers import machine
 
 CHECKSUM_BYTES, KEY_DIGITS = 4, 20
 ENTRY = f"*kernels*-{'[0-9a-f]' * KEY_DIGITS}.o"  # the folder may hold the user's own files too
@@ -109,6 +111,12 @@ def say_once(message: str) -> None:
     log.warning(message)
 
 
+@functools.cache
+def _turns(_process: int) -> threading.Semaphore:
+    """More compilers than cores would only hold up the longest. A forked child has its own."""
+    return threading.Semaphore(machine.usable_cores())
+
+
 def _compile(module: str) -> bytes:
     name, features = processor()
     roots = [str(sources.root_of(package)) for package in ("basketry", module.partition(".")[0])]
@@ -123,7 +131,7 @@ def _compile(module: str) -> bytes:
         # The code comes back in a file, since anything that Python imports may print.
         code, printed = Path(own, "code"), Path(own, "printed")
         arguments = ["basketry.native.compiler", module, str(code), str(os.getpid())]
-        with printed.open("wb") as out:
+        with _turns(os.getpid()), printed.open("wb") as out:
             command, no_input = [sys.executable, "-P", "-m", *arguments], subprocess.DEVNULL
             if subprocess.call(command, env=environment, stdin=no_input, stdout=out, stderr=out):
                 details = printed.read_text(errors="replace")

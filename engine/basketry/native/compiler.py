@@ -1,6 +1,7 @@
 """Compile one kernel module with numba into an object file."""
 
 import contextlib
+import gc
 import importlib
 import os
 import re
@@ -89,6 +90,7 @@ def _refuse_call(kernel: Kernel, *_arguments: Any) -> None:
 if __name__ == "__main__":
     setattr(Kernel, "__call__", _refuse_call)  # noqa: B010
     name, target, parent = sys.argv[1:]
+    gc.set_threshold(1_000_000)  # nearly all that numba makes lives until the end
     threading.Thread(target=_exit_with, args=[psutil.Process(int(parent))], daemon=True).start()
     try:
         Path(target).write_bytes(target_machine().emit_object(optimised_module(name)))

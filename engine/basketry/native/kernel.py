@@ -19,6 +19,7 @@ from basketry.native.processor import target_machine
 from basketry.native.struct import SERVERS, converter, element_of
 
 HOST_SYMBOL, BOUNDS_SYMBOL = "basketry_ask_host", "basketry_out_of_bounds"
+LOADING_THREADS = 2  # the search takes as long to compile as all the others together
 
 _failure = threading.local()
 _engines: dict[str, llvm.ExecutionEngine] = {}
@@ -122,12 +123,14 @@ def load_module(module: str) -> llvm.ExecutionEngine:
 def load_ahead(*modules: str) -> None:
     """Compile or link what later stages need, while the earlier ones run."""
 
+    waiting = iter(modules)
+
     def load_all() -> None:
         with contextlib.suppress(BasketryError):  # the stage that needs the module reports it
-            for module in modules:
+            for module in waiting:
                 load_module(module)
 
-    if not cache.PLAIN_PYTHON:
+    for _ in range(0 if cache.PLAIN_PYTHON else min(LOADING_THREADS, len(modules))):
         threading.Thread(target=load_all, daemon=True).start()
 
 

@@ -11,13 +11,14 @@ from basketry.common.options import RuleOptions, Usual
 from basketry.common.wording import named, note, typed
 from basketry.data.dataset import Dataset
 from basketry.itemsets.advice import rounded_down, support_failed
+from basketry.itemsets.kernels import index
 from basketry.itemsets.question import ItemsetQuestion
 from basketry.itemsets.top import QUICK_LOOK, Hopeless, best_of, best_of_segments
 from basketry.output.display import shown
 from basketry.output.ordering import Bar
 from basketry.output.question import Question, pour
 from basketry.output.sinks import Sink
-from basketry.rules.kernels import columns, splitting
+from basketry.rules.kernels import columns, ratios, splitting
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.listing import list_rules
 from basketry.rules.schema import RULES
@@ -32,7 +33,7 @@ LEFT_OUT_ROWS = 21  # among which one is sought that is not just a shown rule tu
 
 class RuleQuestion(Question):
     kind = RULES
-    kernels = (*ItemsetQuestion.kernels, splitting.__name__, columns.__name__)
+    kernels = (*ItemsetQuestion.kernels, *(m.__name__ for m in (index, splitting, columns, ratios)))
 
     def __init__(self, run: Run, data: Dataset, options: RuleOptions) -> None:
         self.run, self.data, self.options = run, data, options
