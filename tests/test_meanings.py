@@ -1,5 +1,6 @@
 """Small inputs on which miners have gone wrong."""
 
+import itertools
 import math
 
 import numpy as np
@@ -8,6 +9,8 @@ from support import dense, found, letters, rule_rows
 
 import basketry
 from basketry import BasketryError, TooManyResults, count_itemsets, mine_itemsets, mine_rules
+from basketry.itemsets.chunks import expand
+from basketry.itemsets.kernels.families import Families
 
 FORTY = [list(range(40))] * 2
 
@@ -200,6 +203,17 @@ def test_exclude_keeps_the_total():
     assert mine_itemsets(dense(1, 50, 4) + [[9]] * 50, min_count=1, exclude=9).baskets == 100
 
 
+def test_any_rows_of_a_chunk_expand_alone():
+    records = [9, 1, 2, 5, 0, 3, 8, 2, 0, 6, 1, 7, 1, 1, 7, 2]  # count, fixed, optional, items
+    sets = [([0, 5], 9), ([3, 5], 9), ([0, 3, 5], 9), ([1, 6], 8), ([2, 7], 7)]
+    families = Families(np.array(records + [0] * 16, np.int32), len(records), 2, 3, 5, 11, 5, 7)
+    for start, stop in itertools.combinations(range(6), 2):
+        offsets, ids, counts, _ = expand(families, np.arange(8), range(start, stop))
+        found = [ids[low:high].tolist() for low, high in itertools.pairwise(offsets)]
+        assert list(zip(found, counts, strict=True)) == sets[start:stop]
+
+
+@pytest.mark.large
 def test_tasks_share_the_rules_of_one_family():
     """Twelve items that are always together, each worth a power of two."""
     lines = {"order": [1] * 12, "item": list(range(12)), "worth": [2**n for n in range(12)]}
