@@ -10,6 +10,7 @@ from basketry.common import arrays
 from basketry.data.dataset import Dataset
 from basketry.data.describe import figures_of
 from basketry.data.lookup import note_absent, places_of
+from basketry.data.visits import VISITS, place_in_pair
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema, with_value
 from basketry.itemsets.value.worth import item_worths
@@ -33,7 +34,7 @@ def recount_rows(run: Run, data: Dataset, rows: pa.Table) -> pa.Table:
     origin |= {"recounted_on": data.description, "recounted": figures_of(data)}
     if following := origin.get("next"):
         data = pairs_of_visits(run, data, following["new_only"])
-        places = [np.where(own < 0, -1, 2 * own + later) for later, own in enumerate(places)]
+        places = list(map(place_in_pair, places, VISITS))
     measures, step = columns_for(rows.column_names), run.room // ROOM_PER_ROW
     worths = item_worths(run, data) if data.value_scale else None
 

@@ -119,6 +119,11 @@ def each_sorted(offsets: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return np.sort(owners << 32 | numbers).astype(np.int32)
 
 
+def ranks_in_runs(rising: np.ndarray) -> np.ndarray:
+    """For each of some sorted numbers, how many equal ones stand before it."""
+    return np.arange(len(rising)) - np.searchsorted(rising, rising)
+
+
 def take(values: Any, positions: np.ndarray) -> Any:
     """Rows of an Arrow array or table, by position or by a mask."""
     return (values.filter if positions.dtype == bool else values.take)(from_numpy(positions))

@@ -91,7 +91,7 @@ class Dataset:
     ancestry: Ancestry = field(default_factory=Ancestry)  # by place
     value_scale: int | None = None  # shards' values are so many times the real ones
     columns: tuple[str, ...] = ()  # that shards have by basket
-    # Where baskets are pairs of visits: the visits. Item 2i is their item i in the earlier one.
+    # Where baskets are pairs of visits: the visits. `data/visits.py` numbers the items.
     visits: "Dataset | None" = None
     other: "Dataset | None" = None  # that this one is compared with
     segments: Segments | None = None  # that are searched jointly

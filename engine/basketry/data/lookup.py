@@ -13,6 +13,7 @@ from basketry.common.options import Label
 from basketry.common.wording import counted, listed, named, note, suggestion
 from basketry.data.dataset import Dataset
 from basketry.data.labels import as_text, clean_text
+from basketry.data.visits import items_and_visits
 
 SUGGEST_AMONG = 20_000  # the commonest labels; comparing with more would take seconds
 
@@ -22,7 +23,7 @@ def find_items(data: Dataset, option: str, wanted: Sequence[Label]) -> np.ndarra
     if data.segments:
         return find_items(data.segments.source, option, wanted)[data.segments.places]
     if data.visits:
-        return np.repeat(find_items(data.visits, option, wanted), 2)
+        return find_items(data.visits, option, wanted)[items_and_visits(len(data.visits.keys))[0]]
     found = np.zeros(len(data.keys), bool)
     if not wanted:
         return found

@@ -57,14 +57,17 @@ def best_rows(table: pa.Table, by: str, top: int | None = None, reverse: bool = 
     if top is not None and top < len(scores):
         near = scores <= np.partition(scores, top - 1)[top - 1]
         table, scores = arrays.take(table, near), scores[near]
+    return arrays.take(table, order_by(table, scores)[:top])
+
+
+def order_by(table: pa.Table, *scores: np.ndarray) -> np.ndarray:
+    """The rows' positions, from the lowest scores on. Count, size and labels break ties."""
     sets = [arrays.list_parts(table[name]) for name in set_columns(table.schema)]
-    keys = [
-        arrays.from_numpy(np.asarray(key)) for key in (scores, -counts_of(table), sizes_of(table))
-    ]
+    keys = [arrays.from_numpy(key) for key in (*scores, -counts_of(table), sizes_of(table))]
     keys += [arrays.as_sortable_bytes(offsets, _ranks(labels)) for offsets, labels in sets]
     names = list(map(str, range(len(keys))))
     order = pc.sort_indices(pa.Table.from_arrays(keys, names), [(n, "ascending") for n in names])
-    return table.take(order[:top])
+    return arrays.to_numpy(order).view(np.int64)
 
 
 def sorted_rows(table: pa.Table, columns: Sequence[str], reverse: Sequence[bool]) -> pa.Table:
@@ -90,15 +93,13 @@ def is_figure(schema: pa.Schema, name: str) -> bool:
 
 def best_by_segment(table: pa.Table, by: str, top: int) -> pa.Table:
     """The best rows of each segment. Segments are runs of rows, and keep their order."""
-    (segments, labels), scores = arrays.encode(table["segment"]), badness(table, by)
+    segments, scores = arrays.encode(table["segment"])[0], badness(table, by)
     starts = arrays.offsets_of(np.bincount(segments), np.int64)
     lasts = np.minimum(starts[:-1] + min(top, len(table)), starts[1:]) - 1
-    bars = scores[np.lexsort((scores, segments))[lasts]]
-    best = best_rows(arrays.take(table, scores <= bars[segments]), by)
-    segments = arrays.positions_in(arrays.whole(best["segment"]), labels)
-    order = np.argsort(segments, kind="stable")
-    ranks = np.arange(len(best)) - np.searchsorted(segments[order], segments[order])
-    return arrays.take(best, order[ranks < top])
+    is_near = scores <= scores[np.lexsort((scores, segments))[lasts]][segments]
+    near, segments = arrays.take(table, is_near), segments[is_near]
+    order = order_by(near, segments, scores[is_near])
+    return arrays.take(near, order[arrays.ranks_in_runs(segments[order]) < top])
 
 
 def _ranks(labels: pa.Array) -> np.ndarray:

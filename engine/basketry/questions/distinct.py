@@ -1,9 +1,6 @@
 """Choosing rules that differ: in their items, and in the baskets that hold them."""
 
-import functools
-import itertools
-from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +8,11 @@ import pyarrow as pa
 from basketry.common import arrays
 from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
+from basketry.data.visits import VISITS, place_in_pair
+from basketry.itemsets.chunks import PlainSets
 from basketry.itemsets.counting import count_sets
+from basketry.output.ordering import badness, order_by
+from basketry.questions.kernels import mark_free
 from basketry.rules.counting import whole_sets
 from basketry.rules.schema import SIDES
 from basketry.runtime.run import Run
@@ -19,125 +20,108 @@ from basketry.runtime.run import Run
 SAME_BASKETS = 0.8  # the Jaccard index from which two rules hold in nearly the same baskets
 
 
-@dataclass(eq=False, slots=True)
-class Candidate:
-    row: int  # among all that were offered
-    segment: int
-    count: int
-    places: tuple[int, ...]  # in the dataset, or in the source of its segments
-    shared: tuple[int, ...]  # the items that no other may have
-    unlike: int = 0  # it is known to differ from so many of its segment's first findings
+class Candidates(NamedTuple):
+    """Rules, by segment and from the best on."""
+
+    segments: np.ndarray
+    sets: PlainSets  # the places of both sides, and the count
+    shared: PlainSets  # the items that no other may have, as the segments' source numbers them
 
 
 class Distinct:
     """The rules chosen so far, up to `top` in each segment. `shared` are positions of sides."""
 
-    def __init__(self, run: Run, data: Dataset, shared: list[int], top: int) -> None:
+    def __init__(
+        self, run: Run, data: Dataset, schema: pa.Schema, shared: list[int], top: int
+    ) -> None:
         self.run, self.data, self._shared, self._top = run, data, shared, top
-        source = data.segments.source if data.segments else data
-        self._copies = 2 if source.visits else 1  # of each item
-        self._labels = label_rules.for_results((source.visits or source).labels)[0]
-        self._offered: list[pa.Table] = []
-        self._found = defaultdict[int, list[Candidate]](list)
+        self._source = data.segments.source if data.segments else data
+        self._labels = label_rules.for_results((self._source.visits or self._source).labels)[0]
+        self.chosen = pa.Table.from_batches([], schema)
 
-    def __len__(self) -> int:
-        return sum(map(len, self._found.values()))
-
-    def table(self, schema: pa.Schema) -> pa.Table:
-        rows = [own.row for segment in sorted(self._found) for own in self._found[segment]]
-        offered = pa.concat_tables([pa.Table.from_batches([], schema), *self._offered])
-        return arrays.take(offered, np.array(rows, np.int64)).combine_chunks()
-
-    def used_places(self) -> list[int]:
-        return [item * self._copies + at for item in self._used()[0] for at in range(self._copies)]
+    def used_places(self) -> np.ndarray:
+        """Those of the items that no further rule may have on a shared side."""
+        items = self._candidates(self.chosen, np.arange(len(self.chosen))).shared.items
+        if not self._source.visits:
+            return items
+        return np.concatenate([place_in_pair(items, visit) for visit in VISITS])
 
     def choose(self, rules: pa.Table) -> None:
-        """Picks go by their items alone; one pass over the baskets then checks them all."""
-        candidates, found = self._candidates(rules), self._found
-        self._offered.append(rules)
-        while picks := self._with_free_items(candidates):
-            alike = self._alike(
-                [
-                    (pick, earlier)
-                    for segment, own in picks.items()
-                    for at, pick in enumerate(own)
-                    for earlier in _as_common(
-                        pick.count, (found[segment] + own[:at])[pick.unlike :]
-                    )
-                ]
-            )
-            for segment, own in picks.items():
-                found[segment] += own[: next((at for at, p in enumerate(own) if p in alike), None)]
+        """Picks go by their items alone; one pass over the baskets then checks them all.
+
+        The rules are worse than those chosen before.
+        """
+        rules = pa.concat_tables([self.chosen, rules]).combine_chunks()
+        scores = (badness(rules, name) for name in ("leverage", "confidence"))
+        order = order_by(rules, self._segments_of(rules), *scores)
+        offered, is_found = self._candidates(rules, order), order < len(self.chosen)
+        rows, unchecked = np.arange(len(order)), np.flatnonzero(is_found)
+        while len(picks := self._picks(offered, rows, is_found)):
+            alike = self._alike(offered, picks, np.concatenate([unchecked, picks]))
+            ends = np.full(offered.segments[-1] + 1, len(order))  # of the picks that stand
+            np.minimum.at(ends, offered.segments[alike], alike)
+            is_found[picks := picks[picks < ends[offered.segments[picks]]]] = True
             # Where one repeats an earlier finding, more do, so all that are left are checked.
-            used, unsettled = self._used(), {own.segment for own in alike}
-            candidates = [
-                own
-                for own in candidates
-                if own.segment in unsettled and used[own.segment].isdisjoint(own.shared)
-            ]
-            alike = self._alike(self._with_findings(candidates))
-            candidates = [own for own in candidates if own not in alike]
-            for candidate in candidates:
-                candidate.unlike = len(found[candidate.segment])
+            rows = rows[ends[offered.segments[rows]] < len(order)]
+            rows = self._free(offered, rows, is_found[rows])
+            alike = self._alike(offered, rows[~is_found[rows]], np.concatenate([unchecked, picks]))
+            rows, unchecked = rows[~np.isin(rows, alike)], picks[:0]
+        self.chosen = arrays.take(rules, order[is_found])
 
-    def _candidates(self, rules: pa.Table) -> list[Candidate]:
-        sides, segments = [], [0] * len(rules)
-        for at, (offsets, items) in enumerate(arrays.list_parts(rules[side]) for side in SIDES):
-            places = arrays.positions_in(items, self._labels) * self._copies + at % self._copies
-            sides.append((offsets, places))
+    def _segments_of(self, rules: pa.Table) -> np.ndarray:
+        if not self.data.segments:
+            return np.zeros(len(rules), np.int32)
+        return arrays.positions_in(arrays.whole(rules["segment"]), self.data.segments.labels)
+
+    def _candidates(self, rules: pa.Table, order: np.ndarray) -> Candidates:
+        parts = (arrays.list_parts(rules[side]) for side in SIDES)
+        sides = [(ends, arrays.positions_in(own, self._labels)) for ends, own in parts]
+        counts, shared = arrays.to_numpy(rules["count"]), [sides[at] for at in self._shared]
+        if self._source.visits:
+            sides = [(ends, place_in_pair(own, at)) for at, (ends, own) in enumerate(sides)]
+        sets, items = (PlainSets(*whole_sets(own), counts).take(order) for own in (sides, shared))
+        segments = self._segments_of(rules)[order]
         if self.data.segments:
-            segments = arrays.positions_in(rules["segment"], self.data.segments.labels).tolist()
-        offsets, shared = whole_sets([sides[at] for at in self._shared])
-        sets = _as_tuples(*whole_sets(sides)), _as_tuples(offsets, shared // self._copies)
-        rows = itertools.count(sum(map(len, self._offered)))
-        return list(map(Candidate, rows, segments, rules["count"].to_pylist(), *sets))
+            owners = np.repeat(segments, np.diff(sets.offsets))
+            sets.items[:] = self.data.segments.find(owners, sets.items)
+        return Candidates(segments, sets, items)
 
-    def _with_findings(self, candidates: list[Candidate]) -> list[tuple[Candidate, Candidate]]:
-        """Each with the findings that it may repeat."""
+    def _picks(self, offered: Candidates, rows: np.ndarray, is_found: np.ndarray) -> np.ndarray:
+        """The rules that would be chosen next, were none like another."""
+        free = self._free(offered, rows, np.ones(len(rows), bool))
+        return free[(arrays.ranks_in_runs(offered.segments[free]) < self._top) & ~is_found[free]]
 
-        @functools.cache
-        def findings(segment: int, count: int, first: int) -> list[Candidate]:
-            return _as_common(count, self._found[segment][first:])
+    def _free(self, offered: Candidates, rows: np.ndarray, takes: np.ndarray) -> np.ndarray:
+        """Those that share no item with an earlier free one of their segment that takes its own."""
+        takers, is_free = np.full(len(self._labels), -1, np.int32), np.empty(len(rows), bool)
+        marks = takes.view(np.uint8), takers, is_free.view(np.uint8)
+        mark_free(offered.shared.for_kernel(), offered.segments, rows, *marks)
+        return rows[is_free]
 
-        return [(c, own) for c in candidates for own in findings(c.segment, c.count, c.unlike)]
-
-    def _used(self) -> dict[int, set[int]]:
-        used = {s: {i for own in found for i in own.shared} for s, found in self._found.items()}
-        return defaultdict(set, used)
-
-    def _with_free_items(self, candidates: list[Candidate]) -> dict[int, list[Candidate]]:
-        used, picks = self._used(), dict[int, list[Candidate]]()
-        room = defaultdict(
-            lambda: self._top, {s: self._top - len(own) for s, own in self._found.items()}
-        )
-        for own in candidates:
-            if room[own.segment] and used[own.segment].isdisjoint(own.shared):
-                room[own.segment] -= 1
-                picks.setdefault(own.segment, []).append(own)
-                used[own.segment].update(own.shared)
-        return picks
-
-    def _alike(self, pairs: list[tuple[Candidate, Candidate]]) -> set[Candidate]:
-        """The first of each pair whose two rules hold in nearly the same baskets."""
-        sets = [{*a.places, *b.places} for a, b in pairs]
-        lengths = np.array(list(map(len, sets)), np.int64)
-        places = np.array([item for own in sets for item in own], np.int64)
-        if self.data.segments:
-            segments = np.array([a.segment for a, _ in pairs], np.int64)
-            places = self.data.segments.find(np.repeat(segments, lengths), places)
-        counts = count_sets(self.run, self.data, arrays.offsets_of(lengths, np.int64), places)
-        return {
-            a
-            for (a, b), both in zip(pairs, counts.tolist(), strict=True)
-            if both >= SAME_BASKETS * (a.count + b.count - both)
-        }
+    def _alike(self, offered: Candidates, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The rows that hold in nearly the same baskets as an earlier one among the others."""
+        later, earlier = _as_common(offered, rows, others)
+        sets = [offered.sets.take(own) for own in (later, earlier)]
+        pairs = np.arange(len(later))
+        keys = [np.repeat(pairs, np.diff(own.offsets)) << 32 | own.items for own in sets]
+        entries = np.sort(np.concatenate(keys))
+        owners, places = np.divmod(entries[np.diff(entries, prepend=-1) > 0], 1 << 32)
+        both = count_sets(self.run, self.data, arrays.offsets_of(np.bincount(owners)), places)
+        return later[both >= SAME_BASKETS * (sets[0].counts + sets[1].counts - both)]
 
 
-def _as_common(count: int, rules: list[Candidate]) -> list[Candidate]:
-    """Only rules of a similar count can hold in nearly the same baskets."""
-    return [own for own in rules if min(count, own.count) >= SAME_BASKETS * max(count, own.count)]
+def _as_common(
+    offered: Candidates, rows: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a row and an earlier other. Only rules of a similar count can be alike."""
 
+    def keys(own: np.ndarray, factor: float) -> np.ndarray:
+        counts = (factor * offered.sets.counts[own]).astype(np.int64)
+        return offered.segments[own].astype(np.int64) << 32 | counts
 
-def _as_tuples(offsets: np.ndarray, items: np.ndarray) -> list[tuple[int, ...]]:
-    whole = tuple(items.tolist())
-    return [whole[start:end] for start, end in itertools.pairwise(offsets.tolist())]
+    others = others[np.argsort(keys(others, 1))]
+    starts = np.searchsorted(keys(others, 1), keys(rows, SAME_BASKETS))
+    stops = np.searchsorted(keys(others, 1), keys(rows, 1 / SAME_BASKETS), "right")
+    owners = np.repeat(np.arange(len(rows)), stops - starts)
+    later, earlier = rows[owners], others[starts[owners] + arrays.ranks_in_runs(owners)]
+    return later[earlier < later], earlier[earlier < later]

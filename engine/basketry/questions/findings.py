@@ -11,9 +11,7 @@ from basketry.common.options import FindingOptions, RuleOptions
 from basketry.common.wording import counted, named, typed
 from basketry.data.dataset import Dataset
 from basketry.data.shard import CUSTOMER
-from basketry.itemsets.query import UNLIMITED
 from basketry.itemsets.top import Hopeless, best_of
-from basketry.output.ordering import best_by_segment
 from basketry.output.question import pour
 from basketry.output.sinks import Memory, Sink
 from basketry.questions.distinct import Distinct
@@ -61,32 +59,32 @@ class FindingQuestion(RuleQuestion):
         )
 
     def answer(self, sink: Sink) -> int:
-        distinct = Distinct(self.run, self.data, self._shared, self._top)
+        schema = sink.schema if self.data.segments else self.schema
+        distinct = Distinct(self.run, self.data, schema, self._shared, self._top)
         if self.data.segments:
             (rules := Memory()).start(sink.schema, sink.room)
             list_rules(self.space, rules)
-            distinct.choose(_by_confidence(best_by_segment(rules.table(), "leverage", UNLIMITED)))
+            distinct.choose(rules.table())
         else:
             self._choose_in_turns(distinct)
-        schema = sink.schema if self.data.segments else self.schema
-        return pour(sink, distinct.table(schema), RULES, self.options.limit)
+        return pour(sink, distinct.chosen, RULES, self.options.limit)
 
     def _choose_in_turns(self, distinct: Distinct) -> None:
         """Each turn takes the best rules of the items that are still free."""
         sides, wanted = self.space.sides.copy(), RULES_PER_FINDING * min(self._top, 100)
         highest = np.inf
-        while (before := len(distinct)) < self._top:
+        while (before := len(distinct.chosen)) < self._top:
             rules = self._best_rules(sides, wanted)
             leverages = arrays.to_numpy(rules["leverage"])
             # Rules that tie with the last may have been cut off, so they wait for the next turn.
             lowest = leverages[-1] if len(rules) == wanted else -np.inf
             new = arrays.take(rules, (leverages > lowest) & (leverages <= highest))
-            distinct.choose(_by_confidence(new))
+            distinct.choose(new)
             if len(rules) < wanted:
                 break
             for side in self._shared:
                 sides[distinct.used_places()] &= ~np.uint8((ANTECEDENT, CONSEQUENT)[side])
-            wanted, highest = wanted * (1 if len(distinct) > before else MORE_RULES), lowest
+            wanted, highest = wanted * (1 if len(distinct.chosen) > before else MORE_RULES), lowest
 
     def _best_rules(self, sides: np.ndarray, wanted: int) -> pa.Table:
         try:
@@ -111,9 +109,3 @@ class FindingQuestion(RuleQuestion):
             "often than chance could explain, given how many combinations there are. More baskets, "
             f"or fewer items, as with categories from {named('names')}, may show some."
         )
-
-
-def _by_confidence(rules: pa.Table) -> pa.Table:
-    """Among rules of one leverage."""
-    keys = [-arrays.to_numpy(rules[name]) for name in ("confidence", "leverage")]
-    return arrays.take(rules, np.lexsort(keys))

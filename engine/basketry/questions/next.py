@@ -17,6 +17,7 @@ from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset, Summary
 from basketry.data.labels import KEY_JOINT, as_text, blank_out, hashes_of
 from basketry.data.shard import CUSTOMER, SEGMENT, TIME, Shard
+from basketry.data.visits import VISITS, items_and_visits, place_in_pair
 from basketry.reading.columns import NUMBER
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.exchange import exchange
@@ -34,7 +35,7 @@ class NextQuestion(RuleQuestion):
 
 
 def pairs_of_visits(run: Run, data: Dataset, new_only: bool) -> Dataset:
-    """A basket for each pair, in which item i is 2i if it came first and 2i + 1 if next."""
+    """A basket for each pair, which tells an item that came first from one that came next."""
     if (data.segments.source if data.segments else data).visits:  # some of the pairs already
         return data
     if CUSTOMER not in data.columns:
@@ -48,9 +49,11 @@ def pairs_of_visits(run: Run, data: Dataset, new_only: bool) -> Dataset:
     del kept
     if len(shards) > 1:
         shards = exchange(run, shards, len(shards), partial(_by_customer, len(shards)))
-    places, keys = np.arange(2 * len(data.keys)), run.pool.share(data.keys)
-    twice = (np.concatenate([2 * own, 2 * own + 1]) for own in data.ancestry)
-    blank = Dataset(keys=arrays.from_numpy(places), labels=arrays.take(data.labels, places // 2))
+    (items, _), keys = items_and_visits(len(data.keys)), run.pool.share(data.keys)
+    twice = (np.concatenate([place_in_pair(own, at) for at in VISITS]) for own in data.ancestry)
+    blank = Dataset(
+        keys=arrays.from_numpy(np.arange(len(items))), labels=arrays.take(data.labels, items)
+    )
     blank.visits, blank.ancestry = data, Ancestry(*twice)
     blank.columns = tuple(name for name in data.columns if name == SEGMENT)
     outcomes = run.map("pair", pair_visits, [(shard, keys, new_only) for shard in shards])
@@ -92,7 +95,7 @@ def pair_visits(context: Context, handle: Handle, keys: Handle, new_only: bool) 
         sides[1] = sides[1][arrays.positions_in(*map(arrays.from_numpy, sides[::-1])) < 0]
     pairs, places = np.divmod(np.concatenate(sides), 1 << 32)
     codes, labels = arrays.encode(
-        arrays.from_numpy(2 * places + (np.arange(len(places)) >= len(sides[0])))
+        arrays.from_numpy(place_in_pair(places, np.arange(len(places)) >= len(sides[0])))
     )
     columns = {name: own for name, own in visits.columns.items() if name == SEGMENT}
     paired = replace(Shard.from_pairs(labels, pairs, codes, len(visits)), columns=columns)
