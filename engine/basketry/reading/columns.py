@@ -15,7 +15,7 @@ from basketry.data import labels as label_rules
 from basketry.data.labels import KEY_JOINT, as_text
 from basketry.reading.flow import Ledger
 
-NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 
 

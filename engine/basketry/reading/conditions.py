@@ -187,7 +187,7 @@ class Filter:
                 f"{named('where')} tests each row. {named('having')} tests each basket, with all "
                 "columns but the key inside aggregates, as in max(status) = 'paid'."
             )
-        wanted = DATES if self.condition.option == "time" else NUMBERS
+        wanted = [*DATES, *NUMBERS] if self.condition.option == "time" else NUMBERS
         texts = [
             f" {name!r} is text, because it holds "
             f"{fit.misfit(wanted) or _no_number(source, name)!r}."

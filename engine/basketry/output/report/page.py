@@ -43,7 +43,7 @@ def render_page(held: Held, only_charts: bool = False) -> str:
     origin, whole, sets = shown_origin(schema), origin_of(schema), set_columns(schema)
     numbers: dict[str, int] = {}
     sides = [_numbered(offsets, items, numbers) for offsets, items in sides_of(rows)]
-    counts = _item_counts(held, origin, numbers, sides)
+    counts, segments = _item_counts(held, origin, numbers, sides), _by_label(held.segments)
     data = {
         "noun": origin["noun"],
         "total": held.total,
@@ -58,8 +58,8 @@ def render_page(held: Held, only_charts: bool = False) -> str:
         "by": (whole.get("sorted_by") or [whole["ranked_by"]])[0],
         "hasOwnOrder": whole.get("own_order", False),
         "isListed": whole.get("in_order") and origin["noun"] == "finding",
-        "segments": list(_by_label(held.segments).items()),
-        "shownSegments": [(name, printable(name)) for name in _by_label(held.segments)],
+        "segments": list(segments.items()),
+        "shownSegments": [(name, own) for name in segments if (own := printable(name)) != name],
         "thresholds": thresholds_of(schema) | {"floor": origin.get("least_count", 0)},
         "knowsAllItems": len(counts) + len(origin.get("options", {}).get("exclude", ()))
         >= origin.get("items", math.inf),

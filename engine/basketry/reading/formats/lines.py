@@ -16,13 +16,14 @@ from basketry.data.presence import is_present
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
 from basketry.native.kernels.memory import Buffer
+from basketry.reading.columns import NUMBER
 from basketry.reading.derived import in_units, scale_of
 from basketry.reading.flow import BLANK_ROWS, Ledger
 from basketry.reading.formats.text import Block
 from basketry.reading.kernels.tokens import Tokens, tokenize
 
 DROPPABLE_COLUMNS = 63
-QUANTITY = r"\s*=\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
+QUANTITY = rf"\s*=\s*({NUMBER.pattern}(?:[eE][+-]?\d+)?)$"
 
 
 @dataclass(frozen=True)
