@@ -57,6 +57,7 @@ def in_small_steps(way):
         if way != "whole":
             patch.setattr("basketry.questions.segments.question.LEAST_TASK_ENTRIES", 1)
             patch.setattr("basketry.questions.segments.question.LEAST_LARGE_ENTRIES", 60)
+            patch.setattr("basketry.rules.listing.FIRST_LOOK", 20)
         yield
 
 
@@ -296,6 +297,12 @@ def test_amounts_and_times_as_they_are_typed(write):
     time = "strptime(t, '%d/%m/%Y')"
     rules = basketry.mine_next(path, **LONG, customer="c", time=time, min_count=1)
     assert rule_rows(rules) == [(("b",), ("a",), 1, 1, 1)]
+
+
+def test_a_time_that_is_no_number_is_named(write):
+    path = write("basket,sku,customer,invoice\n1,a,7,536365\n2,b,7,C536379\n3,a,7,536380\n")
+    with pytest.raises(BasketryError, match="because it holds 'C536379'"):
+        basketry.mine_next(path, **LONG, customer="customer", time="invoice", min_count=1)
 
 
 @pytest.mark.parametrize("dates", [("01022025", "31012025"), (1022025, 31012025)])

@@ -84,6 +84,23 @@ def test_rules(engine, baskets, way, workers, data):
     assert rule_rows(rules) == oracle.rules(baskets, **options)
 
 
+@given(baskets=any_baskets, way=st.sampled_from(WAYS), is_free=st.booleans(), data=st.data())
+def test_rules_whose_sides_share_no_item(baskets, way, is_free, data):
+    baskets = [*baskets, ["y", "z"] if isinstance(items_of(baskets)[0], str) else [200, 201]]
+    items = data.draw(st.permutations(items_of(baskets)))
+    left = data.draw(st.integers(1, len(items) - 1))
+    options = data.draw(rule_options(baskets))
+    options = {n: own for n, own in options.items() if not (is_free and n.startswith("max_"))}
+    options |= {"antecedent": items[:left], "consequent": items[left:]}
+    with running(way), pytest.MonkeyPatch.context() as patch:
+        rules = basketry.mine_rules(baskets, **options)
+        best = basketry.mine_rules(baskets, **options, top=3)
+        patch.setattr("basketry.rules.listing.FIRST_LOOK", 1)  # so that items are screened
+        assert list(basketry.mine_rules(baskets, **options)) == list(rules)
+    assert rule_rows(rules) == oracle.rules(baskets, **options)
+    assert list(best) == list(rules.sort("leverage").head(3))
+
+
 @given(baskets=any_baskets, way=st.sampled_from(WAYS), data=st.data())
 def test_generators_with_an_included_item(baskets, way, data):
     options = data.draw(options_for(baskets, top=st.integers(1, 9)))

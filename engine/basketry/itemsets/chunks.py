@@ -39,6 +39,8 @@ class PlainSets(NamedTuple):
         return Sets(offsets=self.offsets, items=self.items, counts=self.counts)
 
     def between(self, start: int, stop: int) -> "PlainSets":
+        if stop - start == self.rows:
+            return self
         offsets = self.offsets[start : stop + 1]
         values = None if self.values is None else self.values[start:stop]
         items = self.items[offsets[0] : offsets[-1]]
@@ -69,10 +71,10 @@ class PlainSets(NamedTuple):
 def expand(
     families: Families | PlainSets, values: np.ndarray, rows: range | None = None
 ) -> PlainSets:
-    """The sets of a chunk, with `values[id]` for each item."""
-    start, stop = (0, families.rows) if rows is None else (rows.start, rows.stop)
+    """The sets of a chunk, or some of them, with `values[id]` for each item."""
+    start, stop = (rows.start, rows.stop) if rows else (0, families.rows)
     if isinstance(families, PlainSets):
-        sets = families if rows is None else families.between(start, stop)
+        sets = families.between(start, stop)
         return sets._replace(items=values[sets.items])
     offsets = arrays.empty(families.rows + 1, np.int32)
     counts = arrays.empty(families.rows, np.int64)
@@ -83,7 +85,7 @@ def expand(
     expand_families(families.records, families.size, out)
     worth = None if families.worth is None else families.worth[out.skipped :]
     sets = PlainSets(offsets, items[: families.entries], counts, worth)
-    return sets if rows is None else sets.between(start - out.skipped, stop - out.skipped)
+    return sets.between(start - out.skipped, stop - out.skipped)
 
 
 def chunks_of(miner: Miner) -> Iterator[Chunk]:

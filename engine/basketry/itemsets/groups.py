@@ -15,7 +15,7 @@ from basketry_workers import Context, Handle, Wide
 LEAST_TASK_COST = 1_200_000  # a smaller task spends its time in Python
 TASKS_PER_WORKER = 4  # estimates are rough, so the pool needs spare tasks to balance with
 MOST_SPARE_TASKS = 4  # more for each of many workers, unless each group must be sent its baskets
-MOST_TAPER = 4
+MOST_TAPER = 4  # the last tasks may be so many times smaller than the first
 BYTES_PER_ENTRY = 8  # in a task: the entry as sent and as read, and its share of the lists
 MOST_ENTRIES = 2**30  # offsets into a group's rows are 32-bit
 LEAST_PIECE_ENTRIES = 20_000  # a smaller piece costs the driver more than it costs to cut

@@ -43,6 +43,10 @@ def no_ids() -> np.ndarray:
     return np.zeros(0, np.int64)
 
 
+def no_numbers() -> np.ndarray:
+    return np.zeros(0, np.int32)
+
+
 @dataclass(frozen=True)
 class Query:
     min_count: int
@@ -61,7 +65,10 @@ class Query:
     focus: np.ndarray = field(default_factory=no_ids)  # if any, each set holds one of them
     barred: np.ndarray = field(default_factory=no_ids)  # in no set, but closedness counts them
     last: np.ndarray = field(default_factory=no_ids)  # ordered as a focus is, though all items lead
-    floors: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # by leader, if any
+    floors: np.ndarray = field(default_factory=no_numbers)  # by leader, if any
+    # By id, if any. Above zero for items of the focus, or of `last`, where the only sets needed are
+    # those with some other item and at most so many of theirs, and the subsets of these.
+    quotas: np.ndarray = field(default_factory=no_numbers)
 
     @property
     def whole(self) -> bool:

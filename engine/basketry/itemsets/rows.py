@@ -127,10 +127,14 @@ class Rows:
 
     def for_search(self, leaders: range) -> "Indexed":
         """As merged words if the codes fit in one, else with occurrence lists."""
-        if self.highest > WORD_BITS or self.values is not None:
+        if not _fits_words(self.highest, self.values is not None):
             return self.with_occurrences(leaders)
         codes = self.codes[: self.size]
         return _as_words(self.size - int(np.count_nonzero(codes)), kernels.encode_rows, codes)
+
+
+def _fits_words(codes: int, has_values: bool) -> bool:
+    return codes <= WORD_BITS and not has_values
 
 
 def _as_words(rows: int, encode: Callable[..., int], *source: np.ndarray) -> "Indexed":
@@ -161,7 +165,7 @@ class Indexed(NamedTuple):
     @staticmethod
     def of(shard: Shard, coding: Coding, leaders: range) -> tuple["Indexed", np.ndarray]:
         """As `Rows.of` and `for_search` give, but words need no rows. Their volumes are a guess."""
-        if (size := len(coding.keys)) > WORD_BITS or coding.has_values:
+        if not _fits_words(size := len(coding.keys), coding.has_values):
             rows, volumes = Rows.of(shard, coding)
             return rows.with_occurrences(leaders), volumes
         shard = shard.holding(coding.required)

@@ -6,42 +6,56 @@ from typing import Any
 
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of
-from basketry.itemsets.query import MOST_INDEXED, Chunk, Miner
+from basketry.itemsets.query import Chunk, Miner
 from basketry.itemsets.value.worth import with_values
 from basketry.output.question import deliver
 from basketry.output.sinks import Best, Sink
+from basketry.rules import screening
 from basketry.rules.schema import RULES
 from basketry.rules.space import SETS_PER_TASK, RuleSpace
 from basketry.rules.tasks import write_rules
 from basketry_workers import Handle, Outcome
 
-FIRST_LOOK = 1 << 20  # sets, after which rules that are too many may be refused already
-MOST_DOUBLINGS = 100
+FIRST_LOOK = 1 << 20  # sets, after which items are screened, or too many rules refused already
+MOST_DOUBLINGS = 100  # of a guess at a set's rules: beyond any limit, yet within a float
 RULES_PER_TASK, FIRST_RATE = 1 << 18, 64  # the latter in rules for each set
 
 
 def list_rules(space: RuleSpace, sink: Sink) -> int:
     run, limit = space.run, space.options.limit
-    lengths, most_sets = range(1, space.max_length + 1), max(limit, MOST_INDEXED)
-    miner = space.miner(run.options.algorithm, space.floor, lengths, most_sets)
-    chunks, sets, next_look = list[Chunk](), 0, FIRST_LOOK
-    for chunk in chunks_of(miner):
-        chunks.append(chunk)
-        if (sets := sets + chunk.extent.rows) > next_look:
-            next_look *= 4
-            _refuse_early(space, miner, chunks)
+    while not (found := _frequent_sets(space)):
+        space = screening.screened(space, list_rules)
+    miner, chunks = found
     plan = run.pool.share(space.plan(miner, chunks, sink.encoder, limit))
-    if not isinstance(sink, Best) and _might_pass(space, chunks):
+    # Counting significant rules takes as long as keeping them does.
+    is_kept_first = isinstance(sink, Best) or (sink.retains and len(space.log_levels) > 0)
+    if not is_kept_first and _might_pass(space, chunks):
         _split(space, plan, chunks, Sink(), only_count=True)
     chunks = list(with_values(run, space.data, miner.alphabet, chunks))
     return _split(space, plan, chunks, sink, only_count=False)
 
 
-def _refuse_early(space: RuleSpace, miner: Miner, chunks: list[Chunk]) -> None:
+def _frequent_sets(space: RuleSpace) -> tuple[Miner, list[Chunk]] | None:
+    """None if they are so many that the items should be screened first."""
+    run, lengths = space.run, range(1, space.max_length + 1)
+    miner = space.miner(run.options.algorithm, space.floor, lengths, space.most_sets)
+    chunks, sets, next_look = list[Chunk](), 0, FIRST_LOOK
+    for chunk in chunks_of(miner):
+        chunks.append(chunk)
+        if (sets := sets + chunk.extent.rows) > next_look and isinstance(miner, Auto):
+            if screening.suits(space):
+                run.pool.cancel()
+                return None
+            next_look *= 4
+            _refuse_early(space, miner, chunks)
+    return miner, chunks
+
+
+def _refuse_early(space: RuleSpace, miner: Auto, chunks: list[Chunk]) -> None:
     """A set's subsets have no later leader, so finished leaders' rules can be counted now."""
     run, limit, last = space.run, space.options.limit, chunks[-1].extent.last_leader
     finished = [chunk for chunk in chunks if chunk.extent.last_leader != last]
-    if isinstance(miner, Auto) and _might_pass(space, finished):
+    if _might_pass(space, finished):
         plan = run.pool.share(space.plan(miner, chunks, iter, limit))
         _split(space, plan, finished, Sink(), only_count=True)
 

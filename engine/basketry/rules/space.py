@@ -11,12 +11,13 @@ from basketry.common.wording import typed
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
-from basketry.itemsets.auto.plan import Auto
+from basketry.data.visits import EARLIER, items_and_visits
+from basketry.itemsets.auto.plan import NEVER, Auto
 from basketry.itemsets.chunks import PlainSets, bundles
 from basketry.itemsets.count_index import CountIndex, build_index, make_part
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.miners import make_miner
-from basketry.itemsets.query import UNLIMITED, Chunk, Miner, Query, no_ids
+from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, Query, no_ids, no_numbers
 from basketry.itemsets.schema import with_value
 from basketry.output.sinks import Encoder, rows_at_a_time
 from basketry.rules import measures
@@ -40,6 +41,7 @@ class RuleSpace:
     floor: int
     sides: np.ndarray  # by the dataset's item: where it may stand
     log_levels: np.ndarray
+    screened: np.ndarray | None = None  # by item, once that is known: whether it is in a rule
 
     @classmethod
     def of(cls, run: Run, data: Dataset, options: RuleOptions) -> "RuleSpace":
@@ -71,16 +73,15 @@ class RuleSpace:
         most = self.most_items(ANTECEDENT), self.most_items(CONSEQUENT)
         return min(self.options.max_length or UNLIMITED, sum(most) * all(most))
 
+    @property
+    def most_sets(self) -> int:
+        return max(self.options.limit, MOST_INDEXED)
+
     def miner(self, algorithm: str, min_count: int, lengths: range, limit: int) -> Miner:
-        data, usable = self.data, self.data.frequent(min_count) & (self.sides != 0)
-        left, right, both = (
-            data.by_segment(data.counts * (usable & (self.sides & side > 0)))
-            for side in (ANTECEDENT, CONSEQUENT, ANTECEDENT | CONSEQUENT)
-        )
-        rarer, entries = np.where(left <= right, ANTECEDENT, CONSEQUENT), np.minimum(left, right)
-        alphabet = Alphabet.of(data, usable & data.for_items(entries > 0))
-        is_focus = self.sides & data.for_items(rarer * (entries <= FOCUS_SHARE * both))
-        focus = np.flatnonzero(is_focus[alphabet.places])
+        data = self.data
+        usable, in_focus, quotas = self._focus(data.frequent(min_count) & (self.sides != 0))
+        alphabet = Alphabet.of(data, usable if self.screened is None else usable & self.screened)
+        focus = np.flatnonzero(in_focus[alphabet.places])
         query = Query(
             min_count,
             min_length=lengths.start,
@@ -90,8 +91,30 @@ class RuleSpace:
             chunk_rows=SETS_PER_TASK,
             focus=no_ids() if data.segments else focus,
             last=focus if data.segments else no_ids(),
+            quotas=quotas[alphabet.places] if quotas.any() else no_numbers(),
         )
         return make_miner(algorithm, self.run, data, alphabet, query)
+
+    def _focus(self, usable: np.ndarray) -> tuple[np.ndarray, ...]:
+        """By item: whether a rule can hold it, whether a search starts from it, and its quota.
+
+        A search starts from a side whose items are rare. Where no item may stand on both sides, it
+        starts from one in any case, and leaves out the sets that lie within either.
+        """
+        data, options = self.data, self.options
+        left, right, both = (
+            data.for_items(data.by_segment(data.counts * (usable & (self.sides & side > 0))))
+            for side in (ANTECEDENT, CONSEQUENT, ANTECEDENT | CONSEQUENT)
+        )
+        most = [min(n or NEVER, NEVER) for n in (options.max_antecedent, options.max_consequent)]
+        entries, are_apart = np.minimum(left, right), left + right == both
+        is_rare = entries <= FOCUS_SHARE * both
+        from_left = np.where(is_rare, left <= right, most[0] < most[1])
+        in_focus = (self.sides & np.where(from_left, ANTECEDENT, CONSEQUENT) > 0) & (
+            is_rare | are_apart
+        )
+        quotas = np.where(from_left, *most).astype(np.int32) * (in_focus & are_apart)
+        return usable & (entries > 0), in_focus, quotas
 
     def plan(self, miner: Miner, chunks: list[Chunk], encoder: Encoder, limit: int) -> RulePlan:
         run, alphabet = self.run, miner.alphabet
@@ -110,10 +133,7 @@ class RuleSpace:
         focus = np.zeros(len(miner.alphabet), bool)
         focus[miner.query.focus] = True
         calls = [([c.handle for c in some], focus) for some in bundles(chunks, SETS_PER_TASK)]
-        found = [
-            arrays.as_sortable_bytes(*done.value[:2])
-            for done in self.run.map("index", remainders, calls)
-        ]
+        found = [done.value for done in self.run.map("index", remainders, calls)]
         offsets, ids = arrays.from_sortable_bytes(pa.concat_arrays(found).unique())
         counts = count_sets(self.run, self.data, offsets, miner.alphabet.places[ids])
         blank = CountIndex(miner.precedence, [])
@@ -132,5 +152,6 @@ def _sides(data: Dataset, options: RuleOptions) -> np.ndarray:
         sides[find_items(data, name, allowed) if allowed else slice(None)] |= side
     sides[find_items(data, "exclude", options.exclude)] = 0
     if data.visits:
-        sides &= np.tile(np.array([ANTECEDENT, CONSEQUENT], np.uint8), len(sides) // 2)
+        _, visits = items_and_visits(len(data.visits.keys))
+        sides &= np.where(visits == EARLIER, ANTECEDENT, CONSEQUENT).astype(np.uint8)
     return sides

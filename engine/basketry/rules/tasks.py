@@ -141,8 +141,8 @@ def labelled(
     return plan.alphabet.with_worth(rule_batch(lists, counts, plan.measures), values)
 
 
-def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> PlainSets:
-    """What is left of the sets with one item of the focus, without that item."""
+def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> pa.Array:
+    """What is left of the sets with one item of the focus, without that item: each once."""
     lengths, items = [], []
     for chunk in chunks:
         sets = expand(chunk.get(), np.arange(len(focus)))
@@ -150,4 +150,4 @@ def remainders(_context: Context, chunks: list[Handle], focus: np.ndarray) -> Pl
         lengths.append(np.diff(sets.offsets) - 1)
         items.append(sets.items[~focus[sets.items]])
     offsets = arrays.offsets_of(np.concatenate(lengths), np.int64)
-    return PlainSets(offsets, np.concatenate(items), np.zeros(0, np.int64))
+    return arrays.as_sortable_bytes(offsets, np.concatenate(items)).unique()

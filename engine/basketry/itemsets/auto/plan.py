@@ -22,7 +22,7 @@ from basketry.itemsets.auto.tasks import (
 )
 from basketry.itemsets.groups import Group, plan_groups, shuffle
 from basketry.itemsets.kernels.families import BEST, COUNT
-from basketry.itemsets.query import OverBudget, Query, no_ids
+from basketry.itemsets.query import OverBudget, Query, no_ids, no_numbers
 from basketry.itemsets.rows import Coding
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
@@ -59,7 +59,7 @@ class Auto:
         self.visited = 0
 
     def mine(self) -> Iterator[Outcome]:
-        query, nothing = self.query, np.zeros(0, np.int32)
+        query, nothing = self.query, no_numbers()
         stop = len(self.order) - len(query.barred)
         leaders = range(stop - len(query.focus) if len(query.focus) else 0, stop)
         counts = self.alphabet.counts[self.order].astype(np.int32)

@@ -89,9 +89,10 @@ class Searcher:
     @property
     def is_small(self) -> bool:
         search = self.search
-        parts = (*vars(search).values(), search.out.records, *search.arena.outgrown)
-        arrays = (part.data if isinstance(part, Buffer) else part for part in parts)
-        return sum(getattr(own, "nbytes", 0) for own in arrays) <= MOST_IDLE_BYTES
+        buffers = search.out.records, search.gathered, search.gathered_weights, search.spare
+        held = [own.data for own in (*buffers, search.merge_slots)] + search.arena.outgrown
+        held += search.tally, search.recode, search.found, search.shut, search.picks
+        return sum(array.nbytes for array in held) <= MOST_IDLE_BYTES
 
     def run(self, leaders: range, part: int, parts: int) -> tuple[Found, int]:
         search, report = self.search, self.report
@@ -206,6 +207,7 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         most_optional=0 if len(branch.ancestors[0]) else query.most_optional,
         family=Family(starts=branch.ancestors[0], ancestors=branch.ancestors[1]),
         floors=query.floors,
+        quotas=query.quotas,
         out=report.collector,
         stop=Stop(context),
         arena=Arena(),

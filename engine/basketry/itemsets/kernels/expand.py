@@ -49,7 +49,7 @@ def expand_families(records: Ints, size: int, out: Expansion) -> None:
     while at < size and out.skipped + out.rows < out.stop:
         count, fixed, optional = records[at], records[at + 1], records[at + 2]
         at += HEADER
-        rows = 0 if out.rows else family_size(out, fixed, optional)[0]
+        rows = 0 if out.rows else family_size(fixed, optional, out.min_length, out.max_length)[0]
         if not out.rows and out.skipped + rows <= out.start:
             out.skipped += rows
         elif optional == 0 and fixed <= INT_LANES:

@@ -5,7 +5,7 @@ extensions). All its sets have one count. A record is `count, fixed, optional, i
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def report(out: Collector, count: int, path: Ints, fixed: int, spare: Ints, opti
     if out.mode == COUNT:
         count_families(out, fixed, optional, 1)
         return
-    rows, entries = family_size(out, fixed, optional)
+    rows, entries = family_size(fixed, optional, out.min_length, out.max_length)
     if out.mode == BEST:
         keep_best(out, count, rows)
         return
@@ -127,14 +127,14 @@ def count_families(out: Collector, fixed: int, optional: int, families: int) -> 
     longs_in(out.spectrum, (fixed + 1) * out.spectrum_width)[at] += families
 
 
-def family_size(out: Any, fixed: int, optional: int) -> tuple[int, int]:
-    """How many of a family's sets are within a struct's length limits, and their items in all."""
-    if fixed >= out.min_length and fixed + optional <= out.max_length:
+def family_size(fixed: int, optional: int, min_length: int, max_length: int) -> tuple[int, int]:
+    """How many of a family's sets have a fit length, and their items in all."""
+    if fixed >= min_length and fixed + optional <= max_length:
         return 1 << optional, (2 * fixed + optional << optional) >> 1
     rows = entries = 0
     ways = 1
-    for chosen in range(min(optional, out.max_length - fixed) + 1):
-        if fixed + chosen >= out.min_length:
+    for chosen in range(min(optional, max_length - fixed) + 1):
+        if fixed + chosen >= min_length:
             rows += ways
             entries += ways * (fixed + chosen)
         ways = ways * (optional - chosen) // (chosen + 1)

@@ -18,9 +18,9 @@ from basketry.native.language import (
 )
 
 
-def lanes_left(at: int, end: int) -> int:
-    """A bit for each lane of the vector of integers at `at` that lies before `end`."""
-    return low_bits(min(INT_LANES, end - at))
+def lanes_left(at: int, end: int, lanes: int = INT_LANES) -> int:
+    """A bit for each lane of the vector at `at` that lies before `end`."""
+    return low_bits(min(lanes, end - at))
 
 
 def append_lanes(target: np.ndarray, size: int, vector: Vector, lanes: int) -> int:

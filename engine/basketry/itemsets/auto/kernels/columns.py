@@ -13,7 +13,7 @@ from basketry.itemsets.auto.kernels.node import (
     reach,
 )
 from basketry.itemsets.kernels.blocks import END, WORD_BITS
-from basketry.native.kernels.filtering import append_lanes
+from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.memory import clear, ints_in, longs_in, take_longs
 from basketry.native.language import (
     LONG_LANES,
@@ -48,7 +48,7 @@ def count_in_columns(search: Search, node: Node, chosen: int) -> int:
             total = total + popcounts(load(columns, layer + start) & columns[layer + chosen])
             layer += stride
         frequent = ~lanes_below(total, search.out.min_count)
-        frequent &= low_bits(min(LONG_LANES, wanted - start))
+        frequent &= lanes_left(start, wanted, LONG_LANES)
         if search.whole:
             shut = frequent & ~low_bits(max(0, min(LONG_LANES, chosen + 1 - start)))
             if shut & lanes_equal(total, node.counts[chosen]):
@@ -128,7 +128,7 @@ def pack_columns(search: Search, node: Node, chosen: int, child: Node, rows: int
                 target[at], target[at + stride] = target[at] ^ low, high
         else:
             for at in range(0, candidates, LONG_LANES):
-                lanes = low_bits(min(LONG_LANES, candidates - at))
+                lanes = lanes_left(at, candidates, LONG_LANES)
                 lows, highs = packed_at(gather(source, load(picks, at) & FIELD, lanes), mask, shift)
                 store(target, at, load(target, at) ^ lows)
                 store(target, at + stride, highs)

@@ -17,6 +17,7 @@ from basketry.native.struct import Struct
 ROWS, COLUMNS, WORDS, TABLE, COUNTED = range(5)
 
 FIELD = (1 << 31) - 1
+LATE = 1 << 62  # in a pick: it comes after those without this bit, whatever their counts
 # In place of a number of picks: one that is not open is in all of the child's baskets.
 UNCLOSED = -1
 
@@ -69,6 +70,7 @@ class Search(Struct):
     visited: int
     most_visited: int
     floors: Ints  # if any, by item: the least count below it as a leader
+    quotas: Ints  # as a `Query` has them
 
     # Scratch for one step from a node to its child. `tally` and `recode` are zero between steps.
     tally: Ints

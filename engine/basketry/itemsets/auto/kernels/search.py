@@ -3,6 +3,7 @@
 from basketry.itemsets.auto.kernels.forms import count_candidates, frequent_run, project
 from basketry.itemsets.auto.kernels.node import (
     FIELD,
+    LATE,
     UNCLOSED,
     Node,
     Search,
@@ -22,10 +23,10 @@ from basketry.itemsets.kernels.families import (
     report,
 )
 from basketry.native.kernel import kernel
-from basketry.native.kernels.filtering import append_lanes
+from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.memory import poll, take_ints
 from basketry.native.kernels.sorting import sort_distinct
-from basketry.native.language import LONG_LANES, lanes_below, load, low_bits
+from basketry.native.language import LONG_LANES, lanes_below, load
 
 
 @kernel
@@ -106,6 +107,8 @@ def settle(search: Search, node: Node, chosen: int, child: Node, found: int, tel
     child.candidates = child.open = 0
     if found and not search.whole:
         set_perfect_aside(search, node, chosen, child, found)
+        if len(search.quotas) and search.quotas[node.items[chosen]]:
+            put_others_first(search, node, child, search.quotas[node.items[chosen]])
     elif found == UNCLOSED or (found and not take_closure(search, node, chosen, child, found)):
         return False
     out = search.out
@@ -134,6 +137,21 @@ def set_perfect_aside(search: Search, node: Node, chosen: int, child: Node, foun
     child.optional, child.open, child.candidates = optional, kept, kept
 
 
+def put_others_first(search: Search, node: Node, child: Node, quota: int) -> None:
+    """For a child whose items all have a quota: every set below it can then take any other item.
+
+    So where no other item is frequent with the child, nothing below it is needed.
+    """
+    picks, quotas, kept, others = search.found, search.quotas, 0, 0
+    for at in range(child.optional):
+        others += quotas[search.perfect[at]] == 0
+    for at in range(child.open):
+        is_other = quotas[node.items[position_of(picks[at])]] == 0
+        picks[kept] = picks[at] if is_other else picks[at] | LATE
+        others, kept = others + is_other, kept + (is_other or child.fixed < quota)
+    child.open = child.candidates = kept if others else 0
+
+
 def take_closure(search: Search, node: Node, chosen: int, child: Node, found: int) -> bool:
     """Perfect extensions join the set. Open picks stay in `found`, and the others go to `shut`.
 
@@ -142,7 +160,7 @@ def take_closure(search: Search, node: Node, chosen: int, child: Node, found: in
     picks, joining, imperfect = search.found, search.picks, pick(child.count - 1, 0)
     kept = shut = joined = 0
     for at in range(0, found, LONG_LANES):
-        picked, lanes = load(picks, at), low_bits(min(LONG_LANES, found - at))
+        picked, lanes = load(picks, at), lanes_left(at, found, LONG_LANES)
         before = lanes & lanes_below(picked & FIELD, chosen)
         after = lanes & ~lanes_below(picked & FIELD, chosen + 1)
         perfect = lanes_below(picked, imperfect)
