@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from basketry_workers.pool import Context, Handle, Outcome, Pool, Task, run_timed
+from basketry_workers.pool import Brief, Context, Handle, Outcome, Pool, Task, run_timed
 from basketry_workers.store import Held, Store
 
 WAIT_SECONDS = 0.1
@@ -62,6 +62,8 @@ class ThreadPool(InlinePool):
         self._running: set[Future[Outcome]] = set()
 
     def submit(self, task: Task, arguments: tuple[Any, ...]) -> Callable[[], Outcome]:
+        if isinstance(arguments, Brief):
+            return super().submit(task, arguments)
         future = self._executor.submit(self._run, task, arguments, self._stop_flag)
         self._running.add(future)
         future.add_done_callback(self._running.discard)

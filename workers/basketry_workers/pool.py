@@ -39,6 +39,10 @@ class Wide(tuple[Any, ...]):
     """The arguments of a task that takes a crew: several cores of one machine."""
 
 
+class Brief(tuple[Any, ...]):
+    """The arguments of a task so short that handing it to a thread would cost more."""
+
+
 class Context:
     """A task's first argument."""
 

@@ -13,6 +13,8 @@ from basketry.itemsets.kernels.index import Sets
 from basketry.itemsets.query import Chunk, Miner
 from basketry.native.kernels.memory import Buffer, padded
 
+FEW_SETS = 1 << 14  # are written or indexed within a millisecond or two
+
 
 class PlainSets(NamedTuple):
     offsets: np.ndarray
@@ -109,6 +111,10 @@ def read_ahead(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:
             yield waiting.popleft()
     while waiting:
         yield waiting.popleft()
+
+
+def are_few(chunks: list[Chunk]) -> bool:
+    return sum(chunk.extent.rows for chunk in chunks) < FEW_SETS
 
 
 def bundles(chunks: Iterable[Chunk], rows: int) -> Iterator[list[Chunk]]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from basketry.common import arrays
 from basketry.common.errors import BasketryError
-from basketry.itemsets.chunks import PlainSets
+from basketry.itemsets.chunks import PlainSets, are_few
 from basketry.itemsets.kernels import index as kernels
 from basketry.itemsets.kernels.families import Families
 from basketry.itemsets.query import Chunk
 from basketry.native.struct import StructArray
 from basketry.runtime.run import Run
-from basketry_workers import Context, Handle
+from basketry_workers import Brief, Context, Handle
 from basketry_workers.store import random_access
 
 PART_ROWS = 1 << 16
@@ -61,7 +61,8 @@ def build_index(run: Run, precedence: np.ndarray, chunks: list[Chunk]) -> CountI
     blank = run.pool.share(CountIndex(precedence, []))
     share = sum(chunk.extent.rows for chunk in chunks) // (2 * run.pool.workers)
     rows = max(PART_ROWS, min(share, run.task_bytes // BYTES_PER_SET))  # every task opens them all
-    calls = [(blank, *plan) for plan in _plan_parts(precedence, chunks, rows)]
+    call = Brief if are_few(chunks) else tuple
+    calls = [call((blank, *plan)) for plan in _plan_parts(precedence, chunks, rows)]
     return CountIndex(precedence, [done.kept[0] for done in run.map("index", build_part, calls)])
 
 

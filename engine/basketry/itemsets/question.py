@@ -15,7 +15,7 @@ from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.itemsets.advice import support_failed
 from basketry.itemsets.auto.plan import Auto
-from basketry.itemsets.chunks import bundles, chunks_of, expand, read_ahead
+from basketry.itemsets.chunks import are_few, bundles, chunks_of, expand, read_ahead
 from basketry.itemsets.filters import Filter, index_for
 from basketry.itemsets.kernels.families import ALL, CHUNK_ROWS, COUNT, MAXIMAL, USUAL_ITEMS
 from basketry.itemsets.miners import make_miner
@@ -45,7 +45,7 @@ from basketry.output.sinks import (
     too_large,
 )
 from basketry.runtime.run import Run
-from basketry_workers import Context, Handle
+from basketry_workers import Brief, Context, Handle
 
 READ_AHEAD_BYTES = 32_000_000
 
@@ -158,7 +158,8 @@ class ItemsetQuestion(Question):
             )
         )
         calls = (
-            (writing, [c.handle for c in some]) for some in bundles(chunks, sink.rows_per_task)
+            (Brief if are_few(some) else tuple)((writing, [chunk.handle for chunk in some]))
+            for some in bundles(chunks, sink.rows_per_task)
         )
         return deliver(run, run.map("write", write_itemsets, calls), sink, self.kind, limit)
 

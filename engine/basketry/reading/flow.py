@@ -15,7 +15,7 @@ from basketry.common.options import Reading
 from basketry.data.tally import Tally, Total
 from basketry.runtime.batching import batched
 from basketry.runtime.run import Run
-from basketry_workers import Context, Handle, Wide
+from basketry_workers import Brief, Context, Handle, Wide
 
 BLANK_ROWS, NO_KEY = "blank", "with no basket"
 PARSING_FACTOR = 12  # parsing a part takes about this many times its size
@@ -126,10 +126,11 @@ class Reader:
     spellings: Total = field(default_factory=Total)
     ancestors: Total = field(default_factory=Total)
     _in_a_row: int = 1
+    _is_brief: bool = False
 
     def part_bytes(self, total: int) -> int:
         """The size at which every worker gets as many parts: two or more, unless they are small."""
-        workers = self.run.pool.expect(total)
+        workers, self._is_brief = self.run.pool.expect(total), total < LEAST_PART_BYTES // 4
         most = min(MOST_PART_BYTES, self.run.task_bytes // PARSING_FACTOR)
         each = max(1 + (total / workers > SMALL_PART_BYTES), math.ceil(total / workers / most))
         self._in_a_row = math.ceil(each / math.ceil(each / MOST_PARTS_IN_A_ROW))
@@ -142,8 +143,9 @@ class Reader:
 
         `condense` makes what one task saw smaller, before that travels to the driver.
         """
+        alone = Brief if self._is_brief else tuple
         calls = (
-            (Wide if len(pieces) > 1 else tuple)((pieces, flow.steps, look, condense))
+            (Wide if len(pieces) > 1 else alone)((pieces, flow.steps, look, condense))
             for pieces in self._batches(flow.pieces)
         )
         for outcome in self.run.map("read", read_pieces, calls, 1):

@@ -27,7 +27,7 @@ from basketry.itemsets.rows import Coding
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
 from basketry.runtime.summing import summed
-from basketry_workers import Handle, Outcome, Wide
+from basketry_workers import Brief, Handle, Outcome, Wide
 from basketry_workers.pool import WINDOW_PER_WORKER
 
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
@@ -182,9 +182,9 @@ def ranked(
     batches = evenly(shards, len(shards) // pool.crew + 1) if pool.crew > 1 else zip(shards)
     depth = 1 if len(coding.keys) > MANY_ITEMS else WINDOW_PER_WORKER  # each brings its volumes
     pieces, volumes = [], np.zeros(len(coding.keys), np.int64)
-    for outcome in run.map(
-        "rank", rank_shards, [Wide((own, shared, leaders)) for own in batches], depth
-    ):
+    call = Brief if len(shards) == 1 else Wide
+    calls = [call((own, shared, leaders)) for own in batches]
+    for outcome in run.map("rank", rank_shards, calls, depth):
         pieces += outcome.kept
         volumes += outcome.value
     return pieces, volumes
