@@ -120,6 +120,11 @@ class Workbook(Memory):
 def parquet_writer(file: Any, schema: pa.Schema) -> Any:
     import pyarrow.parquet
 
+    repeating = [  # measures mostly differ, and seeking their repeats takes longer than writing
+        f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
+        for field in schema
+        if not pa.types.is_floating(field.type) or field.name == "support"
+    ]
     return pyarrow.parquet.ParquetWriter(
-        file, schema, write_statistics=["count"], write_batch_size=1 << 14
+        file, schema, use_dictionary=repeating, write_statistics=["count"], write_batch_size=1 << 14
     )
