@@ -64,6 +64,7 @@ def mine_into(
     """Returns the number of rows, and the run's statistics."""
     first = data[0] if isinstance(asked, CompareOptions) and data else data
     with _advice_fitted_to(asked), run_for(first, running) as run:
+        _load_ahead(run, entry_for(asked).question.kernels)
         question = _question(run, data, reading, asked, output)
         baskets, origin = question.data.baskets, origin_for(question, asked)
         sink.start(with_items(with_origin(question.schema, baskets, origin), question), run.room)
@@ -80,6 +81,7 @@ def count(
     data: Any, reading: Reading, asked: ItemsetOptions, running: Running
 ) -> tuple[dict[Any, Any], dict[str, Any]]:
     with _advice_fitted_to(asked), run_for(data, running) as run:
+        _load_ahead(run, entry_for(asked).question.kernels[:1])
         question: Any = _question(run, data, reading, asked, None)
         counts, stats = question.count(running.algorithm), run.stats()
         if not any(counts.values()):
@@ -87,10 +89,12 @@ def count(
         return counts, stats
 
 
-def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str | None) -> Question:
-    entry = entry_for(asked)
+def _load_ahead(run: Run, kernels: tuple[str, ...]) -> None:
     if run.options.algorithm == "auto" and run.pool.shares_memory:
-        load_ahead(*entry.question.kernels)
+        load_ahead(*kernels)
+
+
+def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str | None) -> Question:
     if isinstance(asked, CompareOptions):
         dataset = both_sides(run, data, reading, asked, output)
     else:
@@ -108,7 +112,7 @@ def _question(run: Run, data: Any, reading: Reading, asked: Asking, output: str 
         from basketry.itemsets.previews import what_thresholds_find
 
         raise BasketryError(request + what_thresholds_find(run, dataset))
-    question = entry.question(run, dataset, asked)
+    question = entry_for(asked).question(run, dataset, asked)
     if SEGMENT not in dataset.columns:
         return question
     from basketry.questions.segments.question import PerSegment

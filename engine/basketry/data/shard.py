@@ -169,11 +169,13 @@ def _stacked(columns: list[pa.Array]) -> pa.Array:
     )
 
 
-def by_basket(columns: dict[str, pa.Array], numbers: np.ndarray, size: int) -> dict[str, pa.Array]:
+def by_basket(columns: dict[str, pa.Array], baskets: np.ndarray, size: int) -> dict[str, pa.Array]:
     """Each basket's least value among its rows, whose basket numbers are given."""
     least = {}
     for name, column in columns.items():
-        codes, values = label_rules.encode(column)
+        is_new = np.diff(baskets, prepend=-1) != 0  # most rows only repeat the one above
+        is_new[1:] |= arrays.to_numpy(pc.not_equal(column[1:], column[:-1]), True)
+        numbers, (codes, values) = baskets[is_new], label_rules.encode(arrays.take(column, is_new))
         # As text, since integers in one shard may be text in another.
         order = pc.sort_indices(values if name == TIME else values.cast(pa.string()))
         ranks = np.append(np.argsort(arrays.to_numpy(order)), len(values))

@@ -8,8 +8,8 @@ EARLIER, LATER = VISITS = range(2)
 
 
 def place_in_pair(items: np.ndarray, visit: Any) -> np.ndarray:
-    """An absent item, which is -1, stays so."""
-    return np.maximum(-1, len(VISITS) * items + visit)
+    """An absent item, which is -1, stays negative."""
+    return len(VISITS) * items + visit
 
 
 def items_and_visits(items: int) -> tuple[np.ndarray, np.ndarray]:

@@ -64,7 +64,7 @@ class Question(Protocol):
     """Made from a run, a dataset and its options. `api/catalogue.py` gives it its result class."""
 
     kind: ClassVar[Kind]
-    kernels: ClassVar[tuple[str, ...]]  # modules worth compiling while the data is read
+    kernels: ClassVar[tuple[str, ...]]  # worth compiling while data is read; the search's first
     run: Run
     data: Dataset
     options: Any

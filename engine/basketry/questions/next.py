@@ -17,7 +17,7 @@ from basketry.data.ancestry import Ancestry
 from basketry.data.dataset import Dataset, Summary
 from basketry.data.labels import KEY_JOINT, as_text, blank_out, hashes_of
 from basketry.data.shard import CUSTOMER, SEGMENT, TIME, Shard
-from basketry.data.visits import VISITS, items_and_visits, place_in_pair
+from basketry.data.visits import EARLIER, LATER, VISITS, items_and_visits, place_in_pair
 from basketry.reading.columns import NUMBER
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.exchange import exchange
@@ -87,24 +87,31 @@ def pair_visits(context: Context, handle: Handle, keys: Handle, new_only: bool) 
         (*_ranks_of_keys(shard.keys), arrays.to_numpy(shard.columns[TIME]), customers)
     )
     is_pair = customers[order[1:]] == customers[order[:-1]]
-    sides = []
-    for visits in (shard.take(order[:-1][is_pair]), shard.take(order[1:][is_pair])):
-        places = visits.positions_among(keys.get()).astype(np.int64)[visits.entries]
-        sides.append(np.repeat(np.arange(len(visits)), visits.lengths) << 32 | places)
-    if new_only:
-        sides[1] = sides[1][arrays.positions_in(*map(arrays.from_numpy, sides[::-1])) < 0]
-    pairs, places = np.divmod(np.concatenate(sides), 1 << 32)
-    codes, labels = arrays.encode(
-        arrays.from_numpy(place_in_pair(places, np.arange(len(places)) >= len(sides[0])))
+    visits = replace(shard, keys=None, columns={}).take(
+        np.column_stack([order[:-1], order[1:]])[is_pair].ravel()
     )
-    columns = {name: own for name, own in visits.columns.items() if name == SEGMENT}
-    paired = replace(Shard.from_pairs(labels, pairs, codes, len(visits)), columns=columns)
+    both, lengths = replace(visits, offsets=visits.offsets[::2].copy()), visits.lengths
+    if new_only:  # of an item in both visits, the first stays
+        both = Shard.build(both.labels, both.offsets, both.entries)
+        lengths[LATER::2] = both.lengths - lengths[EARLIER::2]
+    is_later = np.repeat(np.tile([False, True], len(both)), lengths)
+    own, visit = items_and_visits(len(both.labels))
+    places = place_in_pair(both.positions_among(keys.get())[own].astype(np.int64), visit)
+    paired = Shard.build(
+        arrays.from_numpy(places), both.offsets, place_in_pair(both.entries, is_later)
+    )
+    if SEGMENT in shard.columns:
+        segments = arrays.take(shard.columns[SEGMENT], order[1:][is_pair])
+        paired = replace(paired, columns={SEGMENT: segments})
     context.keep(paired, stays=True)
     return Summary.of(paired)
 
 
 def _ranks_of_keys(keys: pa.Array) -> Iterator[np.ndarray]:
     """Of each column of the keys, from the last: numbers in their order, then the others."""
+    if pa.types.is_integer(keys.type):
+        yield arrays.to_numpy(keys)
+        return
     parts = pc.split_pattern(as_text(keys), KEY_JOINT)
     columns = pc.max(pc.list_value_length(parts)).as_py() or 1
     texts = pc.list_slice(parts, 0, columns, return_fixed_size_list=True).values

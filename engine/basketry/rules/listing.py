@@ -1,9 +1,11 @@
 """Listing every rule down to a count: mine the frequent sets, index them, then split them."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any
 
+from basketry.common.errors import OverLimit
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of
 from basketry.itemsets.query import Chunk, Miner
@@ -22,10 +24,14 @@ RULES_PER_TASK, FIRST_RATE = 1 << 18, 64  # the latter in rules for each set
 
 
 def list_rules(space: RuleSpace, sink: Sink) -> int:
-    run, limit = space.run, space.options.limit
-    while not (found := _frequent_sets(space)):
-        space = screening.screened(space, list_rules)
-    miner, chunks = found
+    run, limit, found = space.run, space.options.limit, None
+    if screening.suits(space):
+        with contextlib.suppress(OverLimit):
+            found = _frequent_sets(space, FIRST_LOOK)
+        if not found:
+            run.pool.cancel()
+            space = screening.screened(space, list_rules)
+    miner, chunks = found or _frequent_sets(space, space.most_sets)
     plan = run.pool.share(space.plan(miner, chunks, sink.encoder, limit))
     # Counting significant rules takes as long as keeping them does.
     is_kept_first = isinstance(sink, Best) or (sink.retains and len(space.log_levels) > 0)
@@ -35,17 +41,13 @@ def list_rules(space: RuleSpace, sink: Sink) -> int:
     return _split(space, plan, chunks, sink, only_count=False)
 
 
-def _frequent_sets(space: RuleSpace) -> tuple[Miner, list[Chunk]] | None:
-    """None if they are so many that the items should be screened first."""
-    run, lengths = space.run, range(1, space.max_length + 1)
-    miner = space.miner(run.options.algorithm, space.floor, lengths, space.most_sets)
+def _frequent_sets(space: RuleSpace, most: int) -> tuple[Miner, list[Chunk]]:
+    lengths = range(1, space.max_length + 1)
+    miner = space.miner(space.run.options.algorithm, space.floor, lengths, most)
     chunks, sets, next_look = list[Chunk](), 0, FIRST_LOOK
     for chunk in chunks_of(miner):
         chunks.append(chunk)
         if (sets := sets + chunk.extent.rows) > next_look and isinstance(miner, Auto):
-            if screening.suits(space):
-                run.pool.cancel()
-                return None
             next_look *= 4
             _refuse_early(space, miner, chunks)
     return miner, chunks

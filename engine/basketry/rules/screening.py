@@ -20,10 +20,13 @@ from basketry.rules.space import RuleSpace
 
 def suits(space: RuleSpace) -> bool:
     """Under a limit on length, leaving items out could change the order of the rows."""
-    options, are_apart = space.options, space.sides.max(initial=0) < ANTECEDENT | CONSEQUENT
-    is_free = not (options.max_antecedent or options.max_length) and space.screened is None
-    return bool(are_apart and is_free and options.min_confidence) and (
-        space.most_items(CONSEQUENT) > 1
+    options = space.options
+    return (
+        space.sides.max(initial=0) < ANTECEDENT | CONSEQUENT
+        and space.most_items(CONSEQUENT) > 1
+        and options.min_confidence > 0
+        and not (options.max_antecedent or options.max_length or space.data.itemsets)
+        and space.run.options.algorithm == "auto"
     )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from basketry.common.options import RuleOptions
 from basketry.data.dataset import Dataset
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT, LONGEST_RULE
+from basketry.rules.measures import Counts, log_p_values
 
 
 def log_levels(options: RuleOptions, data: Dataset, sides: np.ndarray) -> np.ndarray:
@@ -51,9 +52,10 @@ def possible_rules(
 
 
 def least_significant_counts(baskets: np.ndarray, log_levels: np.ndarray) -> np.ndarray:
-    """By segment. At best both sides are in the same c baskets, and p is 1 / C(baskets, c)."""
-    counts, log_p, level = np.ones_like(baskets), -np.log(baskets), log_levels.max(axis=1) + 1e-9
-    while (goes_on := (log_p > level) & (2 * counts < baskets) & np.isfinite(level)).any():
+    """By segment. At best both sides are in the same baskets; beyond half of all, p rises again."""
+    counts, level = np.ones_like(baskets), log_levels.max(axis=1) + 1e-9
+    while True:
+        fails = log_p_values(Counts(counts, counts, counts, baskets)) > level
+        if not (goes_on := fails & (2 * counts < baskets) & np.isfinite(level)).any():
+            return np.where(fails, baskets + 1, counts)
         counts += goes_on
-        log_p -= goes_on * np.log((baskets - counts + 1) / counts)
-    return np.where(log_p > level, baskets + 1, counts)

@@ -126,8 +126,11 @@ def count(
     """By segment, the number of itemsets of each length."""
     assert data.segments
     run.pool.task_bytes, lengths = UNLIMITED, LengthsBySegment(data)
-    with _within_budget(data, options) as (own, limited):
-        answer(run, own, ItemsetQuestion, options if options.top else limited, schema, lengths)
+    if options.top:
+        answer(run, data, ItemsetQuestion, options, schema, lengths)
+    else:
+        with _within_budget(data, options) as (own, limited):
+            ItemsetQuestion(run, own, limited).answer(lengths)
     counts: list[dict[int, int]] = [{} for _ in data.segments.baskets]
     for at, sets in sorted(lengths.found.items()):
         counts[at // lengths.width][at % lengths.width] = sets
