@@ -342,3 +342,67 @@ def test_returns_and_words_for_nothing_are_pointed_out(write, caplog):
     caplog.clear()
     items(path, where="qty > 0")
     assert "Consider" not in caplog.text
+
+
+def test_columns_by_number_do_not_make_the_first_row_a_header(write):
+    path = write("1,tea,2.5\n1,bun,1.5\n2,tea,2.5\n2,jam,3\n")
+    assert items(path, basket=1, item=2, value=3) == {"tea": 2, "bun": 1, "jam": 1}
+    names = "".join(f"{name},tea\n{name},bun\n" for name in ("bob", "cy", "di", "ed"))
+    assert items(write(f"ann,caviar\nann,tea\n{names}"), basket=1, item=2)["caviar"] == 1
+    assert items(write(f"customer,bought\n{names}"), basket=1, item=2) == {"tea": 4, "bun": 4}
+    assert items(write("1,0\n1,1\n0,1\n"), layout="onehot") == {"1": 2, "2": 2}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "item"),
+    [
+        ("ann,caviar\nbob,tea\nbob,bun\ncy,tea\n", {"basket": 1, "item": 2}, "caviar"),
+        ("red,small\nblue,small\nred,big\n", {"layout": "table"}, "1=blue"),
+        ("0,1\n1,0\n1,0\n", {"layout": "onehot"}, "2"),
+    ],
+)
+def test_a_first_row_that_may_be_data_is_asked_about(write, text, options, item):
+    message, (_, as_data) = suggestions(path := write(text), **options)
+    assert "may be a header" in message
+    assert items(path, **as_data)[item] == 1
+
+
+def test_a_thousand_with_a_dot_is_not_one(write):
+    orders = write("order;item\n1;a\n999;a\n1.000;a\n1.001;a\n")
+    assert items(orders, basket="order", item="item") == {"a": 4}
+    assert items(orders, basket="item", item="order").keys() == {"1", "999", "1.000", "1.001"}
+    assert items(write("basket,item\n1,7.000\n1,8.000\n")) == {"7": 1, "8": 1}
+
+
+def test_lines_that_start_like_a_comment(write):
+    assert items(write("# Order,Item\n1,a\n2,a\n"), basket="# Order", item="item") == {"a": 2}
+    assert items(write("# of kids,city\n1,Rome\n1,Rome\n"), layout="table")["city=Rome"] == 2
+    assert items(write("1,a\n# by Ann, today\n2,a\n"), basket=1, item=2) == {"a": 2}
+    _, (way, _) = suggestions(path := write("basket,item\n1,a\n# by Ann, today\n1,b\n"))
+    assert items(path, **way) == {"a": 1, "b": 1}
+
+
+def test_totals_are_seen_though_a_column_is_filled(write):
+    rows = "".join(f"{n},paid,tea\n{n},,bun\n" for n in range(8))
+    _, (way, _) = suggestions(path := write(f"basket,s,item\n{rows}Total,,16\n"), fill="s")
+    assert items(path, **way) == {"tea": 8, "bun": 8}
+
+
+def test_a_printed_dictionary_is_refused(write):
+    with pytest.raises(BasketryError, match="printed dictionary"):
+        items(write("{'tea': 2, 'bun': 1}\n{'tea': 1, 'jam': 0}\n", "orders.txt"))
+
+
+def test_what_is_missing_is_so_in_every_spelling_and_layout(write):
+    assert items(write("basket,item\n1,5.0\n1,-1.0\n2,5.0\n"), missing="-1") == {"5": 2}
+    assert items(write("tea,bun,#N/A\ntea,#REF!\nbun\n")) == {"tea": 2, "bun": 2}
+
+
+def test_a_list_of_one_may_be_written_as_its_value(write):
+    path = write('{"items": [1, 2]}\n{"items": 3}\n{"items": 1}\n', "orders.jsonl")
+    assert items(path, item="items") == {"1": 2, "2": 1, "3": 1}
+
+
+def test_a_late_leading_zero_leaves_a_column_numeric(write):
+    rows = "".join(f"{n},a,{10_000 + n}\n" for n in range(1200))
+    assert items(write(f"basket,item,zip\n{rows}0,b,02134\n"), where="zip >= 11000") == {"a": 200}

@@ -119,6 +119,11 @@ def each_sorted(offsets: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return np.sort(owners << 32 | numbers).astype(np.int32)
 
 
+def renumbered(is_kept: np.ndarray) -> np.ndarray:
+    """For each element that is kept, its position among those."""
+    return np.cumsum(is_kept, dtype=np.int32) - 1
+
+
 def ranks_in_runs(rising: np.ndarray) -> np.ndarray:
     """For each of some sorted numbers, how many equal ones stand before it."""
     return np.arange(len(rising)) - np.searchsorted(rising, rising)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from basketry.common.wording import listed, named
+from basketry.common.wording import SEPARATOR_NAMES, listed, named
 
 Check = Callable[[Any], Any]
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
@@ -97,7 +97,8 @@ def anything(value: Any) -> Any:
 
 
 def separator(value: Any) -> str:
-    characters = {"\\t": "\t", "tab": "\t", "space": " "}.get(text(value).lower(), value)
+    by_name = {name: own for own, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"}
+    characters = by_name.get(text(value).lower(), value)
     if set(characters) & set('\r\n"'):
         raise Unsuitable("'tab', 'space', or characters other than quotes and line breaks")
     return str(characters)

@@ -15,6 +15,7 @@ _BOTH = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2", re.DOTALL)
 _CONDITIONAL = re.compile("\ufdd3(!?)(\\w+)\ufdd4(.*?)\ufdd5", re.DOTALL)
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 LISTED = 12
+SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 
 
 def flag(name: str) -> str:
@@ -34,9 +35,7 @@ def typed(**options: Any) -> str:
     """Options with values, ready to paste."""
     words = []
     if "separator" in options:
-        options["separator"] = {"\t": "tab", " ": "space"}.get(
-            options["separator"], options["separator"]
-        )
+        options["separator"] = SEPARATOR_NAMES.get(options["separator"], options["separator"])
     for name, value in options.items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))

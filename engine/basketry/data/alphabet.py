@@ -1,4 +1,4 @@
-"""The items that one search works with. An item's id is its place in label order."""
+"""The items that one search works with. An item's id is its position in label order."""
 
 import functools
 from dataclasses import dataclass, field, replace
@@ -79,7 +79,7 @@ class Alphabet:
         return int(np.diff(arrays.text_parts(self.labels)[0]).max()) if is_text else 0
 
     def for_encoder(self, encoder: Any) -> "Alphabet":
-        """One that writes text spells each label once, unless they outnumber a batch's items."""
+        """An encoder of text gets ids and the labels, so that it formats each label once."""
         takes = getattr(encoder, "takes_dictionaries", False) and len(self) <= MOST_SPELLED
         return replace(self, as_dictionary=True) if takes else self
 

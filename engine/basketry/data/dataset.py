@@ -49,6 +49,10 @@ class Summary(NamedTuple):
         return [s._replace(items=own) for s, own in zip(summaries, tallies, strict=False)]
 
 
+def _driver_bytes(items: int, label_bytes: int) -> int:
+    return BYTES_PER_ITEM * items + LABEL_COPIES * label_bytes
+
+
 def _check_limit(what: str, found: int, most: int) -> None:
     if found > most:
         raise BasketryError(f"The data has {found:,} {what}; the limit is {most:,}.")
@@ -64,6 +68,10 @@ class Segments(NamedTuple):
     places: np.ndarray  # by place: which of the source's items it is
     source: "Dataset"
     most_sets: int = sys.maxsize  # that a search may list
+
+    def of_rows(self, rows: pa.Table | pa.RecordBatch) -> np.ndarray:
+        """The segment of each row of a result."""
+        return arrays.positions_in(arrays.whole(rows["segment"]), self.labels)
 
     def find(self, segments: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The place of some of the source's items, each in a segment, or -1."""
@@ -116,7 +124,7 @@ class Dataset:
 
     @property
     def driver_bytes(self) -> int:
-        return int(BYTES_PER_ITEM * len(self.keys) + LABEL_COPIES * self.labels.nbytes)
+        return _driver_bytes(len(self.keys), self.labels.nbytes)
 
     @classmethod
     def of(cls, shards: Iterable[tuple[Handle, Summary]], room: int) -> "Dataset":
@@ -129,7 +137,7 @@ class Dataset:
             _check_limit("baskets", data.baskets, MOST_BASKETS)
             _check_limit("items in one basket", data.longest, MOST_BASKET_ITEMS)
             _check_limit("distinct items", items.distinct, MOST_ITEMS)
-            if BYTES_PER_ITEM * items.distinct + LABEL_COPIES * items.merged_bytes > room:
+            if _driver_bytes(items.distinct, items.merged_bytes) > room:
                 raise BasketryError(
                     f"The data has over {items.distinct:,} distinct items, too many for the "
                     f"{size_in_words(room)} of memory that is free. Raise {named('memory')}."

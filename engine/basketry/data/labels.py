@@ -30,7 +30,7 @@ SHORT_COLUMN, LONG_COLUMN = 2000, 10_000
 CLOSE_SPAN = 8  # times their number: a table of that size is still faster than hashing
 INTEGERS = range(-(2**63), 2**63)
 PRINTABLE_TYPES = (numbers.Number, datetime.date, datetime.time, uuid.UUID, enum.Enum)
-WHOLE_WITH_ZEROS = r"^(0|-?[1-9]\d*)(\.0+|,0)$"
+WHOLE_WITH_ZEROS = r"^(0|-?[1-9]\d*)(\.00?|\.0{4,}|,0)$"  # 1.000 may be a thousand
 
 
 def as_labels(values: pa.Array) -> pa.Array:
@@ -192,7 +192,7 @@ def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
         if highest - lowest < CLOSE_SPAN * len(values):
             places, is_there = integers - lowest, np.zeros(highest - lowest + 1, bool)
             is_there[places] = True
-            codes = (np.cumsum(is_there, dtype=np.int32) - 1).take(places)
+            codes = arrays.renumbered(is_there).take(places)
             return codes, arrays.from_numpy(np.flatnonzero(is_there) + lowest)
     return arrays.encode(values)
 

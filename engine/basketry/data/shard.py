@@ -16,7 +16,7 @@ from basketry.data.kernels import shards as kernels
 from basketry.native.kernels.memory import padded
 from basketry.native.language import INT_LANES
 
-SEGMENT, CUSTOMER, TIME = "segment", "customer", "time"  # labels, labels and floats
+SEGMENT, CUSTOMER, TIME = "segment", "customer", "time"  # labels, labels and numbers
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Shard:
         counts = np.bincount(items, minlength=len(self.labels))
         used = counts > 0
         renumbered = padded(len(items), np.int32)
-        (np.cumsum(used, dtype=np.int32) - 1).take(items, out=renumbered[: len(items)], mode="clip")
+        arrays.renumbered(used).take(items, out=renumbered[: len(items)], mode="clip")
         keys, values = None if self.keys is None else arrays.take(self.keys, chosen), None
         if self.values is not None:
             moved = np.repeat(self.offsets[chosen] - offsets[:-1], np.diff(offsets))
@@ -164,9 +164,9 @@ def positions_among(own: pa.Array, labels: pa.Array) -> np.ndarray:
 
 
 def _stacked(columns: list[pa.Array]) -> pa.Array:
-    return (pa.concat_arrays if pa.types.is_floating(columns[0].type) else label_rules.joined)(
-        columns
-    )
+    if not any(pa.types.is_floating(column.type) for column in columns):
+        return label_rules.joined(columns)
+    return pa.concat_arrays([column.cast(pa.float64(), safe=False) for column in columns])
 
 
 def by_basket(columns: dict[str, pa.Array], baskets: np.ndarray, size: int) -> dict[str, pa.Array]:

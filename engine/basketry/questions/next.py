@@ -18,7 +18,7 @@ from basketry.data.dataset import Dataset, Summary
 from basketry.data.labels import KEY_JOINT, as_text, blank_out, hashes_of
 from basketry.data.shard import CUSTOMER, SEGMENT, TIME, Shard
 from basketry.data.visits import EARLIER, LATER, VISITS, items_and_visits, place_in_pair
-from basketry.reading.columns import NUMBER
+from basketry.reading.columns import PLAIN_NUMBER
 from basketry.rules.question import RuleQuestion
 from basketry.runtime.exchange import exchange
 from basketry.runtime.run import Run
@@ -117,7 +117,7 @@ def _ranks_of_keys(keys: pa.Array) -> Iterator[np.ndarray]:
     texts = pc.list_slice(parts, 0, columns, return_fixed_size_list=True).values
     is_number = arrays.to_numpy(pc.ascii_is_decimal(texts))
     if not is_number.all():
-        is_number = arrays.to_numpy(pc.match_substring_regex(texts, f"^{NUMBER.pattern}$"))
+        is_number = arrays.to_numpy(pc.match_substring_regex(texts, f"^{PLAIN_NUMBER.pattern}$"))
     numbers = arrays.to_numpy(blank_out(texts, ~is_number).cast(pa.float64()), np.inf)
     ranks = arrays.to_numpy(pc.rank(texts, tiebreaker="dense")).view(np.int64)
     for column in reversed(range(columns)):  # the text parts numbers that round to one float

@@ -15,7 +15,7 @@ from basketry.data import labels as label_rules
 from basketry.data.labels import KEY_JOINT, as_text
 from basketry.reading.flow import Ledger
 
-NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
+PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 
 
@@ -107,17 +107,25 @@ def labelled(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.nda
 
 
 def without(labels: pa.Array, missing: Sequence[str]) -> pa.Array:
-    if pa.types.is_integer(labels.type):
-        missing = [text for text in missing if text.strip().lstrip("-").isdigit()]
-    if not missing:
+    """A whole number is missing however it is written: as 7, or as 7.0."""
+    has_numbers = any(PLAIN_NUMBER.fullmatch(text.strip()) for text in missing)
+    if not (has_numbers if pa.types.is_integer(labels.type) else missing):
         return labels
-    absent = arrays.texts(list(map(label_rules.clean_text, missing)))
-    return label_rules.blank_out(labels, arrays.positions_in(as_text(labels), absent) >= 0)
+    texts = [as_text(labels), arrays.texts(list(map(label_rules.clean_text, missing)))]
+    if has_numbers:
+        texts = list(map(label_rules.without_zero_fractions, texts))
+    return label_rules.blank_out(labels, arrays.positions_in(*texts) >= 0)
+
+
+def with_column(name: str, values: pa.Array) -> pa.Array:
+    """Labels such as `aisle=tea`."""
+    column, sign = arrays.texts([name, "="])
+    return pc.binary_join_element_wise(column, values, sign)
 
 
 def with_blanks(column: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
     """In a column of numbers, NaN and those that are `missing` are blanks, as they are in text."""
-    absent = [float(text) for text in missing if NUMBER.fullmatch(text.strip())]
+    absent = [float(text) for text in missing if PLAIN_NUMBER.fullmatch(text.strip())]
     if not (pa.types.is_floating(column.type) or (absent and is_number(column.type))):
         return column
     numbers = arrays.to_numpy(
@@ -166,7 +174,7 @@ def _used(codes: np.ndarray, values: pa.Array) -> pa.Array:
     is_used[codes] = True
     if not is_used[:-1].all():
         codes, values = (
-            (np.cumsum(is_used, dtype=np.int32) - 1).take(codes),
+            arrays.renumbered(is_used).take(codes),
             arrays.take(values, is_used),
         )
     indices = arrays.from_numpy(codes)

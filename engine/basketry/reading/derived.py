@@ -1,5 +1,6 @@
 """The columns that `value`, `per` and `time` make for each row, and values as whole units."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 
@@ -41,14 +42,20 @@ def with_derived(option: str, column: pa.Array, table: pa.Table) -> pa.Table:
     elif (
         option != "per"
         and not is_number(kind)
-        and column.null_count < len(column) + pa.types.is_string(kind)
+        and (pa.types.is_string(kind) or column.null_count < len(column))
     ):
         raise WrongType(
             "It must give a number." if option == "value" else "It must give a time or a number."
         )
-    return table.append_column(
-        DERIVED[option], column.cast(pa.float64(), safe=False) if option == "time" else column
-    )
+    return table.append_column(DERIVED[option], _as_time(column) if option == "time" else column)
+
+
+def _as_time(numbers: pa.Array) -> pa.Array:
+    """Whole numbers stay whole, since a float would join those of more than 16 digits."""
+    if not (pa.types.is_floating(numbers.type) or getattr(numbers.type, "scale", 0)):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return numbers.cast(pa.int64())
+    return numbers.cast(pa.float64(), safe=False)
 
 
 def refuse_packed_dates(name: str, cells: pa.ChunkedArray) -> None:

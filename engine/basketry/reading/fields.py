@@ -18,7 +18,7 @@ from basketry.reading.tables import Tables
 Path = tuple[str, ...]  # a column, and the fields that lead down from it
 
 
-def named_columns(options: Reading) -> set[str]:
+def field_names(options: Reading) -> set[str]:
     return {folded(name) for name in (*options.basket, options.item, options.label) if name}
 
 
@@ -28,7 +28,7 @@ def with_fields(source: Tables, options: Reading) -> Tables:
         ".".join(p): p for f in source.sample.schema for p in _paths((f.name,), f.type) if p[1:]
     }
     _refuse_struct_as_item(source, options, found)
-    wanted = named_columns(options) - set(map(folded, source.columns))
+    wanted = field_names(options) - set(map(folded, source.columns))
     paths = {name: path for name, path in found.items() if folded(name) in wanted}
     if not paths:
         return source

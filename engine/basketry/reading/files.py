@@ -7,6 +7,7 @@ import mmap
 import os
 import re
 import shutil
+import stat
 import sys
 import tempfile
 import time
@@ -55,6 +56,7 @@ class File:
     root: str = ""  # the folder that was named, or that a pattern starts in
     pattern: str = ""  # that matches all that would be read with it, as a path from the top
     first_bytes: bytes = b""  # once a task has looked
+    identity: tuple[int, int] | None = None  # of the file behind an open stream: device and inode
     address: str = field(default="", repr=False)  # the URI as given, with any secrets
 
     @property
@@ -197,12 +199,21 @@ def look_at_files(_context: Context, step: Callable[[Any], Any], files: list[Fil
         return list(requests.map(step, files))
 
 
+def identity_of(file: Any) -> tuple[int, int] | None:
+    """Of a path or an open file, if it is one on a disk."""
+    with contextlib.suppress(OSError, AttributeError, ValueError):
+        status = os.stat(file if isinstance(file, Path) else file.fileno())
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None
+
+
 def spooled(name: str, pipe: IO[bytes]) -> File:
     with tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(pipe, copy)
         copy.flush()
         content = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
-    return File(name, "", len(content), modified=time.time_ns(), content=pa.py_buffer(content))
+    held = pa.py_buffer(content)
+    return File(name, "", len(held), None, time.time_ns(), held, identity=identity_of(pipe))
 
 
 def _is_data(relative: str) -> bool:

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from basketry.common.options import Reading
 from basketry.data.tally import Tally, Total
 from basketry.runtime.batching import batched
@@ -41,13 +43,17 @@ class Ledger:
     first_rows: dict[str, dict[str, str]] = field(default_factory=dict)  # by file
     last_rows: dict[str, dict[str, str]] = field(default_factory=dict)
     joined: Counter[str] = field(default_factory=Counter)  # rows, matched and unmatched
-    units: Counter[str] = field(default_factory=Counter)  # the sum of the values' sizes
+    units: int = 0  # the sum of the values' sizes
     ancestors: list[Tally] = field(default_factory=list)  # pairs of an item and one above it
     spellings: list[Tally] = field(default_factory=list)
+
+    def note_values(self, units: np.ndarray) -> None:
+        self.units += int(np.abs(units).sum(dtype=float))
 
     def add(self, later: "Ledger") -> None:
         self.file, self.first_rows = later.file, later.first_rows | self.first_rows
         self.bytes_read += later.bytes_read
+        self.units += later.units
         for name, found in vars(later).items():
             if isinstance(found, dict) and name != "first_rows":
                 getattr(self, name).update(found)
@@ -100,8 +106,11 @@ def by_driver(pieces: Iterable[Piece]) -> Iterator[Ready]:
     for piece in pieces:
         ledger = Ledger()
         for payload in piece.read(ledger):
-            yield Ready(payload, Ledger(ledger.file, ledger.bytes_read, ledger.encodings.copy()))
-            ledger.bytes_read = 0
+            met = Ledger(
+                ledger.file, ledger.bytes_read, ledger.encodings.copy(), units=ledger.units
+            )
+            yield Ready(payload, met)
+            ledger.bytes_read = ledger.units = 0
 
 
 def consumed(pieces: list[Any]) -> Iterator[Any]:

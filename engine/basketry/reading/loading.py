@@ -83,7 +83,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
             f"{named('join')}: no row has a match. Keys must be spelled alike, with any leading "
             f"zeros; {named('on')} names their columns."
         )
-    if reader.ledger.units.total() >= MOST_UNITS:
+    if reader.ledger.units >= MOST_UNITS:
         raise BasketryError(
             f"The values are too large to sum exactly. Give {named('value')} in larger units, "
             "or as whole numbers."

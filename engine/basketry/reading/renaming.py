@@ -16,7 +16,8 @@ from basketry.data.labels import as_text
 from basketry.data.tally import Tally
 from basketry.reading import columns
 from basketry.reading.detect.formats import takes_fields_as_they_are
-from basketry.reading.detect.outcome import same_numbers, same_spaces
+from basketry.reading.detect.notations import SHEET_ERRORS
+from basketry.reading.detect.twins import same_numbers, same_spaces
 from basketry.reading.flow import Reader
 from basketry.reading.formats.frames import is_a
 from basketry.reading.sources import read_lookup
@@ -59,7 +60,7 @@ def renamed(
     if plan.layout not in ("onehot", "table"):
         keys = columns.without(keys, options.missing)
         if plan.is_untyped and not takes_fields_as_they_are(options):
-            keys = same_spaces(same_numbers(keys))
+            keys = same_spaces(same_numbers(columns.without(keys, SHEET_ERRORS)))
     if names:
         places = _places_in(names[0], as_text(keys), options.ignore_case)
         is_renamed = places >= 0

@@ -14,7 +14,7 @@ from basketry.reading import columns, filling
 from basketry.reading.conditions import BY_HAVING, BY_WHERE, Filter, with_types
 from basketry.reading.derived import DERIVED, copied, refuse_packed_dates, scale_of
 from basketry.reading.detect import reports
-from basketry.reading.flow import Flow, Ledger, Reader
+from basketry.reading.flow import Flow, Ledger, Reader, Step
 from basketry.reading.regrouping import KEY, Rows, regrouped
 from basketry.reading.tables import Tables
 from basketry.reading.tallying import tallied
@@ -57,7 +57,10 @@ class Selection:
         if keys := [name for name in self.filled if name in self.key]:
             flow = filling.keys_filled(self.reader, flow, keys, self.missing)
         flow, filters = with_types(self.reader, flow, self.source, self.filters, self.missing)
+        edges = partial(reports.note_edges, list(dict.fromkeys(shown)))
         if others := [name for name in self.filled if name not in self.key]:
+            if not self.reader.options.as_is:  # while the rows are still in their order
+                flow = flow.then(partial(_noted_among, filters.get("where"), edges))
             flow = self._whole(flow).then(partial(filling.within_baskets, others, self.missing))
         if "where" in filters:
             flow = flow.then(filters["where"])
@@ -70,7 +73,7 @@ class Selection:
             values = steps["value"](self.source.sample, Ledger())[DERIVED["value"]]
             self.value_scale = scale_of(values.type)
         if not (self.are_whole or self.reader.options.as_is):
-            flow = flow.then(partial(reports.note_edges, list(dict.fromkeys(shown))))
+            flow = flow.then(edges)
         if "having" not in filters:
             return flow
         if self.segment and self.key:  # it is part of the key
@@ -112,6 +115,12 @@ class Selection:
                 values = listed(tally.commonest(5)) or "blank"
                 message += f" The commonest values of {name!r} are {values}."
         raise BasketryError(message)
+
+
+def _noted_among(where: Step | None, note: Step, table: pa.Table, ledger: Ledger) -> pa.Table:
+    """Notes the rows that meet a condition, and keeps all."""
+    note(where(table, Ledger()) if where else table, ledger)
+    return table
 
 
 def _in_segments(segment: str, missing: Sequence[str], table: pa.Table, _: Ledger) -> pa.Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
-from basketry.common.wording import counted, named
+from basketry.common.wording import SEPARATOR_NAMES, counted, named
 from basketry.reading.columns import stacked
 from basketry.reading.detect import formats, objects, outcome
 from basketry.reading.detect.delimited import Delimited
@@ -22,7 +22,6 @@ from basketry.reading.planning import plan_tables
 from basketry.reading.tables import ENCODINGS, NoColumn, Plan, Tables, with_alike_columns
 
 COLUMN_OPTIONS = {*objects.ROW_OPTIONS, "split", "drop", "bins"}
-SEPARATOR_NAMES = {"\t": "tab", " ": "space", WHOLE_LINE: "none"}
 
 
 def plan_reading(data: Any, reader: Reader) -> Plan:
@@ -182,7 +181,8 @@ def _lines(texts: list[Text], dialect: lines.Dialect, reader: Reader) -> Plan:
 
 
 def _describe(texts: list[Text]) -> str:
-    separators = dict.fromkeys(SEPARATOR_NAMES.get(t.separator, repr(t.separator)) for t in texts)
+    names = SEPARATOR_NAMES | {WHOLE_LINE: "none"}
+    separators = dict.fromkeys(names.get(t.separator, repr(t.separator)) for t in texts)
     return f"separator {' and '.join(separators)}, {ENCODINGS}"
 
 

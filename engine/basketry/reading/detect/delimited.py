@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
-from basketry.common.wording import choices, listed, typed
+from basketry.common.wording import choices, folded, listed, typed
 from basketry.reading.detect import first_rows
 from basketry.reading.detect.encodings import Head
 from basketry.reading.detect.formats import refuse_results, takes_fields_as_they_are
 from basketry.reading.detect.objects import ROW_OPTIONS
 from basketry.reading.detect.outcome import check_decimal_commas
 from basketry.reading.detect.separators import choose_separator, first_rows_of, named_columns
-from basketry.reading.formats.delimited import UNNAMED, Row, real_names
+from basketry.reading.formats.delimited import COMMENT, UNNAMED, Row, real_names, rows_in
 from basketry.reading.formats.text import UNCLOSED, Block, Text
 from basketry.reading.tables import named_alike
 
@@ -47,6 +47,7 @@ class Delimited:
     def __init__(self, name: str, heads: list[Head], options: Reading, default: str = ",") -> None:
         self.name, self.options, self.names = name, options, named_columns(options)
         self.files: list[Opening] = []
+        needs_names = self.names or _implies_header(options)
         for head in heads:
             default = choose_separator(head, options, default)
             text = replace(head.text, separator=default, is_quoted=True)
@@ -58,6 +59,8 @@ class Delimited:
             ):
                 raise block.fault(quote, UNCLOSED)
             if rows := first_rows_of(head, default):
+                if options.header or (options.header is None and needs_names):
+                    rows = _with_header_in_comment(head.lines, rows, default, self.names)
                 self.files.append(Opening(text, head.lines, rows))
                 refuse_results(text.file.name, rows[0].cells, options)
         if not self.files:
@@ -103,9 +106,27 @@ class Delimited:
         options = self.options
         if options.header is not None:
             return options.header
-        is_table = options.layout in ("table", "onehot") or options.where or options.having
-        is_table = is_table or options.join is not None or options.per or options.value
-        return bool(self.names or is_table) or first_rows.looks_like_header(self.table_rows)
+        first = self.table_rows[0].cells
+        if options.layout == "onehot" and not self.names and first_rows.FLAGS.issuperset(first):
+            if [cell for cell in first if cell] == ["0", "1"]:  # as pandas numbers two columns
+                raise self._header_in_doubt(self.table_rows[0], "a basket")
+            return False
+        if options.layout == "table" and not self.names and first_rows.recurs(self.table_rows):
+            raise self._header_in_doubt(self.table_rows[0], "a record")
+        if self.names or _implies_header(options):
+            return True
+        if not first_rows.looks_like_header(self.table_rows):
+            return False
+        if options.basket and options.item and not first_rows.stands_out(self.table_rows):
+            raise self._header_in_doubt(self.table_rows[0], "data")
+        return True
+
+    def _header_in_doubt(self, row: Row, otherwise: str) -> BasketryError:
+        ways = [(typed(header=True), "it is"), (typed(header=False), f"it is {otherwise}")]
+        line = listed(filter(None, row.cells))
+        return BasketryError(
+            f"{self.name}: the first line, {line}, may be a header.{choices(ways)}"
+        )
 
     def as_lines(self) -> list[Text]:
         has_header = self.options.header or bool(self.names)
@@ -114,11 +135,7 @@ class Delimited:
             and not has_header
             and first_rows.looks_like_header(self.rows)
         ):
-            ways = [(typed(header=True), "it is"), (typed(header=False), "it is a basket")]
-            line = listed(filter(None, self.rows[0].cells))
-            raise BasketryError(
-                f"{self.name}: the first line, {line}, may be a header.{choices(ways)}"
-            )
+            raise self._header_in_doubt(self.rows[0], "a basket")
         first = self.files[0]
         is_checked = not (self.options.layout or self.options.as_is or '"' in first.lines)
         if is_checked and first.text.separator == ",":
@@ -150,6 +167,27 @@ class Delimited:
                 names = [name if name.startswith(UNNAMED) else own.pop(0) for name in names]
             texts.append(replace(file.below(first, has_header), columns=names))
         return texts
+
+
+def _implies_header(options: Reading) -> bool:
+    """Whether the options need columns to have names."""
+    on = [] if options.join is None else (options.on or "by name").split("=")[:1]
+    texts = options.where, options.having, options.per, options.value, options.time
+    return options.layout in ("table", "onehot") or any(
+        text and not text.isdigit() for text in (*texts, options.customer, *options.parent, *on)
+    )
+
+
+def _with_header_in_comment(
+    lines: str, rows: list[Row], separator: str, names: set[str]
+) -> list[Row]:
+    """A header such as `# of kids,city` looks like a comment, and stands just above the rows."""
+    above = list(rows_in(lines[: rows[0].start], separator))[-1:]
+    if not (above and COMMENT.match(lines, above[0].start)):
+        return rows
+    own, below = (len(names & set(map(folded, row.cells))) for row in (above[0], rows[0]))
+    is_header = own > below if names else not first_rows.looks_like_header(rows)
+    return above + rows if is_header and len(above[0].cells) == len(rows[0].cells) else rows
 
 
 def _lacks_first_name(rows: Sequence[Row]) -> bool:

@@ -17,6 +17,7 @@ NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 HEADINGS = re.compile(
     r"t?id|(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|id|\d*)", re.I
 )
+HEADING_WORDS = re.compile(rf"(?i)(^|[\W_])({HEADINGS.pattern}|customer|user|name|sku)($|[\W_])")
 Cells = Sequence[Sequence[str]]  # by row
 
 
@@ -76,8 +77,31 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
         return (
             is_pivot and not NUMBER.search(names[0]) and all(r.cells[0] != names[0] for r in body)
         )
+    if body[0].cells[0] == names[0]:  # an order's second row
+        return False
     odd = sum(row.width > rows[0].width or not set(names).isdisjoint(row.cells) for row in body)
     return odd <= strays and rows[0].width >= 2
+
+
+def stands_out(rows: Sequence[Row]) -> bool:
+    """Whether the first row has a usual heading, or a word above cells that hold digits."""
+    body = [row.cells for row in rows[1:HEADER_ROWS]]
+
+    def heads_digits(at: int, name: str) -> bool:
+        below = [cells[at] for cells in body if cells[at:] and cells[at]]
+        with_digits = sum(bool(NUMBER.search(cell)) for cell in below)
+        return not NUMBER.search(name) and 2 * with_digits > len(below)
+
+    names = rows[0].cells
+    return any(map(HEADING_WORDS.search, names)) or any(map(heads_digits, itertools.count(), names))
+
+
+def recurs(rows: Sequence[Row]) -> bool:
+    """Whether most cells of the first row come again in their columns, as a record's do."""
+    first = {(at, cell) for at, cell in enumerate(rows[0].cells) if cell}
+    later = ([row.cells[0].lstrip("\ufeff"), *row.cells[1:]] for row in rows[1:HEADER_ROWS])
+    others = (cells for cells in later if cells != rows[0].cells)  # joined files repeat a header
+    return 2 * len(first & {pair for cells in others for pair in enumerate(cells)}) > len(first)
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:

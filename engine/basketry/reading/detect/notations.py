@@ -18,7 +18,8 @@ from basketry.reading.derived import MOST_PLACES
 TEXT, NOTHING = "text", "nothing"  # the latter for a column without values
 NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates
 NO_VALUES = "|".join(map(re.escape, NO_VALUE))
-EMPTY_KEY = rf"(?i)(?:^|{KEY_JOINT})({NO_VALUES}|\\N)(?:$|{KEY_JOINT})"
+REMARK = rf"# [^\d\s{KEY_JOINT}]+(?: [^{KEY_JOINT}]*)?"  # a comment with as many fields as a row
+EMPTY_KEY = rf"(?i)(?:^|{KEY_JOINT})({NO_VALUES}|\\N|{REMARK})(?:$|{KEY_JOINT})"
 SHEET_ERRORS = (
     *("#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
     *("#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#¡DIV/0!", "#¡VALOR!", "#N/D"),
@@ -162,7 +163,8 @@ class Fit(NamedTuple):
     def after(self, text: pa.Array) -> "Fit":
         text = only_values(text).drop_null()
         if len(text) and _plain_numbers(text, pa.int64()) is not None:
-            others = (name for name in self.fitting if name not in NUMBERS)
+            fitting = [*NUMBERS, PADDED] if _places(text) == 0 else NUMBERS
+            others = (name for name in self.fitting if name not in fitting)
             return self.joined(
                 Fit((), tuple((name, text[0].as_py()) for name in others), (), _places(text), False)
             )

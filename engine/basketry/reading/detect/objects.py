@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from basketry.data.presence import QUANTITY_TYPES, is_present
 from basketry.reading.detect.first_rows import ENOUGH_ROWS, FEW_ROWS, looks_long
 from basketry.reading.detect.formats import refuse_results
 from basketry.reading.detect.samples import is_named_like_a_key
-from basketry.reading.files import Files, find_files, spooled
+from basketry.reading.files import Files, find_files, identity_of, spooled
 from basketry.reading.flow import Reader
 from basketry.reading.formats import frames, matrices
 from basketry.reading.formats.frames import is_a
@@ -56,7 +57,8 @@ def located(data: Any) -> Any:
     if hasattr(data, "read") and hasattr(data, "seekable"):
         content = data.read()
         content = content.encode() if isinstance(content, str) else content
-        return Files([spooled(str(getattr(data, "name", "the open file")), io.BytesIO(content))])
+        file = spooled(str(getattr(data, "name", "the open file")), io.BytesIO(content))
+        return Files([replace(file, identity=identity_of(data))])
     if hasattr(type(data), "origin") and hasattr(data, "to_arrow"):
         refuse_results("This result", data.schema.names, Reading())
     if is_ray_dataset(data):

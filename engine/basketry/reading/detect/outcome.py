@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from basketry.common import arrays
 from basketry.common.options import Reading
 from basketry.common.wording import counted, listed, named, typed
-from basketry.data import labels as label_rules
 from basketry.data.dataset import Dataset
 from basketry.data.describe import case_twins
 from basketry.data.labels import as_text
@@ -25,34 +24,6 @@ PRINTED_WHOLE = r"""^(\[['"].*['"]\]|\{['"].*\}|\(['"].*['"],\)|\(['"].*, ['"].*
 OPENED, CLOSED = r"[\[({][^\])}]*$", r"^[^\[({]*[\])}]"
 NEEDS_QUOTES = "An item that holds the separator needs quotes."
 UTF8_AS_WESTERN = r"[ÂÃ][\x{a0}-\x{bf}]|â€"
-
-
-def same_numbers(keys: pa.Array) -> pa.Array:
-    """Text in which `7.0` is the item `7`, unless it tells `7.0` from `7.00`, as codes may.
-
-    Beside other labels, such a number is respelled only if it is written both ways.
-    """
-    if pa.types.is_integer(keys.type) or (bare := label_rules.without_zero_fractions(keys)) is keys:
-        return keys
-    is_changed = arrays.to_numpy(pc.not_equal(bare, keys))
-    are_codes = pc.any(pc.match_substring_regex(keys, r"^[A-Z]\d+\.\d+$")).as_py()  # as V58.6
-    if are_codes or len(arrays.take(bare, is_changed).unique()) < is_changed.sum():
-        return keys
-    if pa.types.is_integer(label_rules.as_integers_if_all_are(bare).type):
-        return bare
-    return pc.if_else(pc.is_in(bare, keys), bare, keys)
-
-
-def same_spaces(keys: pa.Array) -> pa.Array:
-    """A name that is written both with spaces and with ones that do not break is one item."""
-    if pa.types.is_integer(keys.type) or 0xA0 not in arrays.text_parts(keys)[1]:
-        return keys
-    plain = pc.replace_substring(keys, "\u00a0", " ")
-    return pc.if_else(pc.is_in(plain, keys), plain, keys)
-
-
-def has_twins(values: pa.Array) -> bool:
-    return len(same_numbers(values).unique()) < len(values)
 
 
 def _is_one_item_each(data: Dataset) -> bool:

@@ -1,1 +1,1 @@
-"""One module for each format. None guesses: `detect` tells each how to read."""
+"""One module for each format. `detect` tells them apart, and finds separators and headers."""

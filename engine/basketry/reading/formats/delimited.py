@@ -13,11 +13,13 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.reading.flow import BLANK_ROWS, Flow, Ledger, Reader
+from basketry.reading.formats.lines import without_comments
 from basketry.reading.formats.text import LONGEST_LINE, STAND_IN, Block, Text, blocks_of
 from basketry.reading.tables import Tables
 
 UNNAMED = "unnamed column "
 COMMENT = re.compile(r"#(\s|$)")
+UNQUOTED_COMMENT = rb'#(?= [^"\r\n]*[\r\n])'  # a quote might close a cell of several lines
 
 
 class Row(NamedTuple):
@@ -60,8 +62,10 @@ def read_tables(
     unused = [n for n in names if n.startswith(UNNAMED) and not any(sample[n].to_pylist())]
 
     def flow(columns: list[str]) -> Flow:
-        tables = blocks_of(texts, reader).then(functools.partial(parse, columns))
-        return tables.then(_without_headers) if has_header else tables
+        blocks, parsed = blocks_of(texts, reader), functools.partial(parse, columns)
+        if has_header:
+            return blocks.then(parsed, _without_headers)
+        return blocks.then(functools.partial(without_comments, UNQUOTED_COMMENT), parsed)
 
     sample = sample.drop_columns(unused)
     return Tables(name, how, sample, flow, set(names), has_header, numbered=names, blank=unused)

@@ -19,12 +19,13 @@ from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
 from basketry.common.wording import folded
 from basketry.reading import columns
-from basketry.reading.fields import named_columns
+from basketry.reading.fields import field_names
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, Ready, Step
 from basketry.reading.formats.text import Block, Text, blocks_of
 from basketry.reading.tables import ENCODINGS, SAMPLE_ROWS, Tables
 
 LIST_COLUMN = "items"
+MIXED = ["JSON"]  # the structure of lists of several types
 
 
 def parse(rows: pa.Array, expressions: str) -> pa.Table:
@@ -111,7 +112,10 @@ def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array | Block, ledger: Le
             wanted.append(f"json_extract_string(v, {sql.literal(path)})")
             continue
         as_text = ["VARCHAR"] if isinstance(structure, list) and not _is_nested(structure) else None
-        wanted.append(typed_as(f"v->{sql.literal(path)}" if path else "v", as_text or structure))
+        value = f"(v->{sql.literal(path)})" if path else "v"
+        if structure == MIXED:
+            value = f"if(json_type({value}) in ('ARRAY', 'NULL'), {value}, json_array({value}))"
+        wanted.append(typed_as(value, as_text or structure))
     try:
         found = parse(rows, ", ".join(wanted if flat else wanted[1:]))
     except sql.SqlError as error:
@@ -122,22 +126,25 @@ def _table(paths: dict[str, tuple[str, Any]], rows: pa.Array | Block, ledger: Le
         n: arrays.take(cells, np.arange(len(rows)) * len(flat) + at) for at, n in enumerate(flat)
     }
     for name in flat:
-        _refuse_late_lists(name, *paths[name], rows, table[name], ledger)
+        _refuse_late_lists(name, paths[name][0], rows, table[name], ledger)
     table |= zip(nested, found.columns[bool(flat) :], strict=True)
     return pa.table({name: table[name] for name in paths})
 
 
 def _refuse_late_lists(
-    name: str, path: str, structure: str, rows: pa.Array, cells: pa.Array, ledger: Ledger
+    name: str, path: str, rows: pa.Array, cells: pa.Array, ledger: Ledger
 ) -> None:
     """Where the first rows have single values, a later list would pass for a text."""
-    if structure != "JSON" and (odd := arrays.to_numpy(pc.starts_with(cells, "["), False)).any():
-        kinds = parse(arrays.take(rows, odd), f"json_type(v, {sql.literal(path)})")[0]
-        if "ARRAY" in kinds.unique().to_pylist():
-            raise BasketryError(
-                f"{ledger.file} cannot be read: {name!r} holds a list in some rows, but not in "
-                "the first ones. Write a list in every row."
-            )
+    odd = arrays.to_numpy(pc.starts_with(cells, "["), False)
+    if odd.any() and _holds_lists(arrays.take(rows, odd), path):
+        raise BasketryError(
+            f"{ledger.file} cannot be read: {name!r} holds a list in some rows, but not in "
+            "the first ones. Write a list in every row."
+        )
+
+
+def _holds_lists(rows: pa.Array, path: str) -> bool:
+    return "ARRAY" in parse(rows, f"json_type(v, {sql.literal(path)})")[0].unique().to_pylist()
 
 
 def _is_nested(structure: list[Any]) -> bool:
@@ -160,7 +167,7 @@ def read_json(
         width = parse(first, "max(json_array_length(v))")[0][0].as_py()
         paths = {str(at + 1): (f"/{at}", structure[0]) for at in range(width)}
     else:
-        paths = _paths(structure) | _fields(structure, named_columns(reader.options))
+        paths = _paths(structure) | _fields(structure, field_names(reader.options))
 
     def source(paths: dict[str, tuple[str, Any]], rows: Flow) -> Tables:
         def step(names: list[str]) -> Step:
@@ -168,6 +175,10 @@ def read_json(
 
         if not paths:
             raise BasketryError(f"{name} must hold a JSON object or a list for each row.")
+        paths = {  # some programs write a list of one as its value
+            name: (path, MIXED if kind == "JSON" and _holds_lists(first, path) else kind)
+            for name, (path, kind) in paths.items()
+        }
         untyped = [n for n, (_, kind) in paths.items() if kind not in ("VARCHAR", ["VARCHAR"])]
         sample = step(list(paths))(first, Ledger(name))
         return Tables(name, f"JSON, {ENCODINGS}", sample, lambda n: rows.then(step(n)), untyped)

@@ -16,14 +16,14 @@ from basketry.data.presence import is_present
 from basketry.data.shard import Shard
 from basketry.data.tally import Tally
 from basketry.native.kernels.memory import Buffer
-from basketry.reading.columns import NUMBER
+from basketry.reading.columns import PLAIN_NUMBER
 from basketry.reading.derived import in_units, scale_of
 from basketry.reading.flow import BLANK_ROWS, Ledger
 from basketry.reading.formats.text import Block
 from basketry.reading.kernels.tokens import Tokens, tokenize
 
 DROPPABLE_COLUMNS = 63
-QUANTITY = rf"\s*=\s*({NUMBER.pattern}(?:[eE][+-]?\d+)?)$"
+QUANTITY = rf"\s*=\s*({PLAIN_NUMBER.pattern}(?:[eE][+-]?\d+)?)$"
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,7 @@ class Dialect:
 
     def tokens(self, block: Block, ledger: Ledger) -> tuple[np.ndarray, np.ndarray, pa.Array]:
         """Offsets by line, into codes, into the distinct fields."""
-        if any(mark in block.data for mark in b"#%@" if mark in self.comment):
-            block, comments = _without_comments(block, self.comment)
-            ledger.skipped["comments"] += comments
+        block = without_comments(self.comment, block, ledger)
         if self.tail and self.tail.strip() in block.data:
             block, _ = block.sub(re.escape(self.tail) + rb"[^\r\n]*")
         known, room = Dictionary(), arrays.empty(block.size // 2 + 1, np.int32)
@@ -100,16 +98,20 @@ def with_utilities(scale: int, block: Block, ledger: Ledger) -> Shard:
             "as in 3 5:9:2 7, and values with decimals from the first lines on or not at all."
         ) from None
     units = in_units(pa.chunked_array([numbers]), scale, "A utility")[values]
-    ledger.units["value"] += int(np.abs(units).sum(dtype=float))
+    ledger.note_values(units)
     is_item = np.bincount(codes[items], minlength=len(fields)) > 0
     labels = label_rules.as_integers_if_all_are(label_rules.blank_out(fields, ~is_item))
     return Shard.build(labels, ends, codes[items], None, units)
 
 
-def _without_comments(block: Block, comment: bytes) -> tuple[Block, int]:
+def without_comments(comment: bytes, block: Block, ledger: Ledger) -> Block:
     """Patterns that start with the mark are searched far faster than those that start a line."""
     pattern = rb"%s(?<![^\r\n].)[^\r\n]*(\r\n?|\n)" % comment
-    return block.sub(pattern) if re.search(pattern, block.data) else (block, 0)
+    has_mark = any(mark in block.data for mark in b"#%@" if mark in comment)
+    if has_mark and re.search(pattern, block.data):
+        block, comments = block.sub(pattern)
+        ledger.skipped["comments"] += comments
+    return block
 
 
 def _items_of_sequence(fields: pa.Array) -> pa.Array:

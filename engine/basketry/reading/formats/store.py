@@ -76,7 +76,7 @@ class StoredShard(NamedTuple):
         names, values = baskets.schema.names, None
         if "values" in names:
             values = arrays.to_numpy(arrays.list_parts(baskets["values"])[1])
-            ledger.units["value"] += int(np.abs(values).sum(dtype=float))
+            ledger.note_values(values)
             if len(values) != len(codes):
                 raise _damaged(self.file)
         shard = Shard.build(labels["item"], offsets, arrays.to_numpy(codes), keys, values)

@@ -77,7 +77,7 @@ class Layout:
             rows, codes = rows[kept[rows]], codes[kept[rows]]
             used = kept if keys is None else np.bincount(numbers[kept], minlength=len(keys)) > 0
             keys = None if keys is None else arrays.take(keys, used)
-            numbers = np.append(np.cumsum(used, dtype=np.int32) - 1, np.int32(0))[numbers]
+            numbers = np.append(arrays.renumbered(used), np.int32(0))[numbers]
         if self.label:
             described, texts = labelled(table, self.label, self.missing)
             pairs, items, details = arrays.encode_pairs(codes, described[rows])

@@ -13,7 +13,7 @@ from basketry.common.wording import typed
 from basketry.data.labels import as_keys, as_text, without_zero_fractions
 from basketry.data.shard import SEGMENT, TIME
 from basketry.data.tally import Tally
-from basketry.reading.columns import are_valid, labelled
+from basketry.reading.columns import are_valid, labelled, with_column
 from basketry.reading.derived import DERIVED, in_units
 from basketry.reading.flow import Ledger
 
@@ -36,7 +36,7 @@ class Extras:
         units = in_units(table[DERIVED["value"]], self.value_scale, typed(value=self.value)).take(
             rows
         )
-        ledger.units["value"] += int(np.abs(units).sum(dtype=float))
+        ledger.note_values(units)
         return units
 
     def by_row(self, table: pa.Table, missing: Sequence[str]) -> dict[str, pa.Array]:
@@ -62,10 +62,7 @@ class Extras:
         levels, has_item = [(codes, as_text(labels))], are_valid(codes, labels)
         for name in self.parents:
             own, values = labelled(table, name, missing)
-            column, sign = arrays.texts([name, "="])
-            texts = pc.binary_join_element_wise(
-                column, without_zero_fractions(as_text(values)), sign
-            )
+            texts = with_column(name, without_zero_fractions(as_text(values)))
             levels.append((np.where(has_item, own.take(rows), np.int32(len(texts) - 1)), texts))
         for (lower, lower_labels), (higher, higher_labels) in itertools.combinations(levels, 2):
             _, below, above = arrays.encode_pairs(lower, higher)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketry.common import arrays
+from basketry.common.errors import BasketryError
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 NUMPY_SCALAR = r"np\.\w+\("
@@ -24,6 +25,7 @@ PRINTED = (
     rf"(?s:{_between('[', ']')}|{_between('{', '}')}|c?{_between('(', ')')}"
     rf"|(?:frozenset|set)\((?:{_between('{', '}')})?\))"
 )
+DICTIONARY = re.compile(rf"\{{\s*(?:(?:{QUOTED})\s*:|[\d.]+: )")
 ESCAPE = re.compile(r"\\(?:[nrt]|x\w{0,2}|u\w{0,4}|U\w{0,8}|(.))", re.S)
 NOTHING = ("None", "nan", "NaN", "null", "NULL", "NA", "<NA>")  # printed without quotes
 
@@ -52,6 +54,10 @@ def _token_pattern(mark: str) -> re.Pattern[str]:
 def _tokens(cell: str, mark: str) -> list[str]:
     if cell.startswith(("set", "frozenset")):
         cell = cell.partition("(")[2][:-1]
+    if DICTIONARY.match(cell):
+        raise BasketryError(
+            f"{cell!r:.80} is a printed dictionary. Write a list of its items in its place."
+        )
     inner = cell.removeprefix("c")[1:-1]
     if mark not in inner and re.fullmatch(r"[-\d.\s]+", inner):  # NumPy prints no commas
         return [number.rstrip(".") for number in inner.split()]

@@ -13,10 +13,11 @@ from basketry.common import arrays
 from basketry.common.options import DEFAULT_BINS
 from basketry.data.labels import as_text, without_zero_fractions
 from basketry.data.tally import Tally
+from basketry.reading.columns import with_column
 from basketry.reading.detect import records, reports
 from basketry.reading.detect.notations import Numbers, values_of
-from basketry.reading.detect.outcome import has_twins
 from basketry.reading.detect.samples import Sample
+from basketry.reading.detect.twins import has_twins
 from basketry.reading.flow import Ledger, Reader
 from basketry.reading.layouts.cells import Cells
 from basketry.reading.layouts.values import Values
@@ -59,8 +60,7 @@ class Categories:
             text = as_text(cells.labels)
             text = without_zero_fractions(text) if name in self.respelled else text
             text = self.bins[name].labels(text) if name in self.bins else text
-            column, sign = arrays.texts([name, "="])
-            parts.append(cells._replace(labels=pc.binary_join_element_wise(column, text, sign)))
+            parts.append(cells._replace(labels=with_column(name, text)))
         return Cells.joined(parts)
 
 
