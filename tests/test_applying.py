@@ -107,3 +107,24 @@ def test_options_are_taken_alike_everywhere(write):
     assert len(basketry.read(write("a,b\nx,2\ny,3\n"), bins=4)) == 2
     with pytest.raises(BasketryError, match="Did you mean 'workers'"):
         basketry.read([["a"]]).info(wokers=1)
+
+
+def test_lists_are_recounted_with_the_saved_basket_sizes():
+    baskets = [[1, 2, 3]] * 3 + [[1, 2]] * 5
+    rules = basketry.mine_rules(baskets, min_count=1, min_basket_size=3)
+    assert list(rules.recount(baskets)) == list(rules)
+
+
+def test_names_that_were_not_saved_are_asked_for(write):
+    path, names = write("a b\na b\n", "baskets.txt"), {"a": "tea"}
+    rules = basketry.mine_rules(path, min_count=1, names=names)
+    with pytest.raises(BasketryError, match="mined with names"):
+        rules.recount(path)
+    assert list(rules.recount(path, names=names)) == list(rules.recount([["tea", "b"]] * 2))
+
+
+def test_a_flat_row_names_no_baskets():
+    baskets = [[1, 2], [12], [12]]
+    (row,) = basketry.mine_itemsets(baskets, min_count=2).flat().to_pylist()
+    with pytest.raises(BasketryError, match="row is flat"):
+        basketry.holding(baskets, include=row)

@@ -299,6 +299,13 @@ def test_amounts_and_times_as_they_are_typed(write):
     assert rule_rows(rules) == [(("b",), ("a",), 1, 1, 1)]
 
 
+def test_long_whole_times_keep_their_order():
+    times = [20250101120000000, 20250101120000001]
+    lines = pa.table({"basket": [2, 1], "sku": ["a", "b"], "customer": [7, 7], "day": times})
+    rules = basketry.mine_next(lines, **LONG, **VISITS, min_count=1)
+    assert rule_rows(rules) == [(("a",), ("b",), 1, 1, 1)]
+
+
 def test_a_time_that_is_no_number_is_named(write):
     path = write("basket,sku,customer,invoice\n1,a,7,536365\n2,b,7,C536379\n3,a,7,536380\n")
     with pytest.raises(BasketryError, match="because it holds 'C536379'"):

@@ -147,3 +147,28 @@ def test_an_empty_night_leaves_the_last_rules(write, tmp_path):
         with pytest.raises(BasketryError, match=r"No row|no baskets"):
             basketry.mine_rules(source, min_count=1, output=rules, **options)
     assert len(basketry.load(rules)) == 2
+
+
+def test_an_open_input_is_not_overwritten(write):
+    path = write(text := "tea,bun\ntea\n")
+    with path.open("rb") as file:
+        with pytest.raises(BasketryError, match="is the input"):
+            basketry.mine_itemsets(file, min_count=1, output=path)
+        file.seek(0)
+        assert "is the input" in command("itemsets", "-", "--top", 1, "-o", path, stdin=file).stderr
+    assert path.read_text() == text
+
+
+def test_a_result_is_loaded_whole_or_not_at_all(tmp_path, monkeypatch):
+    sets = basketry.mine_itemsets([[1, 2], [1]], min_count=1)
+    for name in ("a1.parquet", "a2.parquet", "parts.parquet/"):
+        sets.write(f"{tmp_path}/{name}")
+    with pytest.raises(BasketryError, match="names 2 files"):
+        basketry.load(tmp_path / "a?.parquet")
+    with pytest.raises(BasketryError, match="one file of them"):
+        basketry.mine_rules([tmp_path / "a1.parquet", tmp_path / "a2.parquet"], min_count=1)
+    monkeypatch.setattr("basketry.output.saved._read_file", None)  # a part is never read alone
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    for name in ("~/parts.parquet", (tmp_path / "parts.parquet").as_uri()):
+        assert list(basketry.load(name)) == list(sets)

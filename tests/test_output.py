@@ -268,3 +268,27 @@ def test_a_nightly_folder(tmp_path):
         assert polars.read_parquet(f"{tmp_path}/out/")["count"].to_list() == [2, 1, 1]
     with pytest.raises(BasketryError, match="inside the input's folder"):
         basketry.mine_itemsets(tmp_path / "in", **options, output=f"{tmp_path}/in/out/")
+
+
+def test_two_sets_never_print_alike():
+    sets = basketry.mine_itemsets([['"a', 'b"'], ["a, b"]], min_count=1)
+    assert '"""a", b"' in repr(sets)
+    assert '"a, b"' in repr(sets)
+
+
+def test_top_goes_by_what_was_mined_by():
+    rules = basketry.mine_rules(CAFE, **ORDERS, min_count=5, by="lift")
+    assert rules.top(1)[0]["lift"] == rules["lift"].max()
+
+
+def test_a_position_in_a_filter_is_no_code():
+    lines = pa.table({"basket": [1, 1], "item": [1, 2], "name": ["tea", "bun"]})
+    rules = basketry.mine_rules(lines, label="name", min_count=1)
+    assert len(rules.filter("array_length(antecedent, 1) = 1 and 1 in antecedent")) == 1
+
+
+def test_plain_rows_make_no_report(tmp_path):
+    rules = basketry.mine_rules([[1, 2]], min_count=1)
+    for rows in (rules.flat(), rules[["antecedent", "lift"]]):
+        with pytest.raises(BasketryError, match="shows mined results"):
+            rows.write(tmp_path / "report.html")

@@ -170,7 +170,7 @@ def test_a_large_scatter_keeps_its_extremes(visit):
         (
             basketry.mine_next,
             {"customer": "card", "time": "date", "top": 9},
-            "followed by one with",
+            "Of return visits after",
         ),
     ],
 )

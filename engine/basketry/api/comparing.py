@@ -39,8 +39,9 @@ def both_sides(
 
 
 def _bracketed(condition: str | None) -> str:
-    """Even if it ends in a comment."""
-    return f"({condition}\n)" if "--" in str(condition) else f"({condition})"
+    """Even if it ends in a comment or a semicolon."""
+    text = str(condition).rstrip("; ")
+    return f"({text}\n)" if "--" in text else f"({text})"
 
 
 def _narrowed(data: Any, reading: Reading, condition: str | None) -> tuple[Any, Reading]:

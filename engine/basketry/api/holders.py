@@ -23,6 +23,8 @@ def holders_into(sink: Sink, data: Any, options: dict[str, Any], output: str | N
     row = dict(given) if is_row or isinstance(given, Mapping) else {}
     if "next" in row:
         raise BasketryError("A rule about the next visit spans two baskets; give one of its sides.")
+    if any(isinstance(row.get(name), str) for name in SETS):
+        raise BasketryError("This row is flat. Give a row of the result itself, or its items.")
     items = [item for name in SETS for item in row.get(name, ())]
     items += [row[name] for name in ("item", "partner") if name in row]
     options = options | {"include": items} if row else options

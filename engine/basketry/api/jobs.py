@@ -193,6 +193,7 @@ def _digest(order: dict[str, Any], folder: Path) -> str:
     places = {"data": list(map(without_secrets, order["data"]))}
     places["output"] = [without_secrets(order["output"] or "")]
     asked = {name: own for name, own in order["options"].items() if name not in RESOURCES}
+    asked |= {n: list(map(without_secrets, asked[n])) for n in ("join", "names") if n in asked}
     digest = hashlib.sha256(
         json.dumps(order | places | {"options": asked}, sort_keys=True).encode()
     )

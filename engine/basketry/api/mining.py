@@ -124,6 +124,8 @@ def _itemsets(data: Any, reading: Reading, output: str | None, room: int) -> pa.
     if given := list(reading.given()):
         raise BasketryError(f"These are itemsets, so {named(given[0])} has no meaning.")
     data = data[0] if isinstance(data, tuple | list) and len(data) == 1 else data
+    if isinstance(data, tuple | list) and isinstance(data[0], str | os.PathLike):
+        raise BasketryError("These are itemsets. Give one file of them at a time.")
     if isinstance(data, str | os.PathLike):
         targets.refuse_overwriting(output, find_files(os.fspath(data)))
         data = Itemsets(read_saved(os.fspath(data), [Itemsets.kind], room // ITEMSETS_FACTOR)[1])

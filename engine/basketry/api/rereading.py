@@ -30,7 +30,7 @@ OF_COLUMNS = {
     *("join", "on", "parent", "per", "value", "customer", "time"),
 }
 LASTING = {"per", "ignore_case"}  # which hold even where the user names other columns
-FILTERS = {"where", "having", "min_basket_size", "max_basket_size"}
+CONDITIONS, SIZES = {"where", "having"}, {"min_basket_size", "max_basket_size"}
 
 Load = Callable[[Any, Reading], Dataset]
 
@@ -66,6 +66,11 @@ def other_baskets(
     return dataset
 
 
+def _is_here(table: str) -> bool:
+    """An address that only a saved result names is never contacted."""
+    return os.path.exists(os.path.expanduser(table))
+
+
 def _as_saved(
     load: Load, data: Any, options: Reading, origin: dict[str, Any], is_filtered: bool
 ) -> Dataset:
@@ -74,9 +79,16 @@ def _as_saved(
     unwanted = () if is_filtered else ("value", "customer", "time")
     if "bins" in saved:
         saved["layout"] = "table"
-    for table, *its in (["names"], ["join", "on"]):
-        if not os.path.exists(saved.get(table, "")):
-            saved = {name: own for name, own in saved.items() if name not in (table, *its)}
+    may_have_columns = isinstance(data, Files) or hasattr(data, "columns")
+    if "names" in saved and options.names is None and not _is_here(saved["names"]):
+        lost = f"The result was mined with {named('names')} from {saved.pop('names')}."
+        if may_have_columns:
+            raise BasketryError(
+                f"{lost} Give that again, or {named('layout')} to read the baskets without it."
+            )
+        note(f"{lost} Give that again, unless these baskets hold the new labels.")
+    if not _is_here(saved.get("join", "")):
+        saved = {name: own for name, own in saved.items() if name not in ("join", "on")}
     saved = {name: own for name, own in saved.items() if name not in unwanted}
 
     def read(kinds: set[str]) -> Dataset:
@@ -94,12 +106,13 @@ def _as_saved(
             note(f"As when the rules were mined: {typed(**taken)}.")
         return dataset
 
-    if not (isinstance(data, Files) or hasattr(data, "columns")):
-        return read(OF_ITEMS)
+    of_baskets = OF_ITEMS | SIZES if is_filtered else OF_ITEMS
+    if not may_have_columns:
+        return read(of_baskets)
     try:
-        return read(OF_ITEMS | OF_COLUMNS | (FILTERS if is_filtered else set()))
+        return read(of_baskets | OF_COLUMNS | (CONDITIONS if is_filtered else set()))
     except NoColumn as mismatch:
         try:
-            return read(OF_ITEMS)
+            return read(of_baskets)
         except BasketryError:
             raise mismatch from None

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -131,7 +130,7 @@ class Rules(Countable):
 
     def recommend(
         self,
-        data: Any = None,
+        data: Any,
         /,
         top: int | None = None,
         *,
@@ -146,7 +145,6 @@ class Rules(Countable):
         Where all consequents are one column of a table, it hides that and predicts one value.
         With `output`, the rows are streamed to that file or folder, and none is returned.
         """
-        data = options.pop("basket", []) if data is None else data
         if output is None:
             self._recommend_into(sink := Memory(), data, top, options)
             rows = Rows(sink.table(), "recommendation")
@@ -166,9 +164,7 @@ class Rules(Countable):
         """`recommend`, with a sink for its rows."""
         items, top = [data] if isinstance(data, str | int) else data, Mining(top=top).top
         if not options and not is_on_cluster(data) and is_one_basket(items):
-            table = self._recommender.for_basket(list(map(label_of, items)), top)
-            sink.start(table.schema, sys.maxsize)
-            sink.pour(table)
+            sink.fill(self._recommender.for_basket(list(map(label_of, items)), top))
             return
         from basketry.apply.advising import recommend_all
 

@@ -25,7 +25,8 @@ def shipped_names(data: Any, folder: Path, output: str | None) -> list[str]:
     given = data if isinstance(data, list | tuple) else [data]
     if not given or not all(isinstance(name, str | os.PathLike) and name != "-" for name in given):
         raise BasketryError("A job reads files. Save other data first, as with basketry.encode.")
-    names, room = [], MOST_UPLOAD
+    uploaded = sum(path.stat().st_size for path in folder.parent.rglob("*") if path.is_file())
+    names, room = [], MOST_UPLOAD - uploaded
     for number, name in enumerate(map(os.fspath, given)):
         files = []
         if not is_uri(name):

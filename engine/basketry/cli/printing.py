@@ -79,8 +79,7 @@ def print_shown(sink: Shown) -> None:
 
 def deliver(table: pa.Table, output: str | None, flat: bool = False) -> None:
     with opened(output, flat, is_in_order=True) as sink:
-        sink.start(table.schema, sys.maxsize)
-        sink.pour(table)
+        sink.fill(table)
 
 
 def total_of(counts: dict[Any, Any]) -> int:

@@ -74,7 +74,7 @@ def expand(
     families: Families | PlainSets, values: np.ndarray, rows: range | None = None
 ) -> PlainSets:
     """The sets of a chunk, or some of them, with `values[id]` for each item."""
-    start, stop = (rows.start, rows.stop) if rows else (0, families.rows)
+    start, stop = (0, families.rows) if rows is None else (rows.start, rows.stop)
     if isinstance(families, PlainSets):
         sets = families.between(start, stop)
         return sets._replace(items=values[sets.items])

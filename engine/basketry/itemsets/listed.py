@@ -17,7 +17,7 @@ from basketry.itemsets.count_index import CountIndex, make_part
 from basketry.itemsets.kernels import index as kernels
 from basketry.itemsets.query import Extent, Found, Query
 from basketry.native.kernels.memory import Buffer
-from basketry.output.origin import baskets_of, origin_of
+from basketry.output.origin import baskets_of, integers_in, origin_of
 from basketry.reading.derived import in_units, scale_of
 from basketry.runtime.run import Run
 from basketry_workers import Context, Outcome
@@ -33,7 +33,7 @@ def dataset_of_itemsets(itemsets: pa.Table) -> Dataset:
     itemsets = arrays.take(itemsets, arrays.to_numpy(itemsets["count"]) > 0)
     origin, (offsets, items) = origin_of(itemsets.schema), arrays.list_parts(itemsets["items"])
     places, labels = arrays.encode(items)
-    integers, codes = {str(n): n for n in origin.get("integer_labels", [])}, origin.get("codes")
+    integers, codes = integers_in(origin), origin.get("codes")
     names = [integers.get(label, label) for label in labels.to_pylist()]
     data = Dataset(keys=(labels := label_rules.from_python(names) if integers else labels))
     data.labels, data.counts = labels, np.zeros(len(labels), np.int64)

@@ -32,11 +32,16 @@ from basketry_workers import Context, Handle, Outcome
 
 UNLIMITED = 2**62
 FIRST_RECORD_BYTES = 1 << 19
-MOST_INDEXED = 100_000_000  # sets behind an answer, unless `limit` allows more
+MOST_INDEXED = 100_000_000
 
 
 class OverBudget(Exception):
     """A search for the top has done all the work that it was allowed."""
+
+
+def most_indexed(limit: int) -> int:
+    """How many sets may stand behind an answer of at most so many rows."""
+    return max(limit, MOST_INDEXED)
 
 
 def no_ids() -> np.ndarray:
@@ -66,8 +71,8 @@ class Query:
     barred: np.ndarray = field(default_factory=no_ids)  # in no set, but closedness counts them
     last: np.ndarray = field(default_factory=no_ids)  # ordered as a focus is, though all items lead
     floors: np.ndarray = field(default_factory=no_numbers)  # by leader, if any
-    # By id, if any. Above zero for items of the focus, or of `last`, where the only sets needed are
-    # those with some other item and at most so many of theirs, and the subsets of these.
+    # By id, if any: the most items of the focus (or of `last`) that a wanted set may hold, or 0 for
+    # other items. A wanted set also holds one of the others.
     quotas: np.ndarray = field(default_factory=no_numbers)
 
     @property

@@ -20,12 +20,12 @@ from basketry.itemsets.filters import Filter, index_for
 from basketry.itemsets.kernels.families import ALL, CHUNK_ROWS, COUNT, MAXIMAL, USUAL_ITEMS
 from basketry.itemsets.miners import make_miner
 from basketry.itemsets.query import (
-    MOST_INDEXED,
     UNLIMITED,
     Chunk,
     Miner,
     Query,
     count_by_length,
+    most_indexed,
     no_ids,
 )
 from basketry.itemsets.schema import ITEMSETS, itemset_batch, itemset_schema, with_value
@@ -129,7 +129,7 @@ class ItemsetQuestion(Question):
         )
         if search.is_judged_by_index:
             search = conditions.widened(run, search)
-        most_found = max(limit, MOST_INDEXED) if search.is_filtered and not meter else limit
+        most_found = most_indexed(limit) if search.is_filtered and not meter else limit
         items = min(search.query.max_length, self.data.longest, USUAL_ITEMS)
         batch = rows_at_a_time(run.task_bytes, search.alphabet.longest_label, items)
         query = dataclasses.replace(

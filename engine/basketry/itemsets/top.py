@@ -23,7 +23,7 @@ from basketry.data.dataset import Dataset
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import chunks_of
 from basketry.itemsets.kernels.families import BANDS, BEST, least_of_band
-from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, OverBudget
+from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, OverBudget, most_indexed
 from basketry.output.ordering import Bar, best_by_segment, sizes_of
 from basketry.output.sinks import Best, Memory, Sink
 from basketry.runtime.run import Run
@@ -185,7 +185,7 @@ def best_of(goal: Goal, top: int, limit: int, bar: Bar | None = None, share: flo
     start = TopSearch(goal, top, nothing, bar, np.full(len(lengths), UNLIMITED))
     if (wide := replace(start)).finish(lengths.stop - 1, Meter(allowance)):
         return wide.rows
-    most, finished = max(limit, MOST_INDEXED), None
+    most, finished = most_indexed(limit), None
     meter, narrow = Meter(allowance), replace(start)
     for longest in lengths if share == 1 else ():
         # Pairs are few enough to be always worth waiting for.

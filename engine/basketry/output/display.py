@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from basketry.common.wording import counted, printable
+from basketry.output.flat import quoted
 from basketry.output.ordering import IDS
 from basketry.output.origin import origin_of, set_columns
 
@@ -17,9 +18,7 @@ PERCENTAGES = ("support", "confidence", "change")
 
 def shown(name: str, value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(
-            printable(f'"{item}"' if "," in item else item) for item in map(str, value)
-        )
+        return ", ".join(printable(quoted(str(item))) for item in value)
     if isinstance(value, str):
         return printable(value)
     if not isinstance(value, float):
@@ -98,17 +97,16 @@ def sentences(rules: pa.Table, baskets: int) -> list[str]:
         left, right = (" and ".join(shown("", [item]) for item in rule[side]) for side in sides)
         segment = f"{shown('', [rule['segment']])}: " if "segment" in rule else ""
         if not rule["antecedent_count"]:  # after a recount
-            return f"{segment}No {noun} has {left}, so nothing is known of {right} with it."
+            return f"{segment}There is no {noun} {link} {left}, so nothing is known of {right}."
         share, usual = rule["confidence"], rule["consequent_count"] / rule.get("baskets", baskets)
         return (
-            f"{segment}Of the {counted(rule['antecedent_count'], noun)} with {left}, "
+            f"{segment}Of the {counted(rule['antecedent_count'], noun)} {link} {left}, "
             f"{_percent(share)} {verb} {right}, against {_percent(usual)} of all {noun}s."
         )
 
-    noun, verb = "basket", "also have"
+    noun, link, verb = "basket", "with", "also have"
     if following := origin_of(rules.schema).get("next"):
-        noun = "visit"
-        verb = "were followed by one " + ("that added" if following["new_only"] else "with")
+        noun, link, verb = "return visit", "after", "added" if following["new_only"] else "had"
     sides = set_columns(rules.schema)
     return [sentence(rule) for rule in rules.to_pylist()]
 

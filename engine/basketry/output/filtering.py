@@ -8,6 +8,7 @@ from basketry.common import arrays, sql
 from basketry.output.origin import origin_of, set_columns
 
 CONSTANT = re.compile(rb"'((?:[^']|'')*)'|(\d+)")
+SEARCH = re.compile(r"^COMPARE_|contains|_has|position|indexof|intersect|&&|@")  # among SQL's names
 
 
 def rows_meeting(table: pa.Table, text: str) -> pa.Table:
@@ -29,11 +30,8 @@ def _with_labels(condition: sql.Condition, schema: pa.Schema) -> sql.Condition:
             n["class"] in ("COLUMN_REF", "CONSTANT") or n.get("function_name") == "list_value"
             for n in inner
         )
-        if (
-            is_plain
-            and sets & {name.lower() for name in sql.columns_in(node)}
-            and "EXTRACT" not in node["type"]
-        ):
+        is_search = SEARCH.search(node.get("function_name") or node["type"])
+        if is_plain and is_search and sets & {name.lower() for name in sql.columns_in(node)}:
             places |= {sql.place_of(n) for n in inner if n["class"] == "CONSTANT"}
     for place in sorted(places, reverse=True):
         found = CONSTANT.match(text, min(place, len(text)))

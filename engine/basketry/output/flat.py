@@ -1,5 +1,6 @@
 """Rows for spreadsheets, SQL and BI tools: no lists, and codes beside labels."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from basketry.output.sinks import Batches, Encoder, Sink
 from basketry_workers import Handle
 
 SIZE = "_size"
+NEEDS_QUOTES = ',|^"'
 Codes = tuple[pa.Array, pa.Array] | None  # labels, and the code of each
 
 
@@ -68,10 +70,14 @@ def _columns(rows: pa.Table | pa.RecordBatch, codes: Codes) -> dict[str, pa.Arra
     return columns
 
 
-def _joined(offsets: np.ndarray, ids: np.ndarray, labels: pa.Array) -> pa.Array:
+def quoted(label: str) -> str:
     """A label with a comma or a quote is quoted as in CSV, so that no two sets read alike."""
-    quote, comma, nothing = arrays.texts(['"', ", ", ""])
-    doubled = pc.replace_substring(labels, '"', '""')
-    quoted = pc.binary_join_element_wise(quote, doubled, quote, nothing)
-    labels = pc.if_else(pc.match_substring_regex(labels, ',|^"'), quoted, labels)
-    return pc.binary_join(arrays.list_array(offsets, arrays.take(labels, ids)), comma)
+    return '"{}"'.format(label.replace('"', '""')) if re.search(NEEDS_QUOTES, label) else label
+
+
+def _joined(offsets: np.ndarray, ids: np.ndarray, labels: pa.Array) -> pa.Array:
+    if (odd := pc.match_substring_regex(labels, NEEDS_QUOTES)).true_count:
+        own = arrays.texts(list(map(quoted, labels.filter(odd).to_pylist())))
+        labels = pc.replace_with_mask(labels, odd, own)
+    lists = arrays.list_array(offsets, arrays.take(labels, ids))
+    return pc.binary_join(lists, arrays.text_scalar(", "))

@@ -13,7 +13,7 @@ from basketry.common.errors import BasketryError
 from basketry.common.extras import optional
 from basketry.common.wording import counted
 from basketry.data import labels as label_rules
-from basketry.output.origin import SETS, baskets_of, changed_origin, origin_of
+from basketry.output.origin import SETS, baskets_of, changed_origin, integers_in, origin_of
 from basketry.reading.formats.frames import is_a
 from basketry.reading.formats.python import is_nested
 
@@ -62,7 +62,7 @@ def column_of(table: pa.Table, name: str) -> np.ndarray:
     is_set = pa.types.is_list(column.type)
     offsets, items = arrays.list_parts(column) if is_set else (np.zeros(0), column)
     is_item = is_set or name in origin.get("sides", ())
-    integers = {str(n): n for n in origin.get("integer_labels", []) if is_item}
+    integers = integers_in(origin) if is_item else {}
     codes, labels = arrays.encode(items)
     values = np.array([integers.get(own, own) for own in labels.to_pylist()], object)[codes]
     return python_sets(offsets, values, tuple) if is_set else values

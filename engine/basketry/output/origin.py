@@ -56,6 +56,11 @@ def shown_origin(schema: pa.Schema) -> dict[str, Any]:
     )
 
 
+def integers_in(origin: dict[str, Any]) -> dict[str, int]:
+    """The labels that are stored as text beside other texts, but stand for integers."""
+    return {str(number): number for number in origin.get("integer_labels", [])}
+
+
 def marks_of(schema: pa.Schema) -> dict[str, str]:
     """Constant columns that keep what rows mean where there is no metadata, as in text."""
     following = origin_of(schema).get("next")

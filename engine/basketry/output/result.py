@@ -17,6 +17,7 @@ from basketry.output.ordering import best_rows, is_figure, sorted_rows
 from basketry.output.origin import (
     baskets_of,
     changed_origin,
+    integers_in,
     origin_of,
     ranking_of,
     set_columns,
@@ -97,7 +98,7 @@ class Result(Tabular):
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row as a dictionary."""
         table = with_marks(self.to_arrow())
-        integers = {str(number): number for number in self.origin.get("integer_labels", [])}
+        integers = integers_in(self.origin)
         for batch in table.to_batches(1024):
             for row in batch.to_pylist():
                 for name in set_columns(table.schema) if integers else []:
@@ -169,7 +170,7 @@ class Result(Tabular):
     ) -> Self:
         """By a column or several: the best figures first, and labels from A to Z.
 
-        By default itemsets go by count and rules by leverage. `reverse` may be one for each column.
+        By default, by what they were mined by. `reverse` may be one for each column.
         """
         table, columns = self.to_arrow(), self._columns(by)
         turned = list(reverse) if isinstance(reverse, Sequence) else [reverse] * len(columns)
@@ -205,7 +206,7 @@ class Result(Tabular):
         return self[:rows]
 
     def _columns(self, by: str | Sequence[str] | None) -> list[str]:
-        names = [by] if isinstance(by, str) else by or [self.kind.ranked_by]
+        names = [by] if isinstance(by, str) else by or [ranking_of(self.schema)]
         return list(map(self._column, names))
 
     def plot(self) -> Any:

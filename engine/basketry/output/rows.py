@@ -1,7 +1,6 @@
 """What any table of answers can do, and the plain one that recommendations and counts come in."""
 
 import os
-import sys
 from typing import Any
 
 import pyarrow as pa
@@ -44,8 +43,7 @@ class Tabular:
         """Save to a .parquet, .csv, .jsonl, .arrow, .xlsx or .html file, or to a folder/."""
         table = self.to_arrow()
         with targets.opened(os.fspath(output), flat) as sink:
-            sink.start(table.schema, sys.maxsize)
-            sink.pour(table)
+            sink.fill(table)
 
 
 class Rows(Tabular):

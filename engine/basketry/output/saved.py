@@ -68,10 +68,10 @@ def _stamp_of(target: str) -> Any:
 
 def read_saved(target: str, kinds: Sequence[Kind], room: float = math.inf) -> tuple[Kind, pa.Table]:
     """A file that does not record its kind has the first that its columns fit."""
-    if is_folder(target) or os.path.isdir(target):
-        from basketry.output.formats.folder import read_parts
+    from basketry.output.formats import folder
 
-        table = read_parts(target, room)
+    if is_folder(target) or folder.is_there(target):
+        table = folder.read_parts(target, room)
     else:
         table = _read_file(target, kinds, room)
     return as_result(target, table, kinds)
@@ -82,6 +82,10 @@ def as_result(target: str, table: pa.Table, kinds: Sequence[Kind]) -> tuple[Kind
     table, marked = without_marks(table)
     origin = origin_of(table.schema) | marked
     possible = [kind for kind in kinds if kind.name == origin.get("kind", kind.name)]
+    if not possible:
+        raise BasketryError(
+            f"{without_secrets(target)} holds {origin['kind']}, not {kinds[0].name}."
+        )
     kind = _kind_of(target, table.column_names, possible)
     fields = [_with_plain_type(field, kind) for field in table.schema]
     try:
@@ -111,9 +115,10 @@ def _kind_of(target: str, names: Sequence[str], kinds: Sequence[Kind]) -> Kind:
         if needed <= set(names):
             return kind
         lacking.append(sorted(needed - set(names)))
-    missing = listed(sorted(lacking, key=len)[0] if lacking else ())
+    fewest = min(lacking, key=len)
     raise BasketryError(
-        f"{without_secrets(target)} is not a result of basketry: columns are missing: {missing}."
+        f"{without_secrets(target)} is not a result of basketry: columns are missing: "
+        f"{listed(fewest)}."
     )
 
 
@@ -129,7 +134,11 @@ def _with_plain_type(field: pa.Field, kind: Kind) -> pa.Field:
 
 
 def _read_file(target: str, kinds: Sequence[Kind], room: float) -> pa.Table:
-    ending, file = ending_of(target), find_files(target)[0]
+    ending, (file, *others) = ending_of(target), find_files(target)
+    if others:
+        raise BasketryError(
+            f"{without_secrets(target)} names {len(others) + 1} files. Give one result at a time."
+        )
     with file.open() as stored:
         if ending == ".parquet":
             return read_parquet(stored, room)

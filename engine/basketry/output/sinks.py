@@ -1,6 +1,7 @@
 """Where results go: tasks encode batches, and the driver accepts them in order."""
 
 import functools
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -42,6 +43,11 @@ class Sink:
 
     def close(self, is_complete: bool) -> None:
         """Finish the file, if there is one."""
+
+    def fill(self, table: pa.Table) -> None:
+        """Start, and take a whole result."""
+        self.start(table.schema, sys.maxsize)
+        self.pour(table)
 
     def pour(self, table: pa.Table) -> None:
         """Take rows that the driver holds."""

@@ -14,7 +14,7 @@ from basketry.output.atomic import replacing
 from basketry.output.flat import Flat
 from basketry.output.formats.files import Arrow, Csv, JsonLines, Parquet, Workbook
 from basketry.output.sinks import Sink
-from basketry.reading.files import File
+from basketry.reading.files import File, identity_of
 
 
 def _page(file: IO[bytes]) -> Sink:
@@ -58,7 +58,8 @@ def refuse_overwriting(output: str | None, inputs: Iterable[File]) -> None:
     target, shown = place_of(output), without_secrets(output)
     written = target / "part-000000-00000000.parquet" if is_folder(output) else target
     places = {Path(file.path).resolve() for file in inputs if file.path}
-    if target in places or target in {place.parent for place in places}:
+    streams = {file.identity for file in inputs if file.identity}
+    if target in places | {place.parent for place in places} or identity_of(target) in streams:
         raise BasketryError(f"{shown} is the input; choose another name for the output.")
     for pattern in {file.pattern for file in inputs if file.pattern}:
         if matches(str(Path.cwd() / pattern), str(written)):

@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
 
     segments: np.ndarray
     sets: PlainSets  # the places of both sides, and the count
-    shared: PlainSets  # the items that no other may have, as the segments' source numbers them
+    shared: PlainSets  # the items that no other may have, whatever their segment or visit
 
 
 class Distinct:
@@ -69,9 +69,8 @@ class Distinct:
         self.chosen = arrays.take(rules, order[is_found])
 
     def _segments_of(self, rules: pa.Table) -> np.ndarray:
-        if not self.data.segments:
-            return np.zeros(len(rules), np.int32)
-        return arrays.positions_in(arrays.whole(rules["segment"]), self.data.segments.labels)
+        segments = self.data.segments
+        return segments.of_rows(rules) if segments else np.zeros(len(rules), np.int32)
 
     def _candidates(self, rules: pa.Table, order: np.ndarray) -> Candidates:
         parts = (arrays.list_parts(rules[side]) for side in SIDES)
@@ -92,7 +91,7 @@ class Distinct:
         return free[(arrays.ranks_in_runs(offered.segments[free]) < self._top) & ~is_found[free]]
 
     def _free(self, offered: Candidates, rows: np.ndarray, takes: np.ndarray) -> np.ndarray:
-        """Those that share no item with an earlier free one of their segment that takes its own."""
+        """The rows whose items no earlier free row of their segment took. `takes` says which do."""
         takers, is_free = np.full(len(self._labels), -1, np.int32), np.empty(len(rows), bool)
         marks = takes.view(np.uint8), takers, is_free.view(np.uint8)
         mark_free(offered.shared.for_kernel(), offered.segments, rows, *marks)

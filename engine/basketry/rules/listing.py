@@ -8,7 +8,7 @@ from typing import Any
 from basketry.common.errors import OverLimit
 from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import bundles, chunks_of
-from basketry.itemsets.query import Chunk, Miner
+from basketry.itemsets.query import Chunk, Miner, most_indexed
 from basketry.itemsets.value.worth import with_values
 from basketry.output.question import deliver
 from basketry.output.sinks import Best, Sink
@@ -31,7 +31,7 @@ def list_rules(space: RuleSpace, sink: Sink) -> int:
         if not found:
             run.pool.cancel()
             space = screening.screened(space, list_rules)
-    miner, chunks = found or _frequent_sets(space, space.most_sets)
+    miner, chunks = found or _frequent_sets(space, most_indexed(limit))
     plan = run.pool.share(space.plan(miner, chunks, sink.encoder, limit))
     # Counting significant rules takes as long as keeping them does.
     is_kept_first = isinstance(sink, Best) or (sink.retains and len(space.log_levels) > 0)
@@ -68,7 +68,7 @@ def _might_pass(space: RuleSpace, chunks: list[Chunk]) -> bool:
 
 
 def _most_rules(space: RuleSpace, chunks: list[Chunk]) -> float:
-    """About."""
+    """A rough upper bound on the rules that these chunks give."""
     extents = [chunk.extent for chunk in chunks]
     if space.options.max_consequent == 1:
         return sum(extent.entries for extent in extents)

@@ -22,7 +22,7 @@ from basketry.rules.kernels import columns, ratios, splitting
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.listing import list_rules
 from basketry.rules.schema import RULES
-from basketry.rules.space import RuleSpace
+from basketry.rules.space import NO_TESTS, RuleSpace
 from basketry.rules.top import BOUNDED_BY_COUNT, RuleGoal
 from basketry.runtime.run import Run
 
@@ -78,7 +78,7 @@ class RuleQuestion(Question):
         # One item less makes the bar strict, since a rule that only ties is no better.
         bar = bar and bar._replace(size=bar.size - 1)
         try:
-            goal = RuleGoal(self._with(min_confidence=0), below_confidence=default)
+            goal = RuleGoal(self.space.changed(min_confidence=0), below_confidence=default)
             others = best_of(goal, LEFT_OUT_ROWS, 0, bar, QUICK_LOOK)
         except Hopeless as refusal:
             if not len(others := refusal.found):
@@ -93,13 +93,6 @@ class RuleQuestion(Question):
             what = "a better rule" if bar else "other rules, the best of them"
             note(f"{floor} left out {what}: {_in_short(rule, by)}. {fix}")
 
-    def _with(self, **changed: Any) -> RuleSpace:
-        """Significance keeps its levels, unless it is left out."""
-        options = replace(self.space.options, **changed)
-        levels = self.space.log_levels if options.significance else self.space.log_levels[:0]
-        floor = self.data.least_count(options)
-        return replace(self.space, options=options, floor=floor, log_levels=levels)
-
     def why_empty(self) -> str:
         try:
             return self._failed_condition()
@@ -110,13 +103,8 @@ class RuleQuestion(Question):
         """Each condition in turn, by the best rule that meets those before it."""
 
         def best(by: str, **changed: Any) -> dict[str, Any] | None:
-            loose = {
-                "min_lift": None,
-                "significance": None,
-                "non_redundant": False,
-                "min_length": 1,
-            } | changed
-            rows = best_of(RuleGoal(self._with(by=by, **loose)), 1, 0, share=QUICK_LOOK)
+            space = self.space.changed(by=by, **NO_TESTS | changed)
+            rows = best_of(RuleGoal(space), 1, 0, share=QUICK_LOOK)
             return next(iter(rows.to_pylist()), None)
 
         options = self.space.options

@@ -12,35 +12,34 @@ import pyarrow as pa
 
 from basketry.common import arrays
 from basketry.data.labels import for_results
+from basketry.itemsets.query import most_indexed
 from basketry.output.sinks import Batches, Sink
 from basketry.rules.kernels.splitting import ANTECEDENT, CONSEQUENT
 from basketry.rules.schema import SIDES
-from basketry.rules.space import RuleSpace
+from basketry.rules.space import NO_TESTS, RuleSpace
 
 
 def suits(space: RuleSpace) -> bool:
-    """Under a limit on length, leaving items out could change the order of the rows."""
+    """Whether screening can save work: one consequent saves sets if the search starts from it."""
     options = space.options
+    is_limited = options.max_antecedent or options.max_length  # then the rows' order could change
     return (
         space.sides.max(initial=0) < ANTECEDENT | CONSEQUENT
         and space.most_items(CONSEQUENT) > 1
         and options.min_confidence > 0
-        and not (options.max_antecedent or options.max_length or space.data.itemsets)
+        and not (is_limited or space.data.itemsets)
         and space.run.options.algorithm == "auto"
+        and (space.sides[space.focus(space.floor)[1]] == CONSEQUENT).any()
     )
 
 
 def screened(space: RuleSpace, listing: Callable[[RuleSpace, Sink], int]) -> RuleSpace:
-    options = replace(
-        space.options,
-        max_consequent=1,
-        min_length=1,
-        min_lift=None,
-        significance=None,
-        non_redundant=False,
-        limit=space.most_sets,  # each has one rule at the most
-    )
-    listing(replace(space, options=options, log_levels=space.log_levels[:0]), used := Used(space))
+    """Unless there are further tests, the rules found here count towards the limit."""
+    limit = space.options.limit
+    if any(getattr(space.options, name) != own for name, own in NO_TESTS.items()):
+        limit = most_indexed(limit)  # a set gives one rule at the most
+    simple = space.changed(max_consequent=1, measures=(), limit=limit, **NO_TESTS)
+    listing(simple, used := Used(space))
     return replace(space, screened=used.items)
 
 

@@ -1,6 +1,7 @@
 """The rules that some options allow, and the frequent sets and the index that they come from."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from basketry.itemsets.chunks import PlainSets, bundles
 from basketry.itemsets.count_index import CountIndex, build_index, make_part
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.miners import make_miner
-from basketry.itemsets.query import MOST_INDEXED, UNLIMITED, Chunk, Miner, Query, no_ids, no_numbers
+from basketry.itemsets.query import UNLIMITED, Chunk, Miner, Query, no_ids, no_numbers
 from basketry.itemsets.schema import with_value
 from basketry.output.sinks import Encoder, rows_at_a_time
 from basketry.rules import measures
@@ -31,6 +32,13 @@ from basketry_workers import Handle
 SETS_PER_TASK = 1 << 15
 # Starting from one side's items pays if they are at most this share of all the entries.
 FOCUS_SHARE = 0.25
+# The options that test a confident rule further, each with the value that lets all pass.
+NO_TESTS: dict[str, Any] = {
+    "min_length": 1,
+    "min_lift": None,
+    "significance": None,
+    "non_redundant": False,
+}
 
 
 @dataclass(frozen=True)
@@ -73,13 +81,15 @@ class RuleSpace:
         most = self.most_items(ANTECEDENT), self.most_items(CONSEQUENT)
         return min(self.options.max_length or UNLIMITED, sum(most) * all(most))
 
-    @property
-    def most_sets(self) -> int:
-        return max(self.options.limit, MOST_INDEXED)
+    def changed(self, **options: Any) -> "RuleSpace":
+        """Significance keeps its levels, unless it is left out."""
+        own = replace(self.options, **options)
+        levels = self.log_levels if own.significance else self.log_levels[:0]
+        return replace(self, options=own, floor=self.data.least_count(own), log_levels=levels)
 
     def miner(self, algorithm: str, min_count: int, lengths: range, limit: int) -> Miner:
         data = self.data
-        usable, in_focus, quotas = self._focus(data.frequent(min_count) & (self.sides != 0))
+        usable, in_focus, quotas = self.focus(min_count)
         alphabet = Alphabet.of(data, usable if self.screened is None else usable & self.screened)
         focus = np.flatnonzero(in_focus[alphabet.places])
         query = Query(
@@ -95,13 +105,14 @@ class RuleSpace:
         )
         return make_miner(algorithm, self.run, data, alphabet, query)
 
-    def _focus(self, usable: np.ndarray) -> tuple[np.ndarray, ...]:
+    def focus(self, min_count: int) -> tuple[np.ndarray, ...]:
         """By item: whether a rule can hold it, whether a search starts from it, and its quota.
 
         A search starts from a side whose items are rare. Where no item may stand on both sides, it
-        starts from one in any case, and leaves out the sets that lie within either.
+        starts from one in any case, and skips that side's sets that the other's items cannot join.
         """
         data, options = self.data, self.options
+        usable = data.frequent(min_count) & (self.sides != 0)
         left, right, both = (
             data.for_items(data.by_segment(data.counts * (usable & (self.sides & side > 0))))
             for side in (ANTECEDENT, CONSEQUENT, ANTECEDENT | CONSEQUENT)

@@ -45,6 +45,16 @@ def locate(target: str) -> tuple[Any, str]:
     return filesystem, path.rstrip("/")
 
 
+def is_there(target: str) -> bool:
+    """Whether a folder has this name."""
+    if not is_uri(target):
+        return os.path.isdir(os.path.expanduser(target))
+    with contextlib.suppress(OSError):  # which reading the file will explain
+        filesystem, path = locate(target)
+        return bool(filesystem.get_file_info(path).type.name == "Directory")
+    return False
+
+
 class Parts(Sink):
     rows_per_task = 1 << 20
 

@@ -11,7 +11,7 @@ from basketry.common import arrays
 from basketry.common.errors import BasketryError
 from basketry.data.tally import Tally, Total
 from basketry.output.ordering import badness, best_rows, counts_of, sizes_of
-from basketry.output.origin import origin_of
+from basketry.output.origin import origin_of, set_columns
 from basketry.output.report.page import Held, render_page, sides_of
 from basketry.output.sinks import SORTING_FACTOR, Batches, Sink, too_large
 
@@ -42,7 +42,9 @@ class Page(Sink):
         self._most = 2 * MOST_ROWS  # before they are thinned again
 
     def start(self, schema: pa.Schema, room: int) -> None:
-        if "kind" not in (origin := origin_of(schema)):
+        origin = origin_of(schema)
+        needed = {origin.get("ranked_by"), *origin.get("sides", ())} - set(schema.names)
+        if "kind" not in origin or needed or not (origin.get("sides") or set_columns(schema)):
             raise BasketryError("A report shows mined results; write these as .csv or .xlsx.")
         super().start(schema, room)
         self._by = None if origin.get("in_order") else origin["ranked_by"]
@@ -109,7 +111,7 @@ def _claims(rows: pa.Table, by: str | None) -> np.ndarray:
     for owners, labels, most in groups:
         codes = arrays.encode(labels)[0].astype(np.int64)
         codes, owners = np.divmod(np.sort(codes << 32 | owners), 1 << 32)
-        ranks = np.arange(len(codes)) - arrays.offsets_of(np.bincount(codes), np.int64)[codes]
+        ranks = arrays.ranks_in_runs(codes)
         np.minimum.at(claims, order[owners[ranks < most]], 1 + ranks[ranks < most])
     for name in set(EXTREMES) & set(rows.column_names):
         for values in (badness(rows, name, reverse)[order] for reverse in (False, True)):

@@ -1,6 +1,5 @@
 """The report's charts, for a notebook."""
 
-import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,8 +27,7 @@ class Plot:
 
 
 def plot_result(table: pa.Table) -> Plot:
-    (page := Page()).start(table.schema, sys.maxsize)
-    page.pour(table)
+    (page := Page()).fill(table)
     return Plot(render_page(page.held(), only_charts=True), 1250)
 
 

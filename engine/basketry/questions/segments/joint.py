@@ -154,13 +154,13 @@ class LengthsBySegment(Sink):
     def __init__(self, data: Dataset) -> None:
         assert data.segments
         self.found, self.width = Counter[int](), data.longest + 1
-        self.encoder = partial(_cells, data.segments.labels, self.width)
+        self.encoder = partial(_cells, data.segments, self.width)
 
     def accept(self, payload: np.ndarray) -> None:
         self.found.update({int(at): int(payload[at]) for at in np.flatnonzero(payload)})
 
 
-def _cells(segments: pa.Array, width: int, batches: Batches) -> Iterator[np.ndarray]:
+def _cells(segments: Segments, width: int, batches: Batches) -> Iterator[np.ndarray]:
     for batch in batches:
-        starts = arrays.positions_in(batch["segment"], segments).astype(np.int64) * width
+        starts = segments.of_rows(batch).astype(np.int64) * width
         yield np.bincount(starts + arrays.to_numpy(pc.list_value_length(batch["items"])))

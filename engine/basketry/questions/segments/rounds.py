@@ -50,15 +50,11 @@ def best_in_rounds(listing: Listing, data: Dataset, options: Any, schema: pa.Sch
                 replace(data, segments=segments._replace(floors=own)),
                 replace(options, min_length=first, max_length=last),
             )
-            is_new = arrays.to_numpy(found["count"]) < covered[_owners(found, segments)]
+            is_new = arrays.to_numpy(found["count"]) < covered[segments.of_rows(found)]
             rows, covered = pa.concat_tables([rows, arrays.take(found, is_new)]), floors
-            rows = arrays.take(rows, np.argsort(_owners(rows, segments), kind="stable"))
+            rows = arrays.take(rows, np.argsort(segments.of_rows(rows), kind="stable"))
             rows = best_by_segment(rows, options.by, options.top)
     return rows
-
-
-def _owners(rows: pa.Table, segments: Segments) -> np.ndarray:
-    return arrays.positions_in(arrays.whole(rows["segment"]), segments.labels)
 
 
 def _least_counts(
@@ -67,7 +63,7 @@ def _least_counts(
     """By segment, the lowest count with which a row may still get in, or else the one covered."""
     spans = np.maximum(0, covered - segments.floors)
     owners = np.repeat(np.arange(len(spans)), spans)
-    counts = covered[owners] + np.arange(len(owners)) - np.cumsum(spans)[owners]
+    counts = segments.floors[owners] + arrays.ranks_in_runs(owners)
     hopes = badness_of(Counts(counts, counts, counts, segments.baskets[owners]), options.by)
     bars = Bar(*(column[owners] for column in _bars(rows, segments, options)))
     reaches, least = bars.is_reached_by(hopes, counts, size), covered.copy()
@@ -77,7 +73,7 @@ def _least_counts(
 
 def _bars(rows: pa.Table, segments: Segments, options: Any) -> list[Any]:
     """The fields of a `Bar`, by segment. Any row reaches that of a segment with too few."""
-    held = np.bincount(_owners(rows, segments), minlength=len(segments.baskets))
+    held = np.bincount(segments.of_rows(rows), minlength=len(segments.baskets))
     is_full = held == options.top
     lasts = arrays.take(rows, np.cumsum(held)[is_full] - 1)
     bars = np.full((3, len(held)), np.inf)

@@ -2,9 +2,9 @@
 
 A node is an itemset with the items that may extend it, its *candidates*, and the baskets that
 hold it, in one of five forms. The first `open` candidates stand by falling count, ties in their
-parent's order, and the child of candidate j extends only by those before j. So the order of
-results does not depend on the form. Closed and maximal searches also carry the candidates that
-are no longer open, because these can disqualify a set.
+parent's order, except that any with a quota come last. The child of candidate j extends only by
+those before j. So the order of results does not depend on the form. Closed and maximal searches
+also carry the candidates that are no longer open, because these can disqualify a set.
 """
 
 from basketry.itemsets.kernels.ancestry import Family

@@ -138,9 +138,9 @@ def set_perfect_aside(search: Search, node: Node, chosen: int, child: Node, foun
 
 
 def put_others_first(search: Search, node: Node, child: Node, quota: int) -> None:
-    """For a child whose items all have a quota: every set below it can then take any other item.
+    """For a child whose items all have a quota: put the candidates without one first.
 
-    So where no other item is frequent with the child, nothing below it is needed.
+    Then every set below can still add those. If there are none, no set below is wanted.
     """
     picks, quotas, kept, others = search.found, search.quotas, 0, 0
     for at in range(child.optional):
@@ -176,7 +176,7 @@ def take_closure(search: Search, node: Node, chosen: int, child: Node, found: in
 
 
 def adopt_candidates(search: Search, node: Node, child: Node) -> None:
-    """The open ones by falling count, and then the others in any order."""
+    """The open ones in the order of their picks, and then the others in any order."""
     picks = search.picks
     sort_distinct(search.found, picks, child.open, LONG_LANES)
     copy_items(search.shut, child.candidates - child.open, picks, child.open, LONG_LANES)
@@ -193,13 +193,13 @@ def first_child_of_part(search: Search, node: Node, part: int) -> int:
     """Cut a leader's children into ranges of about equal work."""
     total = done = 0.0
     for chosen in range(node.open):
-        total += work_below(search, node, chosen)
+        total += work_below(node, chosen)
     for chosen in range(node.open):
         if done * search.parts >= total * part and part < search.parts:
             return chosen
-        done += work_below(search, node, chosen)
+        done += work_below(node, chosen)
     return node.open
 
 
-def work_below(search: Search, node: Node, chosen: int) -> float:
+def work_below(node: Node, chosen: int) -> float:
     return float(node.counts[chosen]) * (chosen + 1) ** 2

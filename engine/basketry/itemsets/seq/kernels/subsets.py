@@ -15,7 +15,7 @@ from basketry.itemsets.seq.kernels.sequence_trees import (
     store_tree,
 )
 from basketry.native.kernel import kernel
-from basketry.native.kernels.filtering import append_lanes
+from basketry.native.kernels.filtering import append_lanes, lanes_left
 from basketry.native.kernels.hashing import GOLDEN
 from basketry.native.kernels.memory import Buffer, clear, ints_in, longs_in, poll
 from basketry.native.kernels.sorting import sort_distinct
@@ -184,9 +184,7 @@ def propose_children(
     """Pair a node with each place in `range(start, end)` whose item may be its child."""
     tried, bits = longs_in(batch.tried, tries + end - start), longs_in(batch.bits, 0)
     for place in range(start, end, LONG_LANES):
-        lanes = ~lanes_equal(load(bits, place) & signature, 0) & low_bits(
-            min(LONG_LANES, end - place)
-        )
+        lanes = ~lanes_equal(load(bits, place) & signature, 0) & lanes_left(place, end, LONG_LANES)
         pairs = add_where(lane_numbers(tried), -1, node << 32 | place)
         tries = append_lanes(tried, tries, pairs, lanes)
     return tries
