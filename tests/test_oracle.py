@@ -1,6 +1,7 @@
 """Every algorithm and option against the definitions."""
 
 from collections import Counter
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from support import WAYS, any_baskets, dense, items_of, itemset_rows, rule_rows, sparse
 
 import basketry
+from basketry import TooManyResults
 
 KINDS = ["all", "closed", "maximal", "generators"]
 ENGINES = [
@@ -249,3 +251,30 @@ def test_recommendations_for_all_baskets_come_in_the_order_of_their_keys(baskets
         for name in sorted(named)
         for row in (rules.recommend(named[name], 2).to_pylist() if named[name] else [])
     ]
+
+
+@given(baskets=any_baskets, way=st.sampled_from(WAYS), is_apart=st.booleans(), data=st.data())
+def test_counting_first_refuses_only_what_listing_would(baskets, way, is_apart, data):
+    def outcome(mine, **options):
+        try:
+            return list(mine(baskets, min_count=1, limit=limit, **options))
+        except TooManyResults:
+            return None
+
+    items, limit = items_of(baskets), data.draw(st.integers(1, 200))
+    sides = {"antecedent": items[::2], "consequent": items[1::2], "max_consequent": 1}
+    ask = partial(outcome, basketry.mine_itemsets, min_length=data.draw(st.integers(1, 3)))
+    ask = partial(outcome, basketry.mine_rules, **sides, min_lift=2) if is_apart else ask
+    with running(way), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("basketry.itemsets.query.MOST_INDEXED", 1)
+        expected = ask()
+        patch.setattr("basketry.itemsets.auto.plan.MANY_SETS", 1)
+        patch.setattr("basketry.itemsets.auto.guesses.seems_to_have", lambda *_: True)
+        assert ask() == expected
+
+
+def test_dense_data_past_the_limit_is_refused_before_any_set_is_listed(monkeypatch):
+    monkeypatch.setattr("basketry.itemsets.query.Report._deliver", None)
+    baskets = [[item for item in range(44) if item != lacking] for lacking in range(44)]
+    with pytest.raises(TooManyResults, match="more than 100,000,000 itemsets"):
+        basketry.mine_itemsets(baskets, min_count=2)

@@ -62,7 +62,9 @@ class Query:
     limit: int = UNLIMITED  # LIST: the most sets
     asked: Kind = ITEMSETS  # for advice
     chunk_rows: int = CHUNK_ROWS
-    rank: int = 0  # BEST: of the set whose count is sought
+    rank: int = (
+        0  # BEST: of the set whose count is sought. COUNT: if above 0, enough sets to stop at
+    )
     most_nodes: int = UNLIMITED
     visit: Any = None  # what `auto` does with each group's leaders, if not to search below them
     # Item ids. Only `auto` looks at these.
@@ -82,7 +84,8 @@ class Query:
 
     @property
     def most_optional(self) -> int:
-        return UNLIMITED if self.mode == COUNT else MOST_OPTIONAL
+        """Optional items escape quotas, so there a count must set aside as many as a list does."""
+        return UNLIMITED if self.mode == COUNT and not len(self.quotas) else MOST_OPTIONAL
 
     def refusal(self) -> TooManyResults:
         return self.asked.too_many(self.limit, "itemsets")
@@ -181,10 +184,17 @@ class Report:
 
 
 def count_by_length(miner: Miner) -> Counter[int]:
-    """Multiply the families out, in Python's integers, which never overflow."""
-    query, spectrum, by_length = miner.query, Counter[tuple[int, int]](), Counter[int]()
+    query, spectrum = miner.query, Counter[tuple[int, int]]()
     for outcome in miner.mine():
         spectrum.update(outcome.value.spectrum)
+        if query.rank and _multiplied(spectrum, query).total() > query.rank:
+            break
+    return _multiplied(spectrum, query)
+
+
+def _multiplied(spectrum: Counter[tuple[int, int]], query: Query) -> Counter[int]:
+    """The sets in some families, in Python's integers, which never overflow."""
+    by_length = Counter[int]()
     for (fixed, optional), families in spectrum.items():
         first = max(0, query.min_length - fixed)
         sets = families * math.comb(optional, first)

@@ -13,10 +13,11 @@ from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import Dataset
 from basketry.data.lookup import find_items
 from basketry.data.visits import EARLIER, items_and_visits
-from basketry.itemsets.auto.plan import NEVER, Auto
+from basketry.itemsets.auto.plan import Auto
 from basketry.itemsets.chunks import PlainSets, bundles
 from basketry.itemsets.count_index import CountIndex, build_index, make_part
 from basketry.itemsets.counting import count_sets
+from basketry.itemsets.kernels.families import NEVER
 from basketry.itemsets.miners import make_miner
 from basketry.itemsets.query import UNLIMITED, Chunk, Miner, Query, no_ids, no_numbers
 from basketry.itemsets.schema import with_value

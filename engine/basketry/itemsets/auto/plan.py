@@ -10,6 +10,7 @@ import numpy as np
 from basketry.common import arrays
 from basketry.data.alphabet import Alphabet
 from basketry.data.dataset import MOST_ITEMS, Dataset
+from basketry.itemsets.auto import guesses
 from basketry.itemsets.auto.merging import merged_counts
 from basketry.itemsets.auto.tasks import (
     Branch,
@@ -21,8 +22,15 @@ from basketry.itemsets.auto.tasks import (
     search_shuffled,
 )
 from basketry.itemsets.groups import Group, plan_groups, shuffle
-from basketry.itemsets.kernels.families import BEST, COUNT
-from basketry.itemsets.query import OverBudget, Query, no_ids, no_numbers
+from basketry.itemsets.kernels.families import ALL, BEST, COUNT, LIST, NEVER
+from basketry.itemsets.query import (
+    UNLIMITED,
+    OverBudget,
+    Query,
+    count_by_length,
+    no_ids,
+    no_numbers,
+)
 from basketry.itemsets.rows import Coding
 from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
@@ -33,9 +41,8 @@ from basketry_workers.pool import WINDOW_PER_WORKER
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
 SHARED_WINDOW = 12  # tasks in flight for each worker, where they need no rows of their own
 MANY_ITEMS = 100_000
-NEVER = 2**31 - 1  # a count that no set has
-DEEPEST_ESTIMATE, VISIT_COST = 30, 200
-NODE_COST, LOOK_UP_COST = 4, 40  # in gathered entries; the latter for each set that is found
+MANY_SETS = 1 << 24  # fewer are listed, or refused, within a second or two
+LOOK_UP_COST = 40  # in gathered entries, for each set that is found
 
 Supply = Iterable[tuple[Group, list[Handle]]]
 
@@ -68,6 +75,7 @@ class Auto:
         root = Branch(nothing, nothing, self.order, counts, leaders, longest, ancestors)
         if len(query.required) > longest or not leaders:
             return
+        self._refuse_by_counting()
         if len(query.required):
             # The required items but one are the path so far, and that one is the only leader.
             others = np.s_[stop - len(query.required) : stop - 1]
@@ -78,6 +86,19 @@ class Auto:
             )
         else:
             yield from self._search(root)
+
+    def _refuse_by_counting(self) -> None:
+        """Where the sets are likely to pass the limit: counting is quick, and takes no room."""
+        query = self.query
+        is_plain = query.kind == ALL and not (query.visit or self.alphabet.segments)
+        is_listing = is_plain and query.mode == LIST and MANY_SETS <= query.limit < UNLIMITED
+        if is_listing and guesses.seems_to_have(query.limit, self.alphabet, query):
+            counting = replace(query, mode=COUNT, rank=query.limit)
+            if (
+                count_by_length(Auto(self.run, self.data, self.alphabet, counting)).total()
+                > query.limit
+            ):
+                raise query.refusal()
 
     def counts_within(self, items: np.ndarray, required: np.ndarray) -> np.ndarray:
         """The items' counts in the baskets that hold all the required ones."""
@@ -91,17 +112,17 @@ class Auto:
     def _search(self, branch: Branch) -> Iterator[Outcome]:
         """On rows that all tasks share, else on merged counts, and else on shuffled rows."""
         run, data, leaders = self.run, self.data, branch.leaders
+        costs = guesses.search_costs(branch.counts, data.baskets, self.query)
         entries = int(branch.counts.sum()) + data.baskets + len(branch.items) * len(data.shards)
         if run.pool.shares_memory and INDEXED_BYTES_PER_ENTRY * entries <= run.store.room:
             pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), leaders)
-            groups = plan_groups(run, leaders, volumes, self._costs(branch), False)
+            groups = plan_groups(run, leaders, volumes, costs, False)
             return self._search_groups(branch, groups, ((group, pieces) for group in groups))
         if known := merged_counts(self, branch):
             groups = plan_groups(run, leaders, 0 * known.led, LOOK_UP_COST * known.led, False)
             counted = [run.pool.share(known)]
             return self._search_groups(branch, groups, ((group, counted) for group in groups))
         pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), None)
-        costs = self._costs(branch)
         groups = plan_groups(run, leaders, volumes, costs, True, run.pool.crew)
         supplied = shuffle(run, pieces, groups, self.query.whole)
         return self._search_groups(branch, groups, supplied, run.pool.share(volumes + costs))
@@ -153,17 +174,6 @@ class Auto:
             yield outcome._replace(value=found)
             if child:
                 yield from self._search(child)
-
-    def _costs(self, branch: Branch) -> np.ndarray:
-        """By leader, a guess at the nodes below it, were items independent."""
-        if self.query.visit:
-            return np.full(len(branch.items), float(VISIT_COST))
-        shares = np.sort(branch.counts)[::-1][:DEEPEST_ESTIMATE] / self.data.baskets
-        needed = self.query.min_count / np.cumprod(shares)
-        before = np.arange(len(branch.items))
-        depths = np.minimum(np.searchsorted(needed, branch.counts, "right"), before)
-        depths = np.minimum(depths, min(self.query.max_length, DEEPEST_ESTIMATE) - 1)
-        return np.ldexp(NODE_COST * np.minimum(before, branch.counts), depths.astype(np.int32))
 
 
 def _by_floors(query: Query, alphabet: Alphabet, leads: np.ndarray) -> Query:

@@ -23,6 +23,7 @@ from basketry.native.language import (
 from basketry.native.struct import Struct
 
 HEADER = 3
+NEVER = 2**31 - 1  # a count that no set has
 # A listed family has at most 2**12 sets, so that chunks stay near their size.
 MOST_OPTIONAL = 12
 CHUNK_ROWS = 1 << 18  # enough to hide a task's overhead
@@ -72,7 +73,7 @@ class Collector(Struct):
     spectrum_width: int
     # BEST: how many sets have a count in each band, and how many at or above `min_count`
     histogram: Longs
-    rank: int
+    rank: int  # COUNT: if above 0, the search ends once it has counted more families
     held: int
 
     if TYPE_CHECKING:  # Python's own, which no kernel sees
@@ -125,6 +126,9 @@ def copy_items(
 def count_families(out: Collector, fixed: int, optional: int, families: int) -> None:
     at = fixed * out.spectrum_width + optional
     longs_in(out.spectrum, (fixed + 1) * out.spectrum_width)[at] += families
+    out.held += families
+    if 0 < out.rank < out.held:
+        out.min_count = NEVER
 
 
 def family_size(fixed: int, optional: int, min_length: int, max_length: int) -> tuple[int, int]:

@@ -163,7 +163,8 @@ def count_if_that_is_all(search: Search, child: Node) -> None:
     """Sets that are only counted need no visit once they are in a table."""
     is_split = search.parts > 1 and child.fixed == search.nodes[0].fixed + 1
     is_plain = search.kind == ALL and not len(search.family.starts)
-    if search.out.mode == COUNT and is_plain and not is_split:
+    has_quota = len(search.quotas) and search.quotas[search.path[child.fixed - 1]]
+    if search.out.mode == COUNT and is_plain and not (is_split or has_quota):
         count_whole_table(search, child)
         child.next = child.tabled
 
