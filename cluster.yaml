@@ -17,7 +17,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: rayproject/ray:2.61.0-py311-cpu
+  image: rayproject/ray:2.61.0-py314-cpu
   container_name: basketry
   run_options: ["--ulimit nofile=65536:65536"]
 

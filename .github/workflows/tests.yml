@@ -9,9 +9,6 @@ jobs:
       fail-fast: false
       matrix:
         system: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
-        python: ["3.11", "3.12"]
-        include:
-          - { system: ubuntu-latest, python: "3.14" }
     runs-on: ${{ matrix.system }}
     timeout-minutes: 40
     defaults:
@@ -20,7 +17,5 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
-        with:
-          python-version: ${{ matrix.python }}
       - run: uv run --no-dev basketry findings examples/cafe.csv --basket order --item product
       - run: uv run pytest tests/test_{oracle,native,platforms,layouts,reading_text,misreading,conditions,round_trip}.py

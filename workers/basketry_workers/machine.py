@@ -16,9 +16,9 @@ SET_NO_HUGE_PAGES, GET_NO_HUGE_PAGES = 41, 42  # PR_SET_THP_DISABLE and PR_GET_T
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quotas = _limits("cpu", "cpu.max") + _limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
-    return min([cores or 1] + [math.ceil(quota / period) for quota, period in quotas])
+    shares = [math.ceil(quota / period) for quota, period in quotas]
+    return min([os.process_cpu_count() or 1, *shares])
 
 
 def usable_memory() -> int:

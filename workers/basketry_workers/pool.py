@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
-Task = Callable[..., Any]
-Keep = Callable[[tuple[Any, ...], bool, bool], None]
+type Task = Callable[..., Any]
+type Keep = Callable[[tuple[Any, ...], bool, bool], None]
 WINDOW_PER_WORKER = 4  # tasks in flight: enough that one slow task leaves no worker idle
 
 

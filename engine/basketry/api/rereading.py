@@ -32,7 +32,7 @@ OF_COLUMNS = {
 LASTING = {"per", "ignore_case"}  # which hold even where the user names other columns
 CONDITIONS, SIZES = {"where", "having"}, {"min_basket_size", "max_basket_size"}
 
-Load = Callable[[Any, Reading], Dataset]
+type Load = Callable[[Any, Reading], Dataset]
 
 
 def other_baskets(

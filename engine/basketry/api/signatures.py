@@ -4,22 +4,19 @@ These classes are never made. Editors and type checkers read them as the functio
 `takes` shows the same to `help`.
 """
 
+import annotationlib
 import dataclasses
 import inspect
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar, dataclass_transform
+from typing import Any, Concatenate, dataclass_transform
 
 from basketry.common import options
 from basketry.common.options import Reading, Running
 from basketry.output.rows import FileName
 
-Parameters = ParamSpec("Parameters")
-Returned = TypeVar("Returned")
-Owner = TypeVar("Owner")
-
 
 @dataclass_transform()
-def signature(parameters: type[Returned]) -> type[Returned]:
+def signature[Class](parameters: type[Class]) -> type[Class]:
     return parameters
 
 
@@ -86,14 +83,14 @@ class Compare(Use, options.CompareOptions, Output):
 class Holding(Use, options.Holding, Output): ...
 
 
-def takes(
+def takes[**Parameters, Returned](
     parameters: Callable[Parameters, Any],
 ) -> Callable[[Callable[..., Returned]], Callable[Parameters, Returned]]:
     """For a function that ends in `**options`."""
     return lambda function: _described(function, parameters)
 
 
-def method_takes(
+def method_takes[Owner, **Parameters, Returned](
     parameters: Callable[Parameters, Any],
 ) -> Callable[
     [Callable[Concatenate[Owner, ...], Returned]],
@@ -106,7 +103,7 @@ def _described(function: Any, parameters: Any) -> Any:
     by_name: dict[str, dataclasses.Field[Any]] = {}
     for group in reversed(parameters.__mro__):
         by_name |= vars(group).get("__dataclass_fields__", {})
-    own = inspect.signature(function)
+    own = inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
     keywords = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
         for name, field in by_name.items()

@@ -33,7 +33,7 @@ class Advising(NamedTuple):
     @classmethod
     def of(
         cls, recommender: Recommender, data: Dataset, top: int | None, is_test: bool
-    ) -> "Advising":
+    ) -> Advising:
         places = places_of(recommender.labels, recommender.codes, data)
         if is_test or (places < 0).all():  # a few baskets to advise lack most items
             note_absent(recommender.labels, places)

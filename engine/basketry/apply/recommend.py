@@ -33,7 +33,7 @@ class Recommender:
     fields: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, rules: pa.Table) -> "Recommender":
+    def of(cls, rules: pa.Table) -> Recommender:
         preferred = _by_preference(rules)
         labels, antecedents, consequents = _numbered_sides(rules, preferred)
         return cls(

@@ -34,7 +34,7 @@ def recount_rows(run: Run, data: Dataset, rows: pa.Table) -> pa.Table:
     origin |= {"recounted_on": data.description, "recounted": figures_of(data)}
     if following := origin.get("next"):
         data = pairs_of_visits(run, data, following["new_only"])
-        places = list(map(place_in_pair, places, VISITS))
+        places = list(map(place_in_pair, places, VISITS, strict=True))
     measures, step = columns_for(rows.column_names), run.room // ROOM_PER_ROW
     worths = item_worths(run, data) if data.value_scale else None
 

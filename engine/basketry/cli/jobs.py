@@ -34,7 +34,7 @@ def submit() -> None:
     """
 
 
-def _finished(job: "Job", output: str | None = None) -> Any:
+def _finished(job: Job, output: str | None = None) -> Any:
     record(job=job.id)
     found = job.result()
     if isinstance(found, dict):
@@ -104,7 +104,7 @@ def list_command(cluster: str | None) -> None:
         print(*map(printable, entry.values()), sep="\t")
 
 
-def _found(id: str, cluster: str | None) -> "Job":
+def _found(id: str, cluster: str | None) -> Job:
     from basketry.api.jobs import Job
 
     return Job(id, cluster)

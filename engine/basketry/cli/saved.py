@@ -33,14 +33,14 @@ def _load(path: str, output: str | None, room: float = math.inf) -> Any:
 
 def _load_rules(
     path: str, output: str | None, options: dict[str, Any], use: str = "recommend"
-) -> "Rules":
+) -> Rules:
     from basketry.runtime.run import room_within
 
     rules = _load(path, output, room_within(Running(memory=options["memory"]).memory) * RULES_SHARE)
     return _with_method(use, path, rules)
 
 
-def _with_method(name: str, path: str, rules: Any) -> "Rules":
+def _with_method(name: str, path: str, rules: Any) -> Rules:
     if not hasattr(rules, name):
         raise BasketryError(
             f"{path} holds {rules.kind.name}. Make rules with: basketry rules FILE -o rules.parquet"

@@ -42,7 +42,7 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return pa.nulls(0, column.type)
     try:
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    except (pa.ArrowInvalid, pa.ArrowCapacityError):
+    except pa.ArrowInvalid, pa.ArrowCapacityError:
         raise _too_large() from None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from basketry.common.wording import SEPARATOR_NAMES, listed, named
 
-Check = Callable[[Any], Any]
+type Check = Callable[[Any], Any]
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 LEAST_MEMORY = 10**6

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar, dataclass_transform, get_args
+from typing import Any, Literal, Protocol, dataclass_transform, get_args
 
 from basketry.common import checks
 from basketry.common.checks import (
@@ -51,12 +51,7 @@ LOWER_IS_BETTER = ("fisher_p", "p", "rank", "imbalance")
 Label = int | str
 
 
-Group = TypeVar("Group")
-Given = TypeVar("Given", contravariant=True)
-Plain = TypeVar("Plain", covariant=True)
-
-
-class Takes(Protocol[Given, Plain]):
+class Takes[Given, Plain](Protocol):
     """To a type checker: an option that is given in one form, and then holds a plainer one."""
 
     def __set__(self, options: Any, value: Given | None) -> None: ...
@@ -115,7 +110,7 @@ def significance_option(default: float | None = None) -> Any:
 
 
 @dataclass_transform(kw_only_default=True)
-def group(options: type[Group]) -> type[Group]:
+def group[Group](options: type[Group]) -> type[Group]:
     return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(options)
 
 

@@ -25,7 +25,7 @@ SEALED = {
 # Names that no user's column or subquery has.
 ROWS, NUMBER = "\x1frows", "\x1fnumber"
 
-Node = dict[str, Any]  # of DuckDB's syntax tree
+type Node = dict[str, Any]  # of DuckDB's syntax tree
 
 
 class SqlError(BasketryError):
@@ -108,7 +108,7 @@ class Condition(NamedTuple):
     tree: Node
 
     @classmethod
-    def parse(cls, option: str, text: str) -> "Condition":
+    def parse(cls, option: str, text: str) -> Condition:
         text = text.rstrip("; ")
         parsed = _tree_of(f"SELECT {text}\n")
         condition = cls(option, text, {})
@@ -123,7 +123,7 @@ class Condition(NamedTuple):
     def refusal(self, problem: str) -> BasketryError:
         return BasketryError(f"{named(self.option)} {self.text!r} cannot be used. {problem}")
 
-    def conjuncts(self) -> list["Condition"]:
+    def conjuncts(self) -> list[Condition]:
         """The conditions that must all hold."""
         if self.tree["type"] != "CONJUNCTION_AND":
             return [self]

@@ -31,7 +31,7 @@ class Alphabet:
         return len(self.counts)
 
     @classmethod
-    def of(cls, data: Dataset, chosen: np.ndarray) -> "Alphabet":
+    def of(cls, data: Dataset, chosen: np.ndarray) -> Alphabet:
         places = np.flatnonzero(chosen)
         if not data.segments:
             places = places[label_rules.label_order(arrays.take(data.labels, places))]
@@ -78,7 +78,7 @@ class Alphabet:
         is_text = pa.types.is_string(self.labels.type) and len(self)
         return int(np.diff(arrays.text_parts(self.labels)[0]).max()) if is_text else 0
 
-    def for_encoder(self, encoder: Any) -> "Alphabet":
+    def for_encoder(self, encoder: Any) -> Alphabet:
         """An encoder of text gets ids and the labels, so that it formats each label once."""
         takes = getattr(encoder, "takes_dictionaries", False) and len(self) <= MOST_SPELLED
         return replace(self, as_dictionary=True) if takes else self

@@ -16,7 +16,7 @@ class Ancestry(NamedTuple):
     def __bool__(self) -> bool:
         return len(self.lower) > 0
 
-    def among(self, items: np.ndarray) -> "Ancestry":
+    def among(self, items: np.ndarray) -> Ancestry:
         """The pairs within some items, by their positions there."""
         if not self:
             return self

@@ -34,14 +34,14 @@ class Summary(NamedTuple):
     lengths: dict[int, int]
 
     @classmethod
-    def of(cls, shard: Shard) -> "Summary":
+    def of(cls, shard: Shard) -> Summary:
         used = shard.counts > 0
         histogram = np.bincount(shard.lengths)
         lengths = {int(length): int(histogram[length]) for length in np.flatnonzero(histogram)}
         return cls(Tally(arrays.take(shard.labels, used), shard.counts[used]), lengths)
 
     @staticmethod
-    def condensed(summaries: list["Summary"]) -> list["Summary"]:
+    def condensed(summaries: list[Summary]) -> list[Summary]:
         """With the items of all in the first."""
         if len(summaries) < 2:
             return summaries
@@ -66,7 +66,7 @@ class Segments(NamedTuple):
     floors: np.ndarray  # the least counts
     of_item: np.ndarray  # by place: the item's segment
     places: np.ndarray  # by place: which of the source's items it is
-    source: "Dataset"
+    source: Dataset
     most_sets: int = sys.maxsize  # that a search may list
 
     def of_rows(self, rows: pa.Table | pa.RecordBatch) -> np.ndarray:
@@ -100,8 +100,8 @@ class Dataset:
     value_scale: int | None = None  # shards' values are so many times the real ones
     columns: tuple[str, ...] = ()  # that shards have by basket
     # Where baskets are pairs of visits: the visits. `data/visits.py` numbers the items.
-    visits: "Dataset | None" = None
-    other: "Dataset | None" = None  # that this one is compared with
+    visits: Dataset | None = None
+    other: Dataset | None = None  # that this one is compared with
     segments: Segments | None = None  # that are searched jointly
     itemsets: Any = None  # by place, where these stand in for the baskets
 
@@ -127,7 +127,7 @@ class Dataset:
         return _driver_bytes(len(self.keys), self.labels.nbytes)
 
     @classmethod
-    def of(cls, shards: Iterable[tuple[Handle, Summary]], room: int) -> "Dataset":
+    def of(cls, shards: Iterable[tuple[Handle, Summary]], room: int) -> Dataset:
         data, items = cls(), Total()
         for shard, summary in shards:
             data.shards.append(shard)
@@ -154,7 +154,7 @@ class Dataset:
     def in_value(self, units: np.ndarray) -> pa.Array:
         return as_values(units, self.value_scale)
 
-    def with_shards(self, shards: Iterable[tuple[Handle, "Summary"]]) -> "Dataset":
+    def with_shards(self, shards: Iterable[tuple[Handle, Summary]]) -> Dataset:
         """Other baskets of the same items, some of which may not occur."""
         own, counts = Dataset.of(shards, sys.maxsize), np.zeros(len(self.keys), np.int64)
         counts[positions_among(own.keys, self.keys)] = own.counts

@@ -55,7 +55,7 @@ class Shard:
         codes: np.ndarray,
         keys: pa.Array | None = None,
         values: np.ndarray | None = None,
-    ) -> "Shard":
+    ) -> Shard:
         """From codes into labels. Labels may repeat or be missing, and baskets repeat codes."""
         mapping, distinct = label_rules.encode(labels)
         counts = np.zeros(len(distinct) + 1, np.int64)
@@ -77,7 +77,7 @@ class Shard:
         codes: np.ndarray,
         size: int,
         values: np.ndarray | None = None,
-    ) -> "Shard":
+    ) -> Shard:
         """From the basket number and the code of each item, in any order."""
         if values is None:
             return cls.build(labels, *group_pairs(baskets, codes, size))
@@ -85,7 +85,7 @@ class Shard:
         return cls.build(labels, offsets, codes.take(order), None, values.take(order))
 
     @classmethod
-    def merged(cls, shards: Sequence["Shard"]) -> "Shard":
+    def merged(cls, shards: Sequence[Shard]) -> Shard:
         """Join the baskets that share a key."""
         if len(shards) == 1:
             return shards[0]
@@ -102,7 +102,7 @@ class Shard:
         columns = {n: _stacked([s.columns[n] for s in shards]) for n in first.columns}
         return replace(whole, keys=keys, columns=by_basket(columns, numbers, size))
 
-    def take(self, chosen: np.ndarray) -> "Shard":
+    def take(self, chosen: np.ndarray) -> Shard:
         """Some baskets, by number, with only the labels they use."""
         offsets = arrays.offsets_of(self.offsets[chosen + 1] - self.offsets[chosen])
         items = arrays.empty(offsets[-1], np.int32)
@@ -123,12 +123,12 @@ class Shard:
         """The baskets' keys, or else their numbers."""
         return arrays.from_numpy(first + np.arange(len(self))) if self.keys is None else self.keys
 
-    def relabelled(self, labels: pa.Array) -> "Shard":
+    def relabelled(self, labels: pa.Array) -> Shard:
         """With a new label, or none, in place of each."""
         shard = Shard.build(labels, self.offsets, self.entries, self.keys, self.values)
         return replace(shard, columns=self.columns)
 
-    def slices(self, entries: int) -> Iterator[tuple[int, "Shard"]]:
+    def slices(self, entries: int) -> Iterator[tuple[int, Shard]]:
         """Runs of baskets with about so many entries, each with the number of its first."""
         marks = np.arange(0, self.offsets[-1], max(1, entries))
         edges = arrays.sorted_once([0, *np.searchsorted(self.offsets, marks), len(self)])
@@ -139,7 +139,7 @@ class Shard:
         """Where each of the shard's labels stands among distinct ones of the whole data, or -1."""
         return positions_among(self.labels, labels)
 
-    def holding(self, required: pa.Array) -> "Shard":
+    def holding(self, required: pa.Array) -> Shard:
         """The baskets that hold all of some labels."""
         if not len(required):
             return self

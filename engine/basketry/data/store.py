@@ -21,7 +21,7 @@ HEADER = struct.Struct("<8sI")
 TRAILER = struct.Struct("<QI8s")  # the length and checksum of the directory, and the magic again
 ALIGNMENT = 64
 
-Section = list[int]  # start, length, checksum
+type Section = list[int]  # start, length, checksum
 
 
 def write_store(run: Run, data: Dataset, file: IO[bytes]) -> None:

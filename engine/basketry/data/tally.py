@@ -21,11 +21,11 @@ class Tally(NamedTuple):
     details: pa.Array | None = None
 
     @classmethod
-    def of(cls, codes: np.ndarray, values: pa.Array) -> "Tally":
+    def of(cls, codes: np.ndarray, values: pa.Array) -> Tally:
         return cls(values, np.bincount(codes, minlength=len(values)))
 
     @classmethod
-    def merged(cls, parts: Sequence["Tally"]) -> "Tally":
+    def merged(cls, parts: Sequence[Tally]) -> Tally:
         """Each value or pair once, and none that is missing or unused."""
         if not parts:
             return cls(label_rules.from_python([]), np.zeros(0, np.int64))

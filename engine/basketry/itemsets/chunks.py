@@ -31,7 +31,7 @@ class PlainSets(NamedTuple):
         return len(self.counts)
 
     @classmethod
-    def joined(cls, parts: list["PlainSets"]) -> "PlainSets":
+    def joined(cls, parts: list[PlainSets]) -> PlainSets:
         columns = ((np.diff(offsets), items, counts) for offsets, items, counts, _ in parts)
         nothing = [np.zeros(0, np.int64)] * 3
         lengths, items, counts = map(np.concatenate, zip(nothing, *columns, strict=True))
@@ -40,7 +40,7 @@ class PlainSets(NamedTuple):
     def for_kernel(self) -> Sets:
         return Sets(offsets=self.offsets, items=self.items, counts=self.counts)
 
-    def between(self, start: int, stop: int) -> "PlainSets":
+    def between(self, start: int, stop: int) -> PlainSets:
         if stop - start == self.rows:
             return self
         offsets = self.offsets[start : stop + 1]
@@ -48,12 +48,12 @@ class PlainSets(NamedTuple):
         items = self.items[offsets[0] : offsets[-1]]
         return PlainSets(offsets - offsets[0], items, self.counts[start:stop], values)
 
-    def only(self, kept: np.ndarray) -> "PlainSets":
+    def only(self, kept: np.ndarray) -> PlainSets:
         if kept.all():
             return self
         return self.take(np.flatnonzero(kept))
 
-    def take(self, rows: np.ndarray) -> "PlainSets":
+    def take(self, rows: np.ndarray) -> PlainSets:
         offsets = arrays.offsets_of(np.diff(self.offsets).take(rows))
         items = arrays.empty(offsets[-1], np.int64)
         take_sets(
@@ -97,7 +97,7 @@ def chunks_of(miner: Miner) -> Iterator[Chunk]:
         rows += sum(extent.rows for extent in outcome.value.extents)
         if rows > miner.query.limit:
             raise miner.query.refusal()
-        yield from map(Chunk, outcome.kept, outcome.value.extents)
+        yield from map(Chunk, outcome.kept, outcome.value.extents, strict=True)
 
 
 def read_ahead(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:

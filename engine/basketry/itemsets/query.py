@@ -114,7 +114,7 @@ class Found(NamedTuple):
     remarks: list[Any]  # of a `visit`
 
     @classmethod
-    def joined(cls, parts: list["Found"]) -> "Found":
+    def joined(cls, parts: list[Found]) -> Found:
         spectrum = Counter[tuple[int, int]]()
         for part in parts:
             spectrum.update(part.spectrum)

@@ -27,7 +27,7 @@ class Coding(NamedTuple):
     has_values: bool = False
 
     @classmethod
-    def of_everything(cls, data: Dataset) -> tuple["Coding", Alphabet]:
+    def of_everything(cls, data: Dataset) -> tuple[Coding, Alphabet]:
         """Every item, in label order: the papers' one pass cannot know which are large."""
         everything = Alphabet.of(data, data.counts > 0)
         return cls(everything.keys, everything.keys[:0], shortest=1), everything
@@ -51,7 +51,7 @@ class Rows:
         return Rows, (narrow, self.size, self.highest, self.values)
 
     @classmethod
-    def of(cls, shard: Shard, coding: Coding) -> tuple["Rows", np.ndarray]:
+    def of(cls, shard: Shard, coding: Coding) -> tuple[Rows, np.ndarray]:
         """A shard's rows, and by code how many entries the search will gather from them."""
         shard = shard.holding(coding.required)
         codes = shard.positions_among(coding.keys) + np.int32(1)
@@ -70,7 +70,7 @@ class Rows:
         return cls(rows, size, len(coding.keys), values), volumes[1:]
 
     @classmethod
-    def joined(cls, pieces: Sequence["Rows"]) -> "Rows":
+    def joined(cls, pieces: Sequence[Rows]) -> Rows:
         """Rows that kernels can read."""
         size = sum(piece.size for piece in pieces)
         first = pieces[0]
@@ -81,14 +81,14 @@ class Rows:
         return cls(codes, size, first.highest, _values_of(pieces))
 
     @classmethod
-    def packed(cls, pieces: Sequence["Rows"]) -> "Rows":
+    def packed(cls, pieces: Sequence[Rows]) -> Rows:
         """Pieces as one, in their own narrow type."""
         if len(pieces) == 1:
             return pieces[0]
         codes = np.concatenate([piece.codes[: piece.size] for piece in pieces])
         return cls(codes, len(codes), pieces[0].highest, _values_of(pieces))
 
-    def cut(self, edges: Sequence[int], whole: bool) -> list["Rows"]:
+    def cut(self, edges: Sequence[int], whole: bool) -> list[Rows]:
         """A self-contained piece for the leaders between each two edges."""
         group_of = np.full(self.highest + 1, -1, np.int32)
         group_of[edges[0] + 1 : edges[-1] + 1] = np.repeat(
@@ -115,7 +115,7 @@ class Rows:
         )
         return [replace(cut, values=values[own]) for cut, own in zip(cuts, places, strict=True)]
 
-    def with_occurrences(self, leaders: range) -> "Indexed":
+    def with_occurrences(self, leaders: range) -> Indexed:
         starts = padded(len(leaders) + 3, np.int32)
         block = Block(rows=self.codes, first_code=leaders.start + 1, starts=starts)
         total = kernels.size_occurrences(block, self.size, len(leaders))
@@ -125,7 +125,7 @@ class Rows:
         fields |= {} if self.values is None else {"values": self.values}
         return Indexed({"first_code": block.first_code}, fields)
 
-    def for_search(self, leaders: range) -> "Indexed":
+    def for_search(self, leaders: range) -> Indexed:
         """As merged words if the codes fit in one, else with occurrence lists."""
         if not _fits_words(self.highest, self.values is not None):
             return self.with_occurrences(leaders)
@@ -137,7 +137,7 @@ def _fits_words(codes: int, has_values: bool) -> bool:
     return codes <= WORD_BITS and not has_values
 
 
-def _as_words(rows: int, encode: Callable[..., int], *source: np.ndarray) -> "Indexed":
+def _as_words(rows: int, encode: Callable[..., int], *source: np.ndarray) -> Indexed:
     words, weights = padded(rows, np.int64), padded(rows, np.int32)
     block = Block(words=padded(rows, np.int64), weights=padded(rows, np.int32))
     size = kernels.fill_words(words[: encode(*source, words, weights)], weights, Buffer(), block)
@@ -163,7 +163,7 @@ class Indexed(NamedTuple):
         return sum(array.nbytes for array in self.fields.values())
 
     @staticmethod
-    def of(shard: Shard, coding: Coding, leaders: range) -> tuple["Indexed", np.ndarray]:
+    def of(shard: Shard, coding: Coding, leaders: range) -> tuple[Indexed, np.ndarray]:
         """As `Rows.of` and `for_search` give, but words need no rows. Their volumes are a guess."""
         if not _fits_words(size := len(coding.keys), coding.has_values):
             rows, volumes = Rows.of(shard, coding)

@@ -38,7 +38,7 @@ class Conditions(NamedTuple):
     least_value: int | None
 
     @classmethod
-    def of(cls, data: Dataset, options: ItemsetOptions) -> "Conditions":
+    def of(cls, data: Dataset, options: ItemsetOptions) -> Conditions:
         lengths = range(options.min_length, min(options.max_length or UNLIMITED, UNLIMITED) + 1)
         excluded = find_items(data, "exclude", options.exclude)
         included = [find_items(data, "include", [item]) & ~excluded for item in options.include]

@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 
 from basketry.native import language
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 BUILTINS = (abs, bool, float, int, len, max, min, range, ValueError, OverflowError, IndexError)
 ALLOWED = (

@@ -9,7 +9,7 @@ The body of each function here is its specification, and runs when kernels run a
 """
 
 import ctypes
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ Longs = Annotated[np.ndarray, np.int64]
 Floats = Annotated[np.ndarray, np.float64]
 # 64 bytes of an array, in as many registers as the processor needs. Vectors offer +, ^, & and <<.
 Vector = np.ndarray
-Word = TypeVar("Word", int, Vector)  # one word, or each lane of a vector of `Longs`
 
 VECTOR_BYTES = 64
 INT_LANES = VECTOR_BYTES // 4
@@ -68,14 +67,14 @@ def low_bits(count: int) -> int:
     return (1 << count) - 1 if 0 <= count < 64 else -1
 
 
-def shift_down(word: Word, places: int) -> Word:
+def shift_down[Word: (int, Vector)](word: Word, places: int) -> Word:
     """A right shift by 0 to 63 places that fills with zeros."""
     if isinstance(word, Vector):
         return np.array([shift_down(lane, places) for lane in word.tolist()])
     return wrapped(_unsigned(word) >> places)
 
 
-def extract_bits(word: Word, mask: int) -> Word:
+def extract_bits[Word: (int, Vector)](word: Word, mask: int) -> Word:
     """The bits of `word` under `mask`, packed together at the low end.
 
     Without a fast `pext`, this is cheap only in a loop that keeps its mask.

@@ -114,7 +114,8 @@ def define(function: Any, *parameters: Any, returns: Any) -> Callable[[Any], Any
         key = function
 
         def generic(self, arguments: Any, _keywords: Any) -> Any:
-            if len(arguments) != len(parameters) or not all(map(isinstance, arguments, parameters)):
+            fits = map(isinstance, arguments, parameters, strict=True)
+            if len(arguments) != len(parameters) or not all(fits):
                 return None
             arguments = [types.int64 if isinstance(a, WHOLE) else a for a in arguments]
             return (returns if isinstance(returns, types.Type) else returns(*arguments))(*arguments)

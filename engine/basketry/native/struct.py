@@ -106,7 +106,7 @@ class Struct:
         raise NotImplementedError
 
     @classmethod
-    def array(cls, records: list[Self], length: int = 0) -> "StructArray":
+    def array(cls, records: list[Self], length: int = 0) -> StructArray:
         """Copies of the records, side by side, and then blank ones up to `length`."""
         words = np.zeros((max(length, len(records)), word_count(cls)), np.int64)
         (array := StructArray(words, records)).copy_owners()

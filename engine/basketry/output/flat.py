@@ -16,7 +16,7 @@ from basketry_workers import Handle
 
 SIZE = "_size"
 NEEDS_QUOTES = ',|^"'
-Codes = tuple[pa.Array, pa.Array] | None  # labels, and the code of each
+type Codes = tuple[pa.Array, pa.Array] | None  # labels, and the code of each
 
 
 class Flat(Sink):

@@ -23,7 +23,7 @@ class Bar(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, row: pa.Table, by: str) -> "Bar":
+    def of(cls, row: pa.Table, by: str) -> Bar:
         return cls(float(badness(row, by)[0]), -row["count"][0].as_py(), int(sizes_of(row)[0]))
 
     def is_reached_by(self, badness: Any, counts: np.ndarray, sizes: Any) -> np.ndarray:

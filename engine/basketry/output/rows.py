@@ -35,7 +35,7 @@ class Tabular:
         """A Polars frame, in which sets are lists."""
         return optional("polars", "frames").from_arrow(with_marks(self.to_arrow()))
 
-    def flat(self) -> "Rows":
+    def flat(self) -> Rows:
         """With each set as plain text, its size, and its items' codes if they have labels."""
         return Rows(flattened(self.to_arrow()))
 

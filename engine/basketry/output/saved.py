@@ -39,7 +39,7 @@ class Streamed(NamedTuple):
     stamp: Any = None  # of a text file, which does not record its run
 
     @classmethod
-    def to(cls, target: str, schema: pa.Schema, size: int) -> "Streamed":
+    def to(cls, target: str, schema: pa.Schema, size: int) -> Streamed:
         absolute = os.path.join(os.getcwd(), os.path.expanduser(target))
         target = target if is_uri(target) else absolute
         return cls(target, schema, size, _stamp_of(target))

@@ -17,8 +17,8 @@ from basketry.output.ordering import Bar, best_rows
 from basketry.output.origin import origin_of, ranking_of
 from basketry_workers import Handle
 
-Batches = Iterator[pa.RecordBatch]
-Encoder = Callable[[Batches], Iterator[Any]]
+type Batches = Iterator[pa.RecordBatch]
+type Encoder = Callable[[Batches], Iterator[Any]]
 MOST_BATCH_ROWS = 1 << 18  # enough to hide Python's overhead
 MOST_BATCH_BYTES = 1 << 32  # so that one copy of its text stays within 32-bit offsets
 ROW_BYTES, LABEL_COPIES = 1200, 6  # at the worst, as text

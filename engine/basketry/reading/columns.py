@@ -194,7 +194,7 @@ def stacked(tables: Sequence[pa.Table]) -> pa.Table:
     """Where the tables give a column types that have no common one, it is text."""
     try:
         return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
+    except pa.ArrowInvalid, pa.ArrowTypeError:
         is_odd = [len({table[n].type for table in tables}) > 1 for n in tables[0].column_names]
 
     def as_written(column: pa.ChunkedArray) -> pa.Array:

@@ -51,7 +51,7 @@ class Filter:
     @classmethod
     def of(
         cls, option: str, text: str, source: Tables, key: list[str], missing: Sequence[str]
-    ) -> "Filter":
+    ) -> Filter:
         condition = sql.Condition.parse(option, text)
         if condition.uses("WINDOW"):
             raise condition.refusal(
@@ -114,7 +114,7 @@ class Filter:
                 typed_columns[name] = arrays.take(self.fits[column].values(text), codes)
         return pa.table(typed_columns)
 
-    def bound(self, source: Tables, fits: dict[str, Fit], is_final: bool) -> "Filter":
+    def bound(self, source: Tables, fits: dict[str, Fit], is_final: bool) -> Filter:
         """With the type that each column's text has, unless the condition needs that text."""
         fits = {name: fit for name, fit in fits.items() if name in self.used.values()}
         open_ = [n for n, fit in fits.items() if fit.notation != TEXT or n in source.untyped]

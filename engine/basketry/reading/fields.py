@@ -15,7 +15,7 @@ from basketry.reading.columns import is_list
 from basketry.reading.flow import Flow, Ledger
 from basketry.reading.tables import Tables
 
-Path = tuple[str, ...]  # a column, and the fields that lead down from it
+type Path = tuple[str, ...]  # a column, and the fields that lead down from it
 
 
 def field_names(options: Reading) -> set[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import itertools
 import lzma
 import mmap
 import os
@@ -27,7 +28,6 @@ from basketry.common.places import error_for, filesystem_of, matches
 from basketry.common.uris import is_uri, without_secrets
 from basketry.common.wording import counted, suggestion
 from basketry.reading.flow import UNSEEN_FILES, Obstacle, Reader
-from basketry.runtime.batching import batched
 from basketry_workers import Context
 
 COMPRESSIONS = {
@@ -120,7 +120,7 @@ class File:
         with self.open() as stored:
             return bytes(stored.read(MAGIC_BYTES))
 
-    def with_magic(self) -> "File":
+    def with_magic(self) -> File:
         return replace(self, first_bytes=self.magic())
 
     def compression(self) -> str | None:
@@ -152,7 +152,7 @@ class File:
         except RuntimeError as error:  # a password, or a method that Python lacks
             raise BasketryError(f"{self.name} cannot be read: {error}. Unpack it first.") from None
 
-    def holding(self, content: bytes) -> "File":
+    def holding(self, content: bytes) -> File:
         return replace(self, content=pa.py_buffer(content), size=len(content), first_bytes=b"")
 
 
@@ -188,11 +188,13 @@ def for_each(reader: Reader, step: Callable[[Any], Any], files: Sequence[File]) 
     if len(files) <= FEW_FILES or not all(file.is_seen_by_tasks(reader) for file in files):
         return list(map(step, files))
     size = max(LEAST_FILES_PER_TASK, len(files) // (2 * reader.run.pool.workers) + 1)
-    calls = [(step, some) for some in batched(files, size)]
+    calls = [(step, some) for some in itertools.batched(files, size, strict=False)]
     return [made for done in reader.run.map("plan", look_at_files, calls) for made in done.value]
 
 
-def look_at_files(_context: Context, step: Callable[[Any], Any], files: list[File]) -> list[Any]:
+def look_at_files(
+    _context: Context, step: Callable[[Any], Any], files: Sequence[File]
+) -> list[Any]:
     if files[0].filesystem is None:
         return list(map(step, files))
     with ThreadPoolExecutor(LEAST_FILES_PER_TASK) as requests:

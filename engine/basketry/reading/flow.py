@@ -7,7 +7,7 @@ keeps what the tasks have made so far. So the source is read once.
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -15,7 +15,6 @@ import numpy as np
 
 from basketry.common.options import Reading
 from basketry.data.tally import Tally, Total
-from basketry.runtime.batching import batched
 from basketry.runtime.run import Run
 from basketry_workers import Brief, Context, Handle, Wide
 
@@ -50,7 +49,7 @@ class Ledger:
     def note_values(self, units: np.ndarray) -> None:
         self.units += int(np.abs(units).sum(dtype=float))
 
-    def add(self, later: "Ledger") -> None:
+    def add(self, later: Ledger) -> None:
         self.file, self.first_rows = later.file, later.first_rows | self.first_rows
         self.bytes_read += later.bytes_read
         self.units += later.units
@@ -68,15 +67,15 @@ class Piece(Protocol):
     def read(self, ledger: Ledger) -> Iterator[Any]: ...
 
 
-Step = Callable[[Any, Ledger], Any]
-Look = Callable[[Any], Any]
+type Step = Callable[[Any, Ledger], Any]
+type Look = Callable[[Any], Any]
 
 
 class Flow(NamedTuple):
     pieces: Iterable[Piece]
     steps: tuple[Step, ...] = ()
 
-    def then(self, *steps: Step) -> "Flow":
+    def then(self, *steps: Step) -> Flow:
         return Flow(self.pieces, self.steps + steps)
 
 
@@ -167,11 +166,13 @@ class Reader:
                 self.ancestors.add(pairs)
             yield from zip(outcome.kept, seen, strict=True)
 
-    def _batches(self, pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    def _batches(self, pieces: Iterable[Piece]) -> Iterator[Sequence[Piece]]:
         """For a crew, consecutive pieces of one node, but none that is long or read already."""
         for (is_alone, _), alike in itertools.groupby(pieces, _whereabouts):
             crew = 1 if is_alone else self.run.pool.crew
-            yield from batched(alike, 1 if crew == 1 else crew * self._in_a_row)
+            yield from itertools.batched(
+                alike, 1 if crew == 1 else crew * self._in_a_row, strict=False
+            )
 
 
 def _whereabouts(piece: Piece) -> tuple[bool, str | None]:
@@ -181,7 +182,7 @@ def _whereabouts(piece: Piece) -> tuple[bool, str | None]:
 
 def read_pieces(
     context: Context,
-    pieces: list[Piece],
+    pieces: Sequence[Piece],
     steps: tuple[Step, ...],
     look: Look,
     condense: Callable[[list[Any]], list[Any]],
@@ -194,7 +195,7 @@ def read_pieces(
             yield payload, look(payload)
 
     ledgers, seen = [Ledger() for _ in pieces], []
-    results = list(map(read, pieces, ledgers))
+    results = list(map(read, pieces, ledgers, strict=True))
     if context.cores == 1:  # a piece may be a whole file, so each of its parts leaves at once
         lots: Iterable[list[Any]] = ([made] for own in results for made in own)
     else:

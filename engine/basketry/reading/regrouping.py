@@ -25,13 +25,12 @@ from basketry.reading.flow import (
     Reader,
     consumed,
 )
-from basketry.runtime.batching import batched
 from basketry.runtime.exchange import exchange
 from basketry_workers import Context, Handle
 
 LEAST_BUCKET_BYTES = 1 << 22  # less is regrouped faster by one task
 KEY = "\x1fkey"
-Span = tuple[Any, Any]  # of keys; None is no bound
+type Span = tuple[Any, Any]  # of keys; None is no bound
 
 
 class Rows:
@@ -41,7 +40,7 @@ class Rows:
         self.table, self.nbytes = table, table.nbytes
 
     @classmethod
-    def of(cls, key: list[str], missing: Sequence[str], table: pa.Table, ledger: Ledger) -> "Rows":
+    def of(cls, key: list[str], missing: Sequence[str], table: pa.Table, ledger: Ledger) -> Rows:
         numbers, keys = columns.keys_of(table, key, missing)
         if (is_keyless := numbers < 0).any():
             keyless = arrays.take(table, is_keyless)
@@ -58,11 +57,11 @@ class Rows:
     def keys(self) -> pa.Array:
         return arrays.whole(self.table[KEY])
 
-    def take(self, chosen: np.ndarray) -> "Rows":
+    def take(self, chosen: np.ndarray) -> Rows:
         return Rows(columns.take_rows(self.table, chosen))
 
     @classmethod
-    def merged(cls, parts: Sequence["Rows"]) -> "Rows":
+    def merged(cls, parts: Sequence[Rows]) -> Rows:
         return cls(columns.stacked([part.table for part in parts]))
 
 
@@ -92,7 +91,7 @@ def _whole_baskets(
         calls = [
             (some,)
             for _, own in itertools.groupby(within, lambda pair: pair[0].node)
-            for some in batched(own, size)
+            for some in itertools.batched(own, size, strict=False)
         ]
         parts = [outcome.kept[0] for outcome in run.map("regroup", keep_edges, calls)]
         del calls
@@ -129,7 +128,7 @@ def _within(gap: Span, part: Any, is_wanted: bool = True) -> Any:
     return part.take(np.flatnonzero(is_inside == is_wanted))
 
 
-def keep_edges(context: Context, parts: list[tuple[Handle, Span]]) -> None:
+def keep_edges(context: Context, parts: Sequence[tuple[Handle, Span]]) -> None:
     edges = [_within(gap, handle.get(), is_wanted=False) for handle, gap in parts]
     context.keep(type(edges[0]).merged(edges))
 

@@ -23,7 +23,7 @@ from basketry.reading.formats.frames import is_a
 from basketry.reading.sources import read_lookup
 from basketry.reading.tables import Plan
 
-Names = tuple[pa.Array, pa.Array]  # items as text, and their new labels
+type Names = tuple[pa.Array, pa.Array]  # items as text, and their new labels
 
 
 def read_names(names: Any, reader: Reader) -> Names:

@@ -50,7 +50,7 @@ class Tables:
     index: Sequence[str] = ()  # columns that identify rows
     integer_names: Container[str] = ()  # columns that an integer names
     remarks: list[str] = field(default_factory=list)
-    with_late_columns: Callable[[], "Tables"] | None = None  # if later rows may bring more
+    with_late_columns: Callable[[], Tables] | None = None  # if later rows may bring more
     numbered: Sequence[str] = ()  # the first file's columns, if the sample lacks some
     blank: Sequence[str] = ()  # of those, the ones with no name, and nothing in the first rows
 

@@ -36,7 +36,7 @@ class Bounds(NamedTuple):
     min_lift: float
 
     @classmethod
-    def of(cls, space: RuleSpace, below_confidence: float) -> "Bounds":
+    def of(cls, space: RuleSpace, below_confidence: float) -> Bounds:
         options, rarest = space.options, (_rarest(space, side) for side in (ANTECEDENT, CONSEQUENT))
         limits = options.min_confidence, below_confidence, options.min_lift or 0
         return cls(options.by, space.data.baskets, next(rarest), next(rarest), *limits)

@@ -7,7 +7,7 @@ from basketry.data.dataset import Dataset
 from basketry.itemsets.counting import count_sets
 from basketry.runtime.run import Run
 
-Side = tuple[np.ndarray, np.ndarray]  # offsets from zero, into items
+type Side = tuple[np.ndarray, np.ndarray]  # offsets from zero, into items
 
 
 def whole_sets(sides: list[Side]) -> Side:

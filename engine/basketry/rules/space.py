@@ -53,7 +53,7 @@ class RuleSpace:
     screened: np.ndarray | None = None  # by item, once that is known: whether it is in a rule
 
     @classmethod
-    def of(cls, run: Run, data: Dataset, options: RuleOptions) -> "RuleSpace":
+    def of(cls, run: Run, data: Dataset, options: RuleOptions) -> RuleSpace:
         floor, sides = data.least_count(options), _sides(data, options)
         if options.by == "value":
             data.need_values(typed(by="value"))
@@ -82,7 +82,7 @@ class RuleSpace:
         most = self.most_items(ANTECEDENT), self.most_items(CONSEQUENT)
         return min(self.options.max_length or UNLIMITED, sum(most) * all(most))
 
-    def changed(self, **options: Any) -> "RuleSpace":
+    def changed(self, **options: Any) -> RuleSpace:
         """Significance keeps its levels, unless it is left out."""
         own = replace(self.options, **options)
         levels = self.log_levels if own.significance else self.log_levels[:0]

@@ -1,8 +1,7 @@
 """Dealing payloads out to tasks by their sizes."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -43,9 +42,3 @@ def batched_by_size(handles: Sequence[Handle], size: int) -> list[list[Handle]]:
         zip(totals, handles, strict=True), lambda pair: pair[0] // max(1, size)
     )
     return [[handle for _, handle in run] for _, run in runs]
-
-
-def batched(things: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    remaining = iter(things)
-    while batch := list(itertools.islice(remaining, size)):
-        yield batch

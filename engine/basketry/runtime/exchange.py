@@ -33,7 +33,7 @@ class Part(Protocol):
     def merged(cls, parts: Sequence[Self]) -> Self: ...
 
 
-Placer = Callable[[Any], np.ndarray]  # gives the bucket of each row of a part
+type Placer = Callable[[Any], np.ndarray]  # gives the bucket of each row of a part
 
 
 class Parcel(NamedTuple):
@@ -43,7 +43,7 @@ class Parcel(NamedTuple):
     buffers: list[tuple[pa.Buffer, int]]
 
     @classmethod
-    def of(cls, piece: Part) -> "Parcel":
+    def of(cls, piece: Part) -> Parcel:
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(piece, protocol=5, buffer_callback=buffers.append)
         return cls(outline, [(pa.compress(b.raw(), "zstd"), len(b.raw())) for b in buffers])

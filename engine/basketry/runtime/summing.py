@@ -7,7 +7,7 @@ from basketry.runtime.batching import evenly
 from basketry.runtime.run import Run
 from basketry_workers import Context, Handle, Wide
 
-Term = Callable[[Context, Any, Any], Any]
+type Term = Callable[[Context, Any, Any], Any]
 TASKS_PER_THREAD = 4  # to balance with, where a task's sum does not cross a network
 
 

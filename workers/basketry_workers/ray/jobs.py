@@ -80,7 +80,7 @@ class Jobs:
             raise WorkerError(
                 f"The cluster at {self.address} refused the token, or there is none. {TOKEN_ADVICE}"
             ) from None
-        except (OSError, requests.RequestException, KeyError):
+        except OSError, requests.RequestException, KeyError:
             raise Outage(
                 f"No Ray cluster answers at {self.address}. Check the address, or forward the "
                 "cluster's dashboard to this machine with: ray dashboard cluster.yaml"

@@ -6,9 +6,10 @@ reported by all, which gives their count, or cannot be frequent whatever the oth
 the few that are left are counted again. The search then runs on the counts, in its usual order.
 """
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from basketry.itemsets.count_index import CountIndex, make_part
 from basketry.itemsets.counting import count_sets
 from basketry.itemsets.query import Miner, Query, no_ids
 from basketry.itemsets.rows import Coding
-from basketry.runtime.batching import batched, batched_by_size, evenly
+from basketry.runtime.batching import batched_by_size, evenly
 from basketry.runtime.run import Run, on_own_cores
 from basketry.runtime.summing import summed
 from basketry_workers import Context, Handle, Wide
@@ -70,7 +71,7 @@ class Reports(NamedTuple):
         return self.sets.nbytes + self.parts.nbytes + self.excess.nbytes
 
     @classmethod
-    def merged(cls, reports: list["Reports"]) -> "Reports":
+    def merged(cls, reports: list[Reports]) -> Reports:
         if len(reports) == 1:
             return reports[0]
         sets, *numbers = zip(*reports, strict=True)
@@ -152,7 +153,8 @@ def _reports(run: Run, job: Job, parts: Iterable[tuple[list[Handle], int, int]])
     calls = [Wide((shared, *own)) for own in parts]
     reports = [outcome.kept[0] for outcome in run.map("mine parts", mine_part, calls)]
     while len(reports) > FAN_IN:
-        merges = [(some, 2 * job.query.limit) for some in batched(reports, FAN_IN)]
+        batches = itertools.batched(reports, FAN_IN, strict=False)
+        merges = [(some, 2 * job.query.limit) for some in batches]
         reports = [outcome.kept[0] for outcome in run.map("merge", merge_reports, merges)]
     with run.phase("merge"):
         return _merged(reports, 2 * job.query.limit)
@@ -183,11 +185,11 @@ def mine_part(
     context.keep(Reports(arrays.as_sortable_bytes(*sets[:2]), np.ones_like(excess), excess))
 
 
-def merge_reports(context: Context, reports: list[Handle], most: int) -> None:
+def merge_reports(context: Context, reports: Sequence[Handle], most: int) -> None:
     context.keep(_merged(reports, most))
 
 
-def _merged(reports: list[Handle], most: int) -> Reports:
+def _merged(reports: Sequence[Handle], most: int) -> Reports:
     so_far: list[Reports] = []
     for some in batched_by_size(reports, MERGED_BYTES):
         so_far = [Reports.merged(so_far + [report.get() for report in some])]

@@ -44,7 +44,7 @@ MANY_ITEMS = 100_000
 MANY_SETS = 1 << 24  # fewer are listed, or refused, within a second or two
 LOOK_UP_COST = 40  # in gathered entries, for each set that is found
 
-Supply = Iterable[tuple[Group, list[Handle]]]
+type Supply = Iterable[tuple[Group, list[Handle]]]
 
 
 class Auto:
@@ -94,10 +94,8 @@ class Auto:
         is_listing = is_plain and query.mode == LIST and MANY_SETS <= query.limit < UNLIMITED
         if is_listing and guesses.seems_to_have(query.limit, self.alphabet, query):
             counting = replace(query, mode=COUNT, rank=query.limit)
-            if (
-                count_by_length(Auto(self.run, self.data, self.alphabet, counting)).total()
-                > query.limit
-            ):
+            counts = count_by_length(Auto(self.run, self.data, self.alphabet, counting))
+            if counts.total() > query.limit:
                 raise query.refusal()
 
     def counts_within(self, items: np.ndarray, required: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ ROWS, ROW_GROUPS = 3, 4  # fields of FileMetaData
 COLUMNS, GROUP_OFFSET, ORDINAL = 1, 5, 7  # of RowGroup
 CHUNK_OFFSET, DETAILS = 2, 3  # of ColumnChunk
 PAGE_OFFSETS = 9, 10, 11  # of ColumnMetaData
-Fields = dict[int, list[Any]]  # by number: the type and the value
+type Fields = dict[int, list[Any]]  # by number: the type and the value
 
 
 class Footer:

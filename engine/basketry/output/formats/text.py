@@ -31,7 +31,7 @@ class Pieces(NamedTuple):
     text: np.ndarray
 
     @classmethod
-    def ending_at(cls, ends: np.ndarray, text: np.ndarray) -> "Pieces":
+    def ending_at(cls, ends: np.ndarray, text: np.ndarray) -> Pieces:
         return cls(np.repeat(np.append(0, ends), 2)[1:-1], text)
 
 

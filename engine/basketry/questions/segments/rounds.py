@@ -22,7 +22,7 @@ from basketry.rules.top import BOUNDED_BY_COUNT
 
 STEP = 3  # a round goes no further than to this fraction of the counts that are covered
 
-Listing = Callable[[Dataset, Any], pa.Table]
+type Listing = Callable[[Dataset, Any], pa.Table]
 
 
 def suits(options: Any) -> bool:

@@ -18,7 +18,7 @@ HEADINGS = re.compile(
     r"t?id|(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|id|\d*)", re.I
 )
 HEADING_WORDS = re.compile(rf"(?i)(^|[\W_])({HEADINGS.pattern}|customer|user|name|sku)($|[\W_])")
-Cells = Sequence[Sequence[str]]  # by row
+type Cells = Sequence[Sequence[str]]  # by row
 
 
 def usual_width(rows: Sequence[Row]) -> int:

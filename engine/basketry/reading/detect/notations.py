@@ -160,7 +160,7 @@ class Fit(NamedTuple):
         is_amount = pa.types.is_floating(values.type) and self.places <= MOST_PLACES
         return values.cast(pa.decimal128(38, int(self.places))) if is_amount else values
 
-    def after(self, text: pa.Array) -> "Fit":
+    def after(self, text: pa.Array) -> Fit:
         text = only_values(text).drop_null()
         if len(text) and _plain_numbers(text, pa.int64()) is not None:
             fitting = [*NUMBERS, PADDED] if _places(text) == 0 else NUMBERS
@@ -180,7 +180,7 @@ class Fit(NamedTuple):
             Fit((), tuple(misfits.items()), tuple(doubts.items()), _places(text), is_iso)
         )
 
-    def joined(self, later: "Fit") -> "Fit":
+    def joined(self, later: Fit) -> Fit:
         misfits = tuple(pair for pair in later.misfits if pair[0] in self.fitting)
         fitting = tuple(name for name in self.fitting if name not in dict(misfits))
         doubts = tuple((dict(later.doubts) | dict(self.doubts)).items())
@@ -190,7 +190,7 @@ class Fit(NamedTuple):
     def misfit(self, among: Iterable[str]) -> str:
         return next((text for name, text in reversed(self.misfits) if name in among), "")
 
-    def beside_decimal_commas(self) -> "Fit":
+    def beside_decimal_commas(self) -> Fit:
         """Where other columns have those, 1.200 is twelve hundred."""
         if self.notation != "numbers" or "decimal commas" not in self.fitting:
             return self

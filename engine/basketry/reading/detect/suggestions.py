@@ -18,7 +18,7 @@ MOST_COLUMNS = 50  # to choose keys and items among
 # What speaks for a way, from the strongest sign to none.
 LISTED, PADDED, SPARSE, NAMED_KEY, JOINED, RAGGED, SMALL, SOME_KEY, RECORDS, POSSIBLE = range(10)
 AS_IT_IS = POSSIBLE + 1
-Way = tuple[int, dict[str, Any], str]  # that sign, the options, and when they are right
+type Way = tuple[int, dict[str, Any], str]  # that sign, the options, and when they are right
 
 
 def in_doubt(

@@ -94,7 +94,7 @@ def _sparse_shard(categories: set[str], block: Block, ledger: Ledger) -> object:
             if name in categories:
                 return f"{name}={value}"
             return name if is_present(np.array(float(value))) else ""
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             problem = f"{field!r} is not a column's number and a value, as sparse ARFF needs."
             raise block.fault(block.data.find(str(field).encode()), problem) from None
 

@@ -75,7 +75,7 @@ def _explained(file: File) -> Iterator[None]:
     """The three drivers' errors have no common class."""
     try:
         yield
-    except (BasketryError, MemoryError):
+    except BasketryError, MemoryError:
         raise
     except Exception as error:
         cause = " ".join(re.split(r"\n\s*(?:LINE \d|[Qq]uery was)", str(error))[0].split())

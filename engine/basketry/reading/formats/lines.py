@@ -37,7 +37,7 @@ class Dialect:
     meaning: Callable[[pa.Array], pa.Array] | None = None  # where fields are not the items
     dropped: int = 0  # a bit for each column
 
-    def without(self, columns: set[int]) -> "Dialect":
+    def without(self, columns: set[int]) -> Dialect:
         if max(columns) >= DROPPABLE_COLUMNS:
             raise BasketryError(
                 f"Only the first {DROPPABLE_COLUMNS} columns of lines can be dropped."

@@ -42,7 +42,7 @@ class Lists(NamedTuple):
         edges = arrays.sorted_once([*starts, len(self.offsets) - 1])
         return Plan(Flow(list(itertools.starmap(self._part, itertools.pairwise(edges)))))
 
-    def _part(self, first: int, last: int) -> "Lists":
+    def _part(self, first: int, last: int) -> Lists:
         offsets, keys = self.offsets[first : last + 1], self.keys and self.keys[first:last]
         items = self.items[offsets[0] : offsets[-1]]
         return Lists((offsets - offsets[0]).astype(np.int32), items, self.is_clean, keys)

@@ -10,7 +10,7 @@ from basketry.reading.flow import MOST_PART_BYTES, Flow, Ledger, Reader, Ready
 from basketry.reading.formats.columnar import SAMPLE_BYTES, gathered
 from basketry.reading.tables import SAMPLE_ROWS, Tables
 
-Batches = Iterator[pa.RecordBatch]
+type Batches = Iterator[pa.RecordBatch]
 
 
 def with_schema(stream: pa.RecordBatchReader) -> Batches:

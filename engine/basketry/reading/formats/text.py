@@ -67,7 +67,7 @@ class Block(NamedTuple):
     start: int = 0  # this byte of the file
 
     @classmethod
-    def of(cls, text: Text, rows: bytes, line: int = 0, start: int = 0) -> "Block":
+    def of(cls, text: Text, rows: bytes, line: int = 0, start: int = 0) -> Block:
         if text.delimiter == STAND_IN:
             rows = rows.replace(text.separator.encode(), STAND_IN.encode())
         ending = b"" if rows.endswith((b"\n", b"\r")) or not rows else b"\n"
@@ -79,7 +79,7 @@ class Block(NamedTuple):
     def array(self) -> np.ndarray:
         return np.frombuffer(self.data, np.uint8)
 
-    def sub(self, pattern: bytes, replacement: Any = b"") -> tuple["Block", int]:
+    def sub(self, pattern: bytes, replacement: Any = b"") -> tuple[Block, int]:
         rows, replaced = re.subn(pattern, replacement, self.data[: self.size])
         return Block.of(self.text, rows, self.line, self.start), replaced
 

@@ -28,13 +28,13 @@ class Cells(NamedTuple):
     filled: np.ndarray  # by row: whether it held a list or a value at all
 
     @classmethod
-    def of(cls, codes: np.ndarray, labels: pa.Array) -> "Cells":
+    def of(cls, codes: np.ndarray, labels: pa.Array) -> Cells:
         """With one cell a row."""
         rows = np.arange(len(codes), dtype=np.int32)
         return cls(rows, codes, labels, are_valid(codes, labels))
 
     @classmethod
-    def joined(cls, parts: list["Cells"]) -> "Cells":
+    def joined(cls, parts: list[Cells]) -> Cells:
         if len(parts) == 1:
             return parts[0]
         bases = arrays.offsets_of(np.array([len(part.labels) for part in parts]))

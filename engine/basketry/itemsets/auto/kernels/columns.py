@@ -18,7 +18,7 @@ from basketry.native.kernels.memory import clear, ints_in, longs_in, take_longs
 from basketry.native.language import (
     LONG_LANES,
     Longs,
-    Word,
+    Vector,
     add_where,
     extract_bits,
     gather,
@@ -134,7 +134,7 @@ def pack_columns(search: Search, node: Node, chosen: int, child: Node, rows: int
                 store(target, at + stride, highs)
 
 
-def packed_at(words: Word, mask: int, shift: int) -> tuple[Word, Word]:
+def packed_at[Word: (int, Vector)](words: Word, mask: int, shift: int) -> tuple[Word, Word]:
     """The bits under a mask, from the bit `shift` on; and those that spill into the next word."""
     packed = extract_bits(words, mask)
     return packed << shift, shift_down(shift_down(packed, 1), WORD_BITS - 1 - shift)
