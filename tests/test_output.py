@@ -118,6 +118,17 @@ def test_a_failed_run_leaves_the_earlier_file(tmp_path, name):
     assert contents() == before
 
 
+@pytest.mark.parametrize("name", ["r.csv", "r/"])
+def test_a_generators_own_error_is_not_blamed_on_the_output(tmp_path, name):
+    def baskets():
+        yield ["p", "q"]
+        yield (tmp_path / "absent.txt").read_text().split()
+
+    with pytest.raises(FileNotFoundError, match=r"absent\.txt"):
+        basketry.mine_itemsets(baskets(), min_count=1, output=f"{tmp_path}/{name}")
+    assert not list(tmp_path.iterdir())
+
+
 def test_bad_outputs(tmp_path, write):
     path = write("p,q\np\n")
     for output, message in (

@@ -118,7 +118,8 @@ def test_the_cluster_file():
     validate_config(prepare_config(dict(config)))
     assert config["auth"]["ssh_user"] and config["provider"]["region"]
     assert f"ray=={ray.__version__}" in (ROOT / "requirements.lock").read_text()
-    assert f":{ray.__version__}-" in config["docker"]["image"]
+    python = (ROOT / ".python-version").read_text().strip().replace(".", "")
+    assert f":{ray.__version__}-py{python}-" in config["docker"]["image"]
     assert all((ROOT / path).exists() for path in config["file_mounts"].values() if path[0] == ".")
     assert "--dashboard-host=127.0.0.1" in config["head_start_ray_commands"][-1]
     assert all(

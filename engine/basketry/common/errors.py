@@ -2,6 +2,8 @@
 
 from basketry.common.wording import for_python
 
+CALLERS_OWN = "Raised by what gives the baskets."  # a note on an error that passes as it is
+
 
 class BasketryError(Exception):
     """Bad input or options, or a run that cannot finish. The message names the cause and a fix."""

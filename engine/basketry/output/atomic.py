@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from basketry.common.errors import CALLERS_OWN
 from basketry.common.places import error_for, filesystem_of
 from basketry.common.uris import is_uri, without_secrets
 
@@ -23,9 +24,9 @@ UPLOAD_BYTES = 1 << 22
 def reporting(target: str, outcome: str = "No earlier one is damaged.") -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if isinstance(error, BrokenPipeError) or CALLERS_OWN in getattr(error, "__notes__", ()):
+            raise
         cause = os.strerror(error.errno) if error.errno else error
         raise error_for(error)(
             f"{without_secrets(target)} cannot be written: {cause}. {outcome}"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from basketry.common.errors import BasketryError
+from basketry.common.errors import CALLERS_OWN, BasketryError
 from basketry.common.options import Reading
 from basketry.common.wording import choices, typed
 from basketry.data.presence import QUANTITY_TYPES, is_present
@@ -84,7 +84,11 @@ def located(data: Any) -> Any:
             f"A {type(data).__name__} cannot be read. Give files, a table, a matrix or a "
             "list of lists."
         )
-    return list(data)
+    try:
+        return list(data)
+    except OSError as error:
+        error.add_note(CALLERS_OWN)
+        raise
 
 
 def is_ray_dataset(data: Any) -> bool:
