@@ -359,12 +359,39 @@ def test_columns_by_number_do_not_make_the_first_row_a_header(write):
         ("ann,caviar\nbob,tea\nbob,bun\ncy,tea\n", {"basket": 1, "item": 2}, "caviar"),
         ("red,small\nblue,small\nred,big\n", {"layout": "table"}, "1=blue"),
         ("0,1\n1,0\n1,0\n", {"layout": "onehot"}, "2"),
+        ("0,2,2\n1,0,2\n1,0,1\n", {"layout": "onehot"}, "2"),
+        ("5.1,3.5,a\n4.9,3.0,b\n7.0,3.2,c\n", {"layout": "table"}, "3=a"),
+        ("ann,Gift basket\nbob,tea\nbob,bun\ncy,tea\n", {"basket": 1, "item": 2}, "Gift basket"),
+        ("user ann,jam\nuser bo,tea\nuser bo,bun\nuser cy,tea\n", {"basket": 1, "item": 2}, "jam"),
+        ("0,1\n100,14\n100,10\n101,10\n", {"basket": 1, "item": 2}, "1"),
     ],
 )
 def test_a_first_row_that_may_be_data_is_asked_about(write, text, options, item):
     message, (_, as_data) = suggestions(path := write(text), **options)
     assert "may be a header" in message
     assert items(path, **as_data)[item] == 1
+
+
+@pytest.mark.parametrize("header", ["V1,V2", "_c0,_c1", "CustomerName,ProductName"])
+def test_generated_and_joined_headings_need_no_question(write, header):
+    path = write(f"{header}\nann,tea\nann,jam\nbob,tea\n")
+    assert items(path, basket=1, item=2) == {"tea": 2, "jam": 1}
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", ""), ("x", ""), ("Yes", "No"), ("1.0", "0.0")])
+def test_flags_without_a_header_keep_their_first_row(write, yes, no):
+    rows = [f"{yes},{no},{no}", f"{yes},{yes},{yes}", f"{no},{yes},{yes}", f"{yes},{no},{yes}"]
+    assert items(write("\n".join(rows)), layout="onehot") == {"1": 3, "2": 2, "3": 3}
+    keyed = write("".join(f"T{at},{row}\n" for at, row in enumerate(rows)))
+    assert items(keyed, layout="onehot", basket=1) == {"2": 3, "3": 2, "4": 3}
+    assert items(write("x,y\n1,1\n1,0\n"), layout="onehot") == {"x": 2, "y": 1}
+
+
+def test_a_title_as_wide_as_the_table_is_not_its_header(write):
+    rows = "1001,1002\n1,0\n1,1\n"
+    with pytest.raises(BasketryError, match="may be a title or the header"):
+        items(write(f"# Shop 12, March\n{rows}"), layout="onehot", header=True)
+    assert items(write(f"# Shop 12, March\n\n{rows}"), layout="onehot") == {"1001": 2, "1002": 1}
 
 
 def test_a_thousand_with_a_dot_is_not_one(write):
@@ -378,8 +405,10 @@ def test_lines_that_start_like_a_comment(write):
     assert items(write("# Order,Item\n1,a\n2,a\n"), basket="# Order", item="item") == {"a": 2}
     assert items(write("# of kids,city\n1,Rome\n1,Rome\n"), layout="table")["city=Rome"] == 2
     assert items(write("1,a\n# by Ann, today\n2,a\n"), basket=1, item=2) == {"a": 2}
-    _, (way, _) = suggestions(path := write("basket,item\n1,a\n# by Ann, today\n1,b\n"))
-    assert items(path, **way) == {"a": 1, "b": 1}
+    assert items(write("# 1001,a\n# 1001,b\n# 1002,a\n"), basket=1, item=2) == {"a": 2, "b": 1}
+    for remark in ("# by Ann, today", "# 2025 sales, north"):
+        _, (way, _) = suggestions(path := write(f"basket,item\n1,a\n{remark}\n1,b\n"))
+        assert items(path, **way) == {"a": 1, "b": 1}
 
 
 def test_totals_are_seen_though_a_column_is_filled(write):
@@ -395,12 +424,23 @@ def test_a_printed_dictionary_is_refused(write):
 
 def test_what_is_missing_is_so_in_every_spelling_and_layout(write):
     assert items(write("basket,item\n1,5.0\n1,-1.0\n2,5.0\n"), missing="-1") == {"5": 2}
+    table = write("a\n1.500\n-999.000\n9.900\n")
+    assert items(table, layout="table", missing=["-999", "9.9"]) == {"a=1.500": 1}
     assert items(write("tea,bun,#N/A\ntea,#REF!\nbun\n")) == {"tea": 2, "bun": 2}
 
 
 def test_a_list_of_one_may_be_written_as_its_value(write):
     path = write('{"items": [1, 2]}\n{"items": 3}\n{"items": 1}\n', "orders.jsonl")
     assert items(path, item="items") == {"1": 2, "2": 1, "3": 1}
+    path = write('{"items": ["a", "b"]}\n{"items": "a;c"}\n', "orders.jsonl")
+    assert items(path, item="items", split=";") == {"a": 2, "b": 1, "c": 1}
+
+
+@pytest.mark.parametrize("text", ['{"o1": ["a", "b"], "o2": "a"}', '{"o2": "a", "o1": ["a", "b"]}'])
+def test_one_object_of_lists_and_values_may_be_one_basket_or_several(write, text):
+    with pytest.raises(BasketryError, match="none under 'o2'"):
+        items(path := write(text, "orders.json"))
+    assert items(path, item="o1") == {"a": 1, "b": 1}
 
 
 def test_a_late_leading_zero_leaves_a_column_numeric(write):

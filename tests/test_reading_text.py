@@ -257,7 +257,8 @@ def test_files_joined_end_to_end(write, caplog, mark):
 
 
 def test_a_row_like_the_header_stays_if_its_names_are_values(write):
-    assert found(write("a,b\na,b\na,\n"), layout="table") == {"a=a": 2, "b=b": 1, "a=a b=b": 1}
+    path = write("a,b\na,b\na,\n")
+    assert found(path, layout="table", header=True) == {"a=a": 2, "b=b": 1, "a=a b=b": 1}
 
 
 @pytest.mark.large

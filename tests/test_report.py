@@ -178,7 +178,8 @@ def test_each_kind_has_its_words_and_its_download(visit, tmp_path, mine, options
     page = visit(result := mine(VISITS, **ORDERS, **options), PHONE)
     expect(page.locator("#sentences")).to_contain_text(sentence)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
-    assert list(downloaded(page, tmp_path).sort()) == list(result.sort())
+    by = [options["by"]] if "by" in options else []  # a download does not say how it was mined
+    assert list(downloaded(page, tmp_path).sort(*by)) == list(result.sort())
     if "per" in options:
         page.click("#segments button:has-text('station')")
         assert "park" not in page.inner_text("#table")

@@ -264,7 +264,7 @@ def test_editors_and_help_see_the_options(tmp_path):
 def test_results_that_lack_something_still_show(tmp_path):
     baskets = letters("ab*60 cd*40 ef*30 g*20")
     shown = repr(basketry.findings(baskets).recount(letters("ab*6 ef*3")))
-    assert "No basket has c" in shown and shown.count("Of the") == 2
+    assert "There is no basket with c" in shown and shown.count("Of the") == 2
     lines = pa.table({"order": [1, 1], "product": ["a", "b"], "price": [1, 2]})
     rules = basketry.mine_rules(lines, **ORDERS, value="price", by="value", min_count=1)
     assert "2 rules in 150 baskets" in repr(rules.recount(baskets))

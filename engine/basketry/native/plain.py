@@ -121,6 +121,7 @@ class _Arithmetic(ast.NodeTransformer):
 
 def _with_machine_arithmetic(function: dialect.Function) -> types.CodeType:
     tree = ast.fix_missing_locations(_Arithmetic().visit(dialect.tree_of(function)))
+    tree.type_params = []  # or its code would lie inside theirs
     function.__globals__["_machine"] = _machine
     module = compile(ast.Module([tree], []), function.__code__.co_filename, "exec")
     codes = (code for code in module.co_consts if isinstance(code, types.CodeType))

@@ -16,6 +16,7 @@ from basketry.data.labels import KEY_JOINT, as_text
 from basketry.reading.flow import Ledger
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
+LAST_ZEROS = r"^(-?\d+)(?:\.0+|,0|(\.\d*[1-9])0+)$"
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 
 
@@ -107,13 +108,13 @@ def labelled(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.nda
 
 
 def without(labels: pa.Array, missing: Sequence[str]) -> pa.Array:
-    """A whole number is missing however it is written: as 7, or as 7.0."""
+    """A number is missing with any zeros at the end of its fraction: 7 as 7.0, or 9.5 as 9.500."""
     has_numbers = any(PLAIN_NUMBER.fullmatch(text.strip()) for text in missing)
     if not (has_numbers if pa.types.is_integer(labels.type) else missing):
         return labels
     texts = [as_text(labels), arrays.texts(list(map(label_rules.clean_text, missing)))]
     if has_numbers:
-        texts = list(map(label_rules.without_zero_fractions, texts))
+        texts = [pc.replace_substring_regex(own, LAST_ZEROS, r"\1\2") for own in texts]
     return label_rules.blank_out(labels, arrays.positions_in(*texts) >= 0)
 
 

@@ -60,7 +60,7 @@ class Delimited:
                 raise block.fault(quote, UNCLOSED)
             if rows := first_rows_of(head, default):
                 if options.header or (options.header is None and needs_names):
-                    rows = _with_header_in_comment(head.lines, rows, default, self.names)
+                    rows = _with_header_in_comment(head, rows, default, self.names)
                 self.files.append(Opening(text, head.lines, rows))
                 refuse_results(text.file.name, rows[0].cells, options)
         if not self.files:
@@ -106,20 +106,24 @@ class Delimited:
         options = self.options
         if options.header is not None:
             return options.header
-        first = self.table_rows[0].cells
-        if options.layout == "onehot" and not self.names and first_rows.FLAGS.issuperset(first):
-            if [cell for cell in first if cell] == ["0", "1"]:  # as pandas numbers two columns
-                raise self._header_in_doubt(self.table_rows[0], "a basket")
-            return False
-        if options.layout == "table" and not self.names and first_rows.recurs(self.table_rows):
-            raise self._header_in_doubt(self.table_rows[0], "a record")
-        if self.names or _implies_header(options):
+        if self.names:
             return True
-        if not first_rows.looks_like_header(self.table_rows):
-            return False
-        if options.basket and options.item and not first_rows.stands_out(self.table_rows):
-            raise self._header_in_doubt(self.table_rows[0], "data")
-        return True
+        rows = self.table_rows
+        if options.layout == "onehot":
+            key = {int(number) - 1 for number in options.basket}
+            if (is_basket := first_rows.starts_with_flags(rows, key)) is None:
+                raise self._header_in_doubt(rows[0], "a basket")
+            return not is_basket
+        if options.layout == "table" and first_rows.may_be_record(rows):
+            raise self._header_in_doubt(rows[0], "a record")
+        if _implies_header(options):
+            return True
+        is_header = first_rows.looks_like_header(rows)
+        if not (options.basket and options.item):
+            return is_header
+        if not first_rows.stands_out(rows) if is_header else first_rows.may_number_columns(rows):
+            raise self._header_in_doubt(rows[0], "data")
+        return is_header
 
     def _header_in_doubt(self, row: Row, otherwise: str) -> BasketryError:
         ways = [(typed(header=True), "it is"), (typed(header=False), f"it is {otherwise}")]
@@ -152,8 +156,10 @@ class Delimited:
     def as_tables(self) -> list[Text]:
         has_header, texts = self.has_header(), list[Text]()
         for file in self.files:
-            is_even = has_header or first_rows.usual_width(file.rows)
-            first = first_rows.first_row(file.rows, self.names) if is_even else 0
+            if has_header:
+                first = first_rows.first_row(file.rows, self.names)
+            else:
+                first = first_rows.first_record(file.rows)
             names = _column_names(file.rows[first:], has_header)
             if has_header and _lacks_first_name(file.rows[first:]):
                 if not file.lines.startswith('"', file.rows[first].start):  # as R's do
@@ -179,15 +185,25 @@ def _implies_header(options: Reading) -> bool:
 
 
 def _with_header_in_comment(
-    lines: str, rows: list[Row], separator: str, names: set[str]
+    head: Head, rows: list[Row], separator: str, names: set[str]
 ) -> list[Row]:
     """A header such as `# of kids,city` looks like a comment, and stands just above the rows."""
-    above = list(rows_in(lines[: rows[0].start], separator))[-1:]
-    if not (above and COMMENT.match(lines, above[0].start)):
+    lines, first = head.lines, rows[0]
+    *_, above = None, *rows_in(lines[: first.start], separator)
+    if not (above and COMMENT.match(lines, above.start) and len(above.cells) == len(first.cells)):
         return rows
-    own, below = (len(names & set(map(folded, row.cells))) for row in (above[0], rows[0]))
-    is_header = own > below if names else not first_rows.looks_like_header(rows)
-    return above + rows if is_header and len(above[0].cells) == len(rows[0].cells) else rows
+    if names:
+        own, below = (len(names & set(map(folded, row.cells))) for row in (above, first))
+        return [above, *rows] if own > below else rows
+    if above.end < first.start or first_rows.looks_like_header(rows):
+        return rows
+    comment, spaced = lines[above.start : above.end].strip(), f"{separator} "
+    if spaced in comment and spaced not in lines[first.start : first.end]:  # as in a sentence
+        raise BasketryError(
+            f"{head.text.file.name}: {comment!r:.80} may be a title or the header. Leave a blank "
+            "line below a title, or take the `# ` off a header."
+        )
+    return [above, *rows]
 
 
 def _lacks_first_name(rows: Sequence[Row]) -> bool:

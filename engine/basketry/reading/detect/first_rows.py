@@ -8,16 +8,21 @@ from collections.abc import Sequence
 from basketry.common.wording import folded
 from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.formats.delimited import Row
+from basketry.reading.layouts.onehot import NO, YES
 
 FLAGS = {"0", "1", "", "True", "False", "TRUE", "FALSE", "true", "false"}
+MARKS = {"", *YES, *NO}
 TITLE_ROWS = 12  # how far down a header may stand
 HEADER_ROWS = 300  # to judge a header by
 FEW_ROWS, ENOUGH_ROWS = 5, 20  # to judge by a pattern, and by what does not occur
+LONGEST_HEADING = 32
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 HEADINGS = re.compile(
     r"t?id|(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|id|\d*)", re.I
 )
-HEADING_WORDS = re.compile(rf"(?i)(^|[\W_])({HEADINGS.pattern}|customer|user|name|sku)($|[\W_])")
+HEADING_WORDS = re.compile(
+    rf"(?i)([\W_]*({HEADINGS.pattern}|customer|user|member|invoice|name|sku|code|number))+\W*"
+)
 type Cells = Sequence[Sequence[str]]  # by row
 
 
@@ -37,6 +42,23 @@ def first_row(rows: Sequence[Row], names: set[str]) -> int:
     above = {c for row in rows[:first] for c in row.cells if c and not NUMBER.fullmatch(c)}
     is_title = usual_width(rows) or above.isdisjoint(c for row in rows[first:] for c in row.cells)
     return first if hits[first] or (is_title and len(rows) > first + 2) else 0
+
+
+def first_record(rows: Sequence[Row]) -> int:
+    """Where a table without a header starts. A row with few values is no title if they recur."""
+    if not (width := usual_width(rows)):
+        return 0
+    first = first_row(rows, set())
+    below = {cell for row in rows[first:] for cell in row.cells}
+
+    def is_record(row: Row) -> bool:
+        key, *values = row.cells
+        is_keyed = any(values) and below.issuperset(filter(None, values))
+        is_known = (not cell or cell in below or NUMBER.fullmatch(cell) for cell in row.cells)
+        is_numbered = _is_numbering([key, rows[first].cells[0]])
+        return len(row.cells) == width and (is_keyed or is_numbered or all(is_known))
+
+    return next((at for at in range(first) if is_record(rows[at])), first)
 
 
 def set_apart(rows: Sequence[Row]) -> int:
@@ -84,7 +106,7 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
 
 
 def stands_out(rows: Sequence[Row]) -> bool:
-    """Whether the first row has a usual heading, or a word above cells that hold digits."""
+    """Whether the first row has a usual heading, a word above digits, or names like V1 and V2."""
     body = [row.cells for row in rows[1:HEADER_ROWS]]
 
     def heads_digits(at: int, name: str) -> bool:
@@ -93,15 +115,47 @@ def stands_out(rows: Sequence[Row]) -> bool:
         return not NUMBER.search(name) and 2 * with_digits > len(below)
 
     names = rows[0].cells
-    return any(map(HEADING_WORDS.search, names)) or any(map(heads_digits, itertools.count(), names))
+    is_series = _is_numbering(names) and not any(
+        _is_numbering([*names, cell]) for cells in body for cell in cells
+    )
+    return (
+        is_series
+        or any(HEADING_WORDS.fullmatch(name) for name in names if len(name) <= LONGEST_HEADING)
+        or any(map(heads_digits, itertools.count(), names))
+    )
 
 
-def recurs(rows: Sequence[Row]) -> bool:
-    """Whether most cells of the first row come again in their columns, as a record's do."""
+def may_be_record(rows: Sequence[Row]) -> bool:
+    """Whether the first row has measurements, or cells that come again in their columns."""
     first = {(at, cell) for at, cell in enumerate(rows[0].cells) if cell}
     later = ([row.cells[0].lstrip("\ufeff"), *row.cells[1:]] for row in rows[1:HEADER_ROWS])
     others = (cells for cells in later if cells != rows[0].cells)  # joined files repeat a header
-    return 2 * len(first & {pair for cells in others for pair in enumerate(cells)}) > len(first)
+    again = first & {pair for cells in others for pair in enumerate(cells)}
+    has_numbers = any(map(NUMBER.fullmatch, rows[0].cells)) and not looks_like_header(rows)
+    return 2 * len(again) > len(first) or (bool(again or has_numbers) and not stands_out(rows))
+
+
+def may_number_columns(rows: Sequence[Row]) -> bool:
+    """Whether the first row counts from 0, as pandas names columns, and the keys below do not."""
+    names, keys = rows[0].cells, {row.cells[0] for row in rows[1:]}
+    return names == list(map(str, range(max(2, len(names))))) and keys.isdisjoint("01")
+
+
+def starts_with_flags(rows: Sequence[Row], key: set[int]) -> bool | None:
+    """Whether a one-hot table's first row is a basket; None if it may also name the items."""
+    first, *body = ([cell.lower() for cell in row.cells] for row in rows[:HEADER_ROWS])
+    if not key and len(first) > 2 and not (first[0] in MARKS or NUMBER.fullmatch(first[0])):
+        key = {0}
+    if any(HEADINGS.fullmatch(name) for at, name in enumerate(first) if at in key):
+        return False
+    own = [cell for at, cell in enumerate(first) if cell and at not in key]
+    below = {cell for cells in body for at, cell in enumerate(cells) if at not in key}
+    if own == ["0", "1"] and len(first) <= len(key) + 3:  # as pandas numbers two columns
+        return None
+    if own and (FLAGS.issuperset(own) or (MARKS.issuperset(own) and not below.isdisjoint(own))):
+        return True
+    is_repeated = len(set(own)) < len(own) or below.issuperset(own)
+    return None if own and is_repeated and all(map(NUMBER.fullmatch, own)) else False
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:

@@ -18,7 +18,7 @@ from basketry.reading.derived import MOST_PLACES
 TEXT, NOTHING = "text", "nothing"  # the latter for a column without values
 NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "?")  # in a column of numbers or dates
 NO_VALUES = "|".join(map(re.escape, NO_VALUE))
-REMARK = rf"# [^\d\s{KEY_JOINT}]+(?: [^{KEY_JOINT}]*)?"  # a comment with as many fields as a row
+REMARK = rf"# (?:\d+ )?[^\d\s{KEY_JOINT}]+(?: [^{KEY_JOINT}]*)?"  # a comment as wide as a row
 EMPTY_KEY = rf"(?i)(?:^|{KEY_JOINT})({NO_VALUES}|\\N|{REMARK})(?:$|{KEY_JOINT})"
 SHEET_ERRORS = (
     *("#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),

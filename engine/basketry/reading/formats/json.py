@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
-from basketry.common.wording import folded
+from basketry.common.wording import folded, named
 from basketry.reading import columns
 from basketry.reading.fields import field_names
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, Ready, Step
@@ -77,8 +77,13 @@ def read_named_lists(text: Text, reader: Reader) -> dict[str, list[Any]] | None:
     """Of a file that is one object of lists: baskets by their keys, or columns by their names."""
     with contextlib.suppress(ValueError, RecursionError):
         found = json.loads(_whole(text, reader))
-        if all(isinstance(value, list) for value in found.values()):
+        if not (single := [key for key, value in found.items() if not isinstance(value, list)]):
             return dict(found)
+        if not (reader.options.item or reader.options.as_is):
+            raise BasketryError(
+                f"{text.file.name} has lists under some keys, but none under {single[0]!r}. Write "
+                f"a list for each basket; or if the file is one basket, give {named('item')}."
+            )
     return None
 
 

@@ -26,13 +26,19 @@ class Values:
 
     def _cells(self, table: pa.Table, name: str) -> Cells:
         codes, labels = labelled(table, name, self.missing)
+        if not (is_list(table[name].type) or self.split):
+            return Cells.of(codes, labels)
+        rows = np.arange(len(table), dtype=np.int32)
         if is_list(table[name].type):
-            lists, filled = table[name], arrays.to_numpy(table[name].is_valid())
-        elif self.split:
+            rows, filled = _repeated(rows, table[name]), arrays.to_numpy(table[name].is_valid())
+        else:
             filled = are_valid(codes, labels)
+        if self.split:
             lists = arrays.take(split_cells(as_text(labels), self.split), codes)
             codes, labels = labelled(pa.table({name: lists}), name, self.missing)
-        else:
-            return Cells.of(codes, labels)
-        sizes = arrays.to_numpy(pc.list_value_length(lists))
-        return Cells(np.repeat(np.arange(len(table), dtype=np.int32), sizes), codes, labels, filled)
+            rows = _repeated(rows, lists)
+        return Cells(rows, codes, labels, filled)
+
+
+def _repeated(rows: np.ndarray, lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    return np.repeat(rows, arrays.to_numpy(pc.list_value_length(lists)))
