@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -56,6 +57,8 @@ def cluster(tmp_path_factory):
     with (
         private_settings() as settings,
         environment(settings | own | {"AWS_EC2_METADATA_DISABLED": "true"}),
+        # An exit hook would keep each node, whose client crashes a forked child that lets it go.
+        mock.patch("ray._private.node.Node._register_shutdown_hooks"),
     ):
         nodes = Cluster(
             initialize_head=True,
