@@ -372,7 +372,9 @@ def test_a_first_row_that_may_be_data_is_asked_about(write, text, options, item)
     assert items(path, **as_data)[item] == 1
 
 
-@pytest.mark.parametrize("header", ["V1,V2", "_c0,_c1", "CustomerName,ProductName"])
+@pytest.mark.parametrize(
+    "header", ["V1,V2", "_c0,_c1", "CustomerName,ProductName", "session_id,page"]
+)
 def test_generated_and_joined_headings_need_no_question(write, header):
     path = write(f"{header}\nann,tea\nann,jam\nbob,tea\n")
     assert items(path, basket=1, item=2) == {"tea": 2, "jam": 1}
@@ -385,6 +387,22 @@ def test_flags_without_a_header_keep_their_first_row(write, yes, no):
     keyed = write("".join(f"T{at},{row}\n" for at, row in enumerate(rows)))
     assert items(keyed, layout="onehot", basket=1) == {"2": 3, "3": 2, "4": 3}
     assert items(write("x,y\n1,1\n1,0\n"), layout="onehot") == {"x": 2, "y": 1}
+
+
+@pytest.mark.parametrize("title", ["2025,,,", "31.03.2025,,,", "Store,1,,"])
+def test_a_padded_title_is_no_basket(write, title):
+    rows = "".join(f"T{n},1,{n % 2},0\n" for n in range(8))
+    assert len(basketry.read(write(f"{title}\n{rows}"), layout="onehot", basket=1)) == 8
+
+
+def test_a_key_by_number_beside_items_that_are_numbers(write):
+    path = write("order,1,2\n500,1,0\n501,1,1\n502,1,1\n")
+    assert items(path, layout="onehot", basket=1) == {"1": 3, "2": 2}
+
+
+def test_a_heading_may_also_be_a_value(write):
+    rows = "m,smoker,north\nf,never,south\n" * 10
+    assert items(write(f"sex,smoker,region\n{rows}"), layout="table")["smoker=smoker"] == 10
 
 
 def test_a_title_as_wide_as_the_table_is_not_its_header(write):
@@ -405,7 +423,15 @@ def test_lines_that_start_like_a_comment(write):
     assert items(write("# Order,Item\n1,a\n2,a\n"), basket="# Order", item="item") == {"a": 2}
     assert items(write("# of kids,city\n1,Rome\n1,Rome\n"), layout="table")["city=Rome"] == 2
     assert items(write("1,a\n# by Ann, today\n2,a\n"), basket=1, item=2) == {"a": 2}
-    assert items(write("# 1001,a\n# 1001,b\n# 1002,a\n"), basket=1, item=2) == {"a": 2, "b": 1}
+    assert items(write("# 9,835 baskets\na,b\n# 1,b\na\n")) == {"a": 2, "b": 1}
+    assert (
+        items(write("# kids,city\r\r\n1,Rome\r\r\n1,Rome\r\r\n"), layout="table")["city=Rome"] == 2
+    )
+    keyed = "# 1001,a\n# 1001,b\n# 1002,a\n"
+    with pytest.raises(BasketryError, match="which are comments"):
+        items(write(keyed), basket=1, item=2)
+    _, (way, _) = suggestions(path := write(f"Kunde,Ware\n{keyed}"), basket=1, item=2)
+    assert items(path, **way) == {"a": 2, "b": 1}
     for remark in ("# by Ann, today", "# 2025 sales, north"):
         _, (way, _) = suggestions(path := write(f"basket,item\n1,a\n{remark}\n1,b\n"))
         assert items(path, **way) == {"a": 1, "b": 1}
@@ -424,6 +450,7 @@ def test_a_printed_dictionary_is_refused(write):
 
 def test_what_is_missing_is_so_in_every_spelling_and_layout(write):
     assert items(write("basket,item\n1,5.0\n1,-1.0\n2,5.0\n"), missing="-1") == {"5": 2}
+    assert items(write("basket;item\n1;a\n1;-1,00\n"), missing="-1") == {"a": 1}
     table = write("a\n1.500\n-999.000\n9.900\n")
     assert items(table, layout="table", missing=["-999", "9.9"]) == {"a=1.500": 1}
     assert items(write("tea,bun,#N/A\ntea,#REF!\nbun\n")) == {"tea": 2, "bun": 2}
@@ -432,8 +459,9 @@ def test_what_is_missing_is_so_in_every_spelling_and_layout(write):
 def test_a_list_of_one_may_be_written_as_its_value(write):
     path = write('{"items": [1, 2]}\n{"items": 3}\n{"items": 1}\n', "orders.jsonl")
     assert items(path, item="items") == {"1": 2, "2": 1, "3": 1}
-    path = write('{"items": ["a", "b"]}\n{"items": "a;c"}\n', "orders.jsonl")
-    assert items(path, item="items", split=";") == {"a": 2, "b": 1, "c": 1}
+    path = write('{"items": ["a", "(b)"]}\n{"items": "a;c"}\n', "orders.jsonl")
+    assert items(path, item="items", split=";") == {"a": 2, "(b)": 1, "c": 1}
+    assert len(basketry.read(write('{"o1": [], "o2": ["a"], "o3": ["a", "b"]}', "o.json"))) == 3
 
 
 @pytest.mark.parametrize("text", ['{"o1": ["a", "b"], "o2": "a"}', '{"o2": "a", "o1": ["a", "b"]}'])

@@ -16,7 +16,7 @@ from basketry.data.labels import KEY_JOINT, as_text
 from basketry.reading.flow import Ledger
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
-LAST_ZEROS = r"^(-?\d+)(?:\.0+|,0|(\.\d*[1-9])0+)$"
+LAST_ZEROS = r"^(-?\d+)(?:\.0+|,00?|(\.\d*[1-9])0+)$"
 MIXED = {b"basketry": b"labels"}  # marks a column of Python objects that is labels already
 
 

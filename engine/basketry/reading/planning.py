@@ -47,7 +47,7 @@ class Planner:
         self.options = options = replace(reader.options, split=reader.options.split or source.split)
         self.missing = options.missing + source.missing + (() if options.as_is else SHEET_ERRORS)
         self.sample = Sample(source, self.missing)
-        self.key = [source.column("basket", name) for name in options.basket]
+        self.key = [self._key_column(name) for name in options.basket]
         self.item = options.item and source.column("item", options.item)
         self.label = options.label and source.column("label", options.label)
         self.parents = [source.column("parent", name) for name in options.parent]
@@ -97,6 +97,13 @@ class Planner:
             columns=tuple(extras.columns),
             review=partial(self._review, name),
         )
+
+    def _key_column(self, name: str) -> str:
+        """One-hot columns that are headed by numbers are items, so there a number is a place."""
+        if self.options.layout == "onehot" and name.isdigit() and name in self.source.columns:
+            heading = self.source.columns[int(name) - 1 : int(name)]
+            name = next((own for own in heading if not own.isdigit()), name)
+        return self.source.column("basket", name)
 
     def _rows(self, items: list[str], watched: list[str] | None = None) -> Flow:
         self._need(items)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from basketry.common.errors import BasketryError
 from basketry.common.options import Reading
 from basketry.common.wording import choices, folded, listed, typed
-from basketry.reading.detect import first_rows
+from basketry.reading.detect import first_rows, headers
 from basketry.reading.detect.encodings import Head
 from basketry.reading.detect.formats import refuse_results, takes_fields_as_they_are
 from basketry.reading.detect.objects import ROW_OPTIONS
@@ -64,7 +64,8 @@ class Delimited:
                 self.files.append(Opening(text, head.lines, rows))
                 refuse_results(text.file.name, rows[0].cells, options)
         if not self.files:
-            raise BasketryError(f"{name} is empty.")
+            only = " but for lines that start with `# `, which are comments"
+            raise BasketryError(f"{name} is empty{only * bool(COMMENT.match(heads[0].lines))}.")
         self.rows = self.files[0].rows
         corner, *top = self.rows[0].cells
         if not (corner or options.as_is) and len(top) > 2 and len(set(top)) == 1 and top[0]:
@@ -111,17 +112,19 @@ class Delimited:
         rows = self.table_rows
         if options.layout == "onehot":
             key = {int(number) - 1 for number in options.basket}
-            if (is_basket := first_rows.starts_with_flags(rows, key)) is None:
+            if (is_basket := headers.starts_with_flags(rows, key)) is None:
                 raise self._header_in_doubt(rows[0], "a basket")
             return not is_basket
-        if options.layout == "table" and first_rows.may_be_record(rows):
+        if options.layout == "table" and headers.may_be_record(rows):
             raise self._header_in_doubt(rows[0], "a record")
         if _implies_header(options):
             return True
+        if len(rows) == 1 and COMMENT.match(self.files[0].lines, rows[0].end):  # keys as `# 1001`
+            raise self._header_in_doubt(rows[0], "data, and comments follow")
         is_header = first_rows.looks_like_header(rows)
         if not (options.basket and options.item):
             return is_header
-        if not first_rows.stands_out(rows) if is_header else first_rows.may_number_columns(rows):
+        if not headers.stands_out(rows) if is_header else headers.may_number_columns(rows):
             raise self._header_in_doubt(rows[0], "data")
         return is_header
 
@@ -195,13 +198,15 @@ def _with_header_in_comment(
     if names:
         own, below = (len(names & set(map(folded, row.cells))) for row in (above, first))
         return [above, *rows] if own > below else rows
-    if above.end < first.start or first_rows.looks_like_header(rows):
-        return rows
     comment, spaced = lines[above.start : above.end].strip(), f"{separator} "
-    if spaced in comment and spaced not in lines[first.start : first.end]:  # as in a sentence
+    is_sentence = spaced in comment and spaced not in lines[first.start : first.end]
+    is_apart = above.end < first.start and all(row.start == first.end for row in rows[1:2])
+    if (is_sentence and is_apart) or first_rows.looks_like_header(rows):
+        return rows
+    if is_sentence or is_apart:
         raise BasketryError(
-            f"{head.text.file.name}: {comment!r:.80} may be a title or the header. Leave a blank "
-            "line below a title, or take the `# ` off a header."
+            f"{head.text.file.name}: {comment!r:.80} may be a title or the header. Delete a "
+            "title, or take the `# ` off a header."
         )
     return [above, *rows]
 

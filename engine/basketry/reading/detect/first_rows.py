@@ -8,20 +8,14 @@ from collections.abc import Sequence
 from basketry.common.wording import folded
 from basketry.reading.detect.notations import NO_VALUE
 from basketry.reading.formats.delimited import Row
-from basketry.reading.layouts.onehot import NO, YES
 
 FLAGS = {"0", "1", "", "True", "False", "TRUE", "FALSE", "true", "false"}
-MARKS = {"", *YES, *NO}
 TITLE_ROWS = 12  # how far down a header may stand
 HEADER_ROWS = 300  # to judge a header by
 FEW_ROWS, ENOUGH_ROWS = 5, 20  # to judge by a pattern, and by what does not occur
-LONGEST_HEADING = 32
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 HEADINGS = re.compile(
     r"t?id|(item|product|basket|transaction|order|column|article)s?[ _(]*(s\)|list|id|\d*)", re.I
-)
-HEADING_WORDS = re.compile(
-    rf"(?i)([\W_]*({HEADINGS.pattern}|customer|user|member|invoice|name|sku|code|number))+\W*"
 )
 type Cells = Sequence[Sequence[str]]  # by row
 
@@ -50,15 +44,18 @@ def first_record(rows: Sequence[Row]) -> int:
         return 0
     first = first_row(rows, set())
     below = {cell for row in rows[first:] for cell in row.cells}
+    keys = [row.cells[0] for row in rows[first:]]
 
     def is_record(row: Row) -> bool:
         key, *values = row.cells
-        is_keyed = any(values) and below.issuperset(filter(None, values))
-        is_known = (not cell or cell in below or NUMBER.fullmatch(cell) for cell in row.cells)
-        is_numbered = _is_numbering([key, rows[first].cells[0]])
-        return len(row.cells) == width and (is_keyed or is_numbered or all(is_known))
+        is_next = is_numbering([key, *keys])
+        if not any(values):  # as a year above the table is too
+            return key in below or (is_next and len(key) == len(keys[0]) and key < keys[0])
+        is_known = all(cell in below or NUMBER.fullmatch(cell) for cell in values if cell)
+        return is_known and (is_next or not key or not is_numbering(keys))
 
-    return next((at for at in range(first) if is_record(rows[at])), first)
+    even = (at for at in range(first) if len(rows[at].cells) == width)
+    return next((at for at in even if is_record(rows[at])), first)
 
 
 def set_apart(rows: Sequence[Row]) -> int:
@@ -80,7 +77,7 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
     body = [row for row in rows[1:] if row.cells != rows[0].cells]  # joined files repeat it
     if not usual_width(rows) or len(body) < 0.8 * (len(rows) - 1):
         body = list(rows[1:])
-    is_numbered = not NUMBER.fullmatch(names[0]) and _is_numbering([row.cells[0] for row in rows])
+    is_numbered = not NUMBER.fullmatch(names[0]) and is_numbering([row.cells[0] for row in rows])
     if not body or len(set(names)) < len(names) or is_numbered:
         return False
     strays = min(2, len(body) // FEW_ROWS) if usual_width(rows) else 0
@@ -105,60 +102,7 @@ def looks_like_header(rows: Sequence[Row]) -> bool:
     return odd <= strays and rows[0].width >= 2
 
 
-def stands_out(rows: Sequence[Row]) -> bool:
-    """Whether the first row has a usual heading, a word above digits, or names like V1 and V2."""
-    body = [row.cells for row in rows[1:HEADER_ROWS]]
-
-    def heads_digits(at: int, name: str) -> bool:
-        below = [cells[at] for cells in body if cells[at:] and cells[at]]
-        with_digits = sum(bool(NUMBER.search(cell)) for cell in below)
-        return not NUMBER.search(name) and 2 * with_digits > len(below)
-
-    names = rows[0].cells
-    is_series = _is_numbering(names) and not any(
-        _is_numbering([*names, cell]) for cells in body for cell in cells
-    )
-    return (
-        is_series
-        or any(HEADING_WORDS.fullmatch(name) for name in names if len(name) <= LONGEST_HEADING)
-        or any(map(heads_digits, itertools.count(), names))
-    )
-
-
-def may_be_record(rows: Sequence[Row]) -> bool:
-    """Whether the first row has measurements, or cells that come again in their columns."""
-    first = {(at, cell) for at, cell in enumerate(rows[0].cells) if cell}
-    later = ([row.cells[0].lstrip("\ufeff"), *row.cells[1:]] for row in rows[1:HEADER_ROWS])
-    others = (cells for cells in later if cells != rows[0].cells)  # joined files repeat a header
-    again = first & {pair for cells in others for pair in enumerate(cells)}
-    has_numbers = any(map(NUMBER.fullmatch, rows[0].cells)) and not looks_like_header(rows)
-    return 2 * len(again) > len(first) or (bool(again or has_numbers) and not stands_out(rows))
-
-
-def may_number_columns(rows: Sequence[Row]) -> bool:
-    """Whether the first row counts from 0, as pandas names columns, and the keys below do not."""
-    names, keys = rows[0].cells, {row.cells[0] for row in rows[1:]}
-    return names == list(map(str, range(max(2, len(names))))) and keys.isdisjoint("01")
-
-
-def starts_with_flags(rows: Sequence[Row], key: set[int]) -> bool | None:
-    """Whether a one-hot table's first row is a basket; None if it may also name the items."""
-    first, *body = ([cell.lower() for cell in row.cells] for row in rows[:HEADER_ROWS])
-    if not key and len(first) > 2 and not (first[0] in MARKS or NUMBER.fullmatch(first[0])):
-        key = {0}
-    if any(HEADINGS.fullmatch(name) for at, name in enumerate(first) if at in key):
-        return False
-    own = [cell for at, cell in enumerate(first) if cell and at not in key]
-    below = {cell for cells in body for at, cell in enumerate(cells) if at not in key}
-    if own == ["0", "1"] and len(first) <= len(key) + 3:  # as pandas numbers two columns
-        return None
-    if own and (FLAGS.issuperset(own) or (MARKS.issuperset(own) and not below.isdisjoint(own))):
-        return True
-    is_repeated = len(set(own)) < len(own) or below.issuperset(own)
-    return None if own and is_repeated and all(map(NUMBER.fullmatch, own)) else False
-
-
-def _is_numbering(cells: Sequence[str]) -> bool:
+def is_numbering(cells: Sequence[str]) -> bool:
     """Whether cells differ in their numbers alone, as T1 and T2 do."""
     shapes = (re.sub(r"\d+", "0", cell) for cell in cells)
     first = next(shapes)
@@ -175,8 +119,8 @@ def looks_like_baskets(rows: Sequence[Row]) -> bool:
     if (
         is_keyed
         and len(set(firsts)) == len(rows) >= FEW_ROWS
-        and _is_numbering(firsts)
-        and not _is_numbering(firsts + others)
+        and is_numbering(firsts)
+        and not is_numbering(firsts + others)
     ):
         return False
     if usual_width(rows) and 2 * sum(c[-1].lower() in NO_VALUE for c in filled) > len(rows) > 2:

@@ -101,7 +101,7 @@ def format_of_text(head: Head, options: Reading) -> str:
 
 def may_be_one_object(head: Head) -> bool:
     """As in `{"1": ["tea", "bun"], "2": ["tea"]}`, with no second object on a later line."""
-    is_lists = re.match(r'\s*\{[^\[]*:\s*\[\s*["\d]', head.lines)
+    is_lists = re.match(r'\s*\{(?s:.*?):\s*\[\s*["\d]', head.lines)
     return bool(is_lists) and head.text.file.ending == ".json" and "{" not in head.lines.strip()[1:]
 
 

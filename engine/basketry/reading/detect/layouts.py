@@ -54,5 +54,8 @@ def long_columns(
     if item is None or not (basket or split or item in lists):
         raise in_doubt(sample, columns, basket, item)
     if item in basket:
-        raise BasketryError(f"The column {item!r} cannot hold both the baskets and the items.")
+        hint = " A heading counts before a column's number." * item.isdigit()
+        raise BasketryError(
+            f"The column {item!r} cannot hold both the baskets and the items.{hint}"
+        )
     return basket, item

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays
 from basketry.reading.flow import BLANK_ROWS, Flow, Ledger, Reader
-from basketry.reading.formats.lines import COMMENT_MARK, without_comments
+from basketry.reading.formats.lines import without_comments
 from basketry.reading.formats.text import LONGEST_LINE, STAND_IN, Block, Text, blocks_of
 from basketry.reading.tables import Tables
 
 UNNAMED = "unnamed column "
-COMMENT = re.compile(COMMENT_MARK.decode() + r"(\s|$)")
-UNQUOTED_COMMENT = COMMENT_MARK + rb'(?= [^"\r\n]*[\r\n])'  # a quote might close a long cell
+COMMENT = re.compile(r"#(\s|$)")
+UNQUOTED_COMMENT = rb'#(?= [^"\r\n]*[\r\n])'  # a quote might close a cell of several lines
 
 
 class Row(NamedTuple):

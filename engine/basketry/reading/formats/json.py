@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from basketry.common import arrays, sql
 from basketry.common.errors import BasketryError
-from basketry.common.wording import folded, named
+from basketry.common.wording import folded
 from basketry.reading import columns
 from basketry.reading.fields import field_names
 from basketry.reading.flow import Flow, Kept, Ledger, Reader, Ready, Step
@@ -82,7 +82,7 @@ def read_named_lists(text: Text, reader: Reader) -> dict[str, list[Any]] | None:
         if not (reader.options.item or reader.options.as_is):
             raise BasketryError(
                 f"{text.file.name} has lists under some keys, but none under {single[0]!r}. Write "
-                f"a list for each basket; or if the file is one basket, give {named('item')}."
+                "a list for each basket."
             )
     return None
 

@@ -23,7 +23,6 @@ from basketry.reading.formats.text import Block
 from basketry.reading.kernels.tokens import Tokens, tokenize
 
 DROPPABLE_COLUMNS = 63
-COMMENT_MARK = rb"#(?! \d+[,;|\t]\S)"  # `# 1001,tea` starts with an order's number
 QUANTITY = rf"\s*=\s*({PLAIN_NUMBER.pattern}(?:[eE][+-]?\d+)?)$"
 
 
@@ -152,7 +151,7 @@ def spmf_names(files: dict[str, str]) -> Tally:
 
 
 AS_THEY_ARE = Dialect()
-WORDS = Dialect(comment=COMMENT_MARK + rb"(?=\s)")
+WORDS = Dialect(comment=rb"#(?=\s)")
 NUMBERS = Dialect(comment=rb"[#%@]", tail=b" # ")
 SPMF = replace(NUMBERS, name="SPMF")
 UTILITIES = replace(SPMF, name="SPMF utilities")

@@ -34,7 +34,8 @@ class Values:
         else:
             filled = are_valid(codes, labels)
         if self.split:
-            lists = arrays.take(split_cells(as_text(labels), self.split), codes)
+            parted = pc.split_pattern if is_list(table[name].type) else split_cells
+            lists = arrays.take(parted(as_text(labels), self.split), codes)
             codes, labels = labelled(pa.table({name: lists}), name, self.missing)
             rows = _repeated(rows, lists)
         return Cells(rows, codes, labels, filled)
