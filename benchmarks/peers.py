@@ -12,11 +12,13 @@ import sys
 
 from measure import as_file, best_of, header, read_lists, row, run, scratch
 
+from basketry.native.processor import has_feature
+
 CASES = ["T10.I4.D100K:100", "T10.I4.D100K:10", "T20.I6.D200K.N5000:100", "T25.I10.D20K.N100:800"]
 WITHOUT_AVX512 = "basketry, AVX2"
 CONTENDERS = [
     "basketry",
-    WITHOUT_AVX512,
+    *[WITHOUT_AVX512] * has_feature("avx512f"),
     "pyfim eclat",
     "pyfim fpgrowth",
     "rusket",

@@ -64,7 +64,7 @@ def mine_into(
     """Returns the number of rows, and the run's statistics."""
     first = data[0] if isinstance(asked, CompareOptions) and data else data
     with _advice_fitted_to(asked), run_for(first, running) as run:
-        _load_ahead(run, entry_for(asked).question.kernels)
+        _load_ahead(run, entry_for(asked).question.kernels + sink.kernels)
         question = _question(run, data, reading, asked, output)
         baskets, origin = question.data.baskets, origin_for(question, asked)
         sink.start(with_items(with_origin(question.schema, baskets, origin), question), run.room)

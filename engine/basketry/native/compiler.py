@@ -15,6 +15,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 import psutil
+from numba.core.codegen import JITCPUCodegen
 from numba.extending import register_jitable
 
 from basketry.native import dialect, intrinsics, vectors  # noqa: F401  (these register instructions)
@@ -89,6 +90,8 @@ def _refuse_call(kernel: Kernel, *_arguments: Any) -> None:
 
 if __name__ == "__main__":
     setattr(Kernel, "__call__", _refuse_call)  # noqa: B010
+    # numba would also make machine code of each step, which nothing here runs.
+    JITCPUCodegen._add_module = JITCPUCodegen.set_env = lambda *_: None
     name, target, parent = sys.argv[1:]
     gc.set_threshold(1_000_000)  # nearly all that numba makes lives until the end
     threading.Thread(target=_exit_with, args=[psutil.Process(int(parent))], daemon=True).start()

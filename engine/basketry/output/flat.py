@@ -24,6 +24,7 @@ class Flat(Sink):
 
     def __init__(self, sink: Sink) -> None:
         self.sink, self.retains, self.rows_per_task = sink, sink.retains, sink.rows_per_task
+        self.kernels = sink.kernels
 
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)

@@ -28,6 +28,7 @@ SORTING_FACTOR = 5  # rows, their sort keys and their sorted copy, beside the ta
 
 class Sink:
     encoder: Encoder = staticmethod(iter)  # runs in tasks, so it must pickle
+    kernels: tuple[str, ...] = ()  # the modules that the encoder needs
     retains = False  # whether the whole result stays in memory
     rows_per_task = 1 << 16
     rows = 0  # of the whole result, once that is known

@@ -25,6 +25,8 @@ class FileSink(Sink):
 
 
 class Csv(FileSink):
+    kernels = Lines.modules
+
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
         self.encoder = Lines(True, marks := marks_of(schema))
@@ -42,6 +44,8 @@ class Csv(FileSink):
 
 
 class JsonLines(FileSink):
+    kernels = Lines.modules
+
     def start(self, schema: pa.Schema, room: int) -> None:
         super().start(schema, room)
         self.encoder = Lines(False, marks_of(schema))

@@ -42,6 +42,7 @@ class Lines:
     in_csv: bool
     marks: dict[str, str]
     takes_dictionaries = True
+    modules = (kernels.__name__,)
 
     def __call__(self, batches: Iterator[pa.RecordBatch]) -> Iterator[np.ndarray]:
         spelled: list[tuple[pa.Array, Pieces]] = []  # the last dictionary
