@@ -359,6 +359,7 @@ def test_columns_by_number_do_not_make_the_first_row_a_header(write):
         ("ann,caviar\nbob,tea\nbob,bun\ncy,tea\n", {"basket": 1, "item": 2}, "caviar"),
         ("red,small\nblue,small\nred,big\n", {"layout": "table"}, "1=blue"),
         ("0,1\n1,0\n1,0\n", {"layout": "onehot"}, "2"),
+        ("x,y\nx,\nx,\n", {"layout": "onehot"}, "2"),
         ("0,2,2\n1,0,2\n1,0,1\n", {"layout": "onehot"}, "2"),
         ("5.1,3.5,a\n4.9,3.0,b\n7.0,3.2,c\n", {"layout": "table"}, "3=a"),
         ("ann,Gift basket\nbob,tea\nbob,bun\ncy,tea\n", {"basket": 1, "item": 2}, "Gift basket"),

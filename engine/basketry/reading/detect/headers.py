@@ -85,7 +85,9 @@ def starts_with_flags(rows: Sequence[Row], key: set[int]) -> bool | None:
     below = {cell for cells in body for at, cell in enumerate(cells) if at not in key}
     if own == ["0", "1"] and len(first) <= len(key) + 3:  # as pandas numbers two columns
         return None
-    if own and (FLAGS.issuperset(own) or (MARKS.issuperset(own) and not below.isdisjoint(own))):
+    if FLAGS.issuperset(first):
         return True
+    if MARKS.issuperset(own) and not below.isdisjoint(own):
+        return below.issuperset(own) or None
     is_repeated = len(set(own)) < len(own) or below.issuperset(own)
     return None if own and is_repeated and all(map(NUMBER.fullmatch, own)) else False
