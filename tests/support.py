@@ -1,10 +1,12 @@
 """Inputs for the tests, and results in the oracle's form."""
 
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 
 import basketry
@@ -74,3 +76,10 @@ def command(*arguments, **settings):
 
 def items(source, **options):
     return found(source, max_length=1, **options)
+
+
+def suggestions(source, **options):
+    with pytest.raises(basketry.BasketryError) as refusal:
+        items(source, **options)
+    ways = re.findall(r"\n  (.*?)  if ", str(refusal.value))
+    return str(refusal.value), [options | eval(f"dict({way})") for way in ways]

@@ -18,4 +18,4 @@ jobs:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
       - run: uv run --no-dev basketry findings examples/cafe.csv --basket order --item product
-      - run: uv run pytest tests/test_{oracle,native,platforms,layouts,reading_text,misreading,conditions,round_trip}.py
+      - run: uv run pytest tests/test_{oracle,native,platforms,layouts,reading_text,misreading,first_rows,conditions,round_trip}.py
