@@ -4,6 +4,7 @@ import ast
 import ctypes
 import inspect
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -17,7 +18,7 @@ from hypothesis.extra.numpy import arrays
 from probe import kernels
 from support import found
 
-from basketry.native import cache, language
+from basketry.native import language, processor
 from basketry.native.kernels.memory import Buffer
 from basketry.reading.formats import python
 
@@ -29,7 +30,7 @@ def both_ways(kernel, *arguments, element=np.int64):
     outputs = []
     for is_plain in (False, True):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(cache, "PLAIN_PYTHON", is_plain)
+            patch.setattr(processor, "PLAIN_PYTHON", is_plain)
             kernel(*arguments, out := np.zeros(160, element))
         outputs.append(out.tolist())
     assert outputs[0] == outputs[1]
@@ -61,9 +62,22 @@ def test_calls_to_the_host():
     address = ctypes.cast(function, ctypes.c_void_p).value
     for is_plain in (False, True):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(cache, "PLAIN_PYTHON", is_plain)
+            patch.setattr(processor, "PLAIN_PYTHON", is_plain)
             kernels.on_the_host(address, Buffer(), 50_000, out := np.zeros(2, np.int64))
         assert out.tolist() == [50_000, 49_997]
+
+
+def test_a_signal_during_a_kernel_ends_it_at_its_next_request():
+    def handler(*_):
+        raise TimeoutError
+
+    simulate = ctypes.cast(ctypes.pythonapi["PyErr_SetInterruptEx"], ctypes.c_void_p).value
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        with pytest.raises(TimeoutError):
+            kernels.ask_after(simulate, signal.SIGINT, Buffer())
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_every_function_of_the_language_is_probed():
@@ -148,6 +162,23 @@ def test_an_edit_to_any_imported_source_compiles_anew(run, write, imports, value
     for number in "12":
         write(f"N = {number}", "own/far.py")
         assert run(f"return {value}", imports) == number
+
+
+def test_one_process_compiles_several_modules_and_says_so_once(run, write, tmp_path):
+    note = "import os\nopen(f'{os.getpid()}.process', 'w').close()\nprint(end='noise')\n"
+    step = "from basketry.native.kernel import kernel\n@kernel\ndef step() -> int: return {}\n"
+    for number in "12":
+        write(note + step.format(number), f"own/kernels/k{number}.py")
+    program = "from basketry.native import compiling; compiling.IDLE_SECONDS = 600\n"
+    program += "from own.kernels import k1, k2; exit(k1.step() + k2.step())"
+    done = subprocess.run(
+        [sys.executable, "-Bc", program],
+        cwd=tmp_path,
+        env=os.environ | {"BASKETRY_CACHE": str(tmp_path / "cache")},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr.count(b"Compiling")) == (3, 1)
+    assert len(list(tmp_path.glob("*.process"))) == 2  # the program's, and the compiler's
 
 
 def test_old_entries_are_pruned_and_nothing_else(run, write, tmp_path):

@@ -58,6 +58,12 @@ def on_the_host(function: int, buffer: Buffer, size: int, out: Longs) -> None:
 
 
 @kernel
+def ask_after(function: int, argument: int, buffer: Buffer) -> None:
+    do.call_address(function, argument, 0)
+    do.ask_host(buffer, 1)
+
+
+@kernel
 def divide(dividend: int, divisor: int, out: Floats) -> None:
     assert dividend >= 0, "no negative dividend"
     out[0] = dividend / divisor

@@ -78,9 +78,11 @@ class ThreadPool(InlinePool):
 
     def close(self) -> None:
         self.cancel()
-        if not self._running and _IDLE.setdefault(self.workers, self._executor) is self._executor:
+        error = sys.exception()  # which a signal may have raised while a lock was being taken
+        is_reusable = not (self._running or error)
+        if is_reusable and _IDLE.setdefault(self.workers, self._executor) is self._executor:
             return
-        is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        is_interrupted = isinstance(error, KeyboardInterrupt)
         self._executor.shutdown(wait=not is_interrupted, cancel_futures=True)
 
 

@@ -1,14 +1,10 @@
 """The per-user cache of compiled kernel modules."""
 
 import contextlib
-import functools
 import hashlib
 import logging
 import os
-import subprocess
 import sys
-import tempfile
-import threading
 import time
 import zlib
 from pathlib import Path
@@ -17,10 +13,8 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
-from basketry.common.errors import BasketryError
 from basketry.native import sources
-from basketry.native.processor import processor
-from basketry_workers import machine
+from basketry.native.processor import bounds_checked, processor
 
 CHECKSUM_BYTES, KEY_DIGITS = 4, 20
 ENTRY = f"*kernels*-{'[0-9a-f]' * KEY_DIGITS}.o"  # the folder may hold the user's own files too
@@ -28,18 +22,7 @@ ENTRY = f"*kernels*-{'[0-9a-f]' * KEY_DIGITS}.o"  # the folder may hold the user
 KEPT_ENTRIES, KEPT_SECONDS = 8, 30 * 24 * 3600
 
 log = logging.getLogger("basketry")
-
-
-def _is_set(switch: str) -> bool:
-    return os.environ.get(switch, "0") not in ("", "0")
-
-
-PLAIN_PYTHON = _is_set("NUMBA_DISABLE_JIT")
-
-
-def bounds_checked() -> bool:
-    """Whether kernels check every index, which numba's own switch decides."""
-    return _is_set("NUMBA_BOUNDSCHECK")
+_said: dict[str, object] = {}
 
 
 def machine_code(module: str) -> bytes:
@@ -51,17 +34,19 @@ def machine_code(module: str) -> bytes:
         return code
     import filelock
 
+    from basketry.native.compiling import compile_module
+
     try:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with filelock.FileLock(folder() / f"{module}.lock"):
             if not (code := _read(path)):
                 say_once("Compiling for this machine; the same job will start at once next time.")
-                code = _compile(module)
+                code = compile_module(module)
                 path.write_bytes(code + _checksum(code))
                 _prune(module)
     except OSError as error:
         say_once(f"Each run must compile ({error}); set BASKETRY_CACHE to a writable folder.")
-    return code or _compile(module)
+    return code or compile_module(module)
 
 
 def folder() -> Path:
@@ -106,34 +91,6 @@ def _fingerprint(module: str) -> str:
     return digest.hexdigest()[:KEY_DIGITS]
 
 
-@functools.cache
 def say_once(message: str) -> None:
-    log.warning(message)
-
-
-@functools.cache
-def _turns(_process: int) -> threading.Semaphore:
-    """More compilers than cores would only hold up the longest. A forked child has its own."""
-    return threading.Semaphore(machine.usable_cores())
-
-
-def _compile(module: str) -> bytes:
-    name, features = processor()
-    roots = [str(sources.root_of(package)) for package in ("basketry", module.partition(".")[0])]
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")} | {
-        "PYTHONPATH": os.pathsep.join([*roots, *filter(None, sys.path)]),
-        "NUMBA_BOUNDSCHECK": str(int(bounds_checked())),
-        "NUMBA_CPU_NAME": name,
-        "NUMBA_CPU_FEATURES": features,
-        "NUMBA_OPT": "0",  # the compiler optimises the whole module once, not each function anew
-    }
-    with tempfile.TemporaryDirectory(prefix="basketry-") as own:
-        # The code comes back in a file, since anything that Python imports may print.
-        code, printed = Path(own, "code"), Path(own, "printed")
-        arguments = ["basketry.native.compiler", module, str(code), str(os.getpid())]
-        with _turns(os.getpid()), printed.open("wb") as out:
-            command, no_input = [sys.executable, "-P", "-m", *arguments], subprocess.DEVNULL
-            if subprocess.call(command, env=environment, stdin=no_input, stdout=out, stderr=out):
-                details = printed.read_text(errors="replace")
-                raise BasketryError(f"{module} does not compile:\n{details}")
-        return code.read_bytes()
+    if _said.setdefault(message, mark := object()) is mark:  # in one step, for threads that race
+        log.warning(message)

@@ -1,8 +1,10 @@
-"""Compile one kernel module with numba into an object file."""
+"""The program that compiles kernel modules with numba. Each line of its input asks for one."""
 
 import contextlib
+import functools
 import gc
 import importlib
+import json
 import os
 import re
 import sys
@@ -19,6 +21,7 @@ from numba.core.codegen import JITCPUCodegen
 from numba.extending import register_jitable
 
 from basketry.native import dialect, intrinsics, vectors  # noqa: F401  (these register instructions)
+from basketry.native.compiling import DONE
 from basketry.native.kernel import Kernel
 from basketry.native.numba_types import numba_type
 from basketry.native.processor import target_machine
@@ -34,6 +37,8 @@ INLINING_THRESHOLD = 1200
 RESULTS = numba.types.Integer, numba.types.Boolean, numba.types.NoneType
 PARENT_POLL_SECONDS = 0.1
 
+_register = functools.cache(register_jitable(**OPTIONS))  # modules share their common steps
+
 
 def optimised_module(name: str) -> llvm.ModuleRef:
     """All kernels of a module and their callees, with only the kernels visible."""
@@ -43,7 +48,7 @@ def optimised_module(name: str) -> llvm.ModuleRef:
         if isinstance(value, Kernel) and value.function.__module__ == name
     ]
     for function in dialect.checked_functions(*(kernel.function for kernel in kernels)):
-        register_jitable(**OPTIONS)(function)
+        _register(function)
     module = llvm.parse_assembly("")
     for kernel in kernels:
         module.link_in(_lowered(kernel))
@@ -92,11 +97,13 @@ if __name__ == "__main__":
     setattr(Kernel, "__call__", _refuse_call)  # noqa: B010
     # numba would also make machine code of each step, which nothing here runs.
     JITCPUCodegen._add_module = JITCPUCodegen.set_env = lambda *_: None
-    name, target, parent = sys.argv[1:]
+    (parent,) = sys.argv[1:]
     gc.set_threshold(1_000_000)  # nearly all that numba makes lives until the end
     threading.Thread(target=_exit_with, args=[psutil.Process(int(parent))], daemon=True).start()
     try:
-        Path(target).write_bytes(target_machine().emit_object(optimised_module(name)))
+        for name, target in map(json.loads, sys.stdin):
+            Path(target).write_bytes(target_machine().emit_object(optimised_module(name)))
+            print(DONE, flush=True)
     except dialect.Unsupported as refusal:
         sys.exit(str(refusal))
     except numba.TypingError as error:  # which wraps its cause once for each caller

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from basketry.native import language
-from basketry.native.kernel import HOST_SYMBOL
+from basketry.native.kernel import HOST_OBJECTS
 from basketry.native.numba_types import (
     INT32,
     WHOLE,
@@ -129,6 +129,29 @@ def _call_address(_context: Any, builder: Any, _signature: Any, values: Any) -> 
 
 @define(language.ask_host, StructType, WHOLE, returns=types.none)
 def _ask_host(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-    answer = call(builder, HOST_SYMBOL, WORD, builder.ptrtoint(values[0], WORD), values[1])
-    with cgutils.if_unlikely(builder, builder.icmp_signed("!=", answer, WORD(1))):
+    asking = builder.module.globals.get("ask_host") or _asking_function(context, builder.module)
+    has_failed = builder.call(asking, [builder.ptrtoint(values[0], WORD), values[1]])
+    with cgutils.if_unlikely(builder, has_failed):
         context.call_conv.return_user_exc(builder, RuntimeError)
+
+
+def _asking_function(context: Any, module: ir.Module) -> ir.Function:
+    """By Python's C interface: a ctypes callback drops what a signal raises as it starts."""
+    function = ir.Function(module, ir.FunctionType(FALSE.type, [WORD, WORD]), "ask_host")
+    function.linkage = "linkonce_odr"
+    function.attributes.add("noinline")
+    builder, pointer = ir.IRBuilder(function.append_basic_block()), cgutils.voidptr_t
+    serve, failure = (ir.GlobalVariable(module, pointer.pointee, name) for name in HOST_OBJECTS)
+    two_words, error_name = (context.insert_const_string(module, text) for text in ("LL", "error"))
+    prototype = ir.FunctionType(pointer, [pointer, pointer], var_arg=True)
+    calling = ir.Function(module, prototype, "PyObject_CallFunction")
+
+    state = call(builder, "PyGILState_Ensure", INT32)
+    result = builder.call(calling, [serve, two_words, *function.args])
+    error = call(builder, "PyErr_GetRaisedException", pointer)
+    with builder.if_then(has_failed := cgutils.is_not_null(builder, error)):
+        call(builder, "PyObject_SetAttrString", INT32, failure, error_name, error)
+    call(builder, "Py_DecRef", ir.VoidType(), builder.select(has_failed, error, result))
+    call(builder, "PyGILState_Release", ir.VoidType(), state)
+    builder.ret(has_failed)
+    return function

@@ -14,11 +14,16 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from basketry.common.errors import BasketryError
-from basketry.native import cache
-from basketry.native.processor import target_machine
+from basketry.native import cache, processor
 from basketry.native.struct import SERVERS, converter, element_of
 
-HOST_SYMBOL, BOUNDS_SYMBOL = "basketry_ask_host", "basketry_out_of_bounds"
+BOUNDS_SYMBOL = "basketry_out_of_bounds"
+# What `ask_host` links to.
+HOST_OBJECTS = "basketry_serve", "basketry_failure"
+HOST_FUNCTIONS = (
+    *("PyGILState_Ensure", "PyGILState_Release", "Py_DecRef"),
+    *("PyObject_CallFunction", "PyErr_GetRaisedException", "PyObject_SetAttrString"),
+)
 LOADING_THREADS = 2  # the search takes as long to compile as all the others together
 
 _failure = threading.local()
@@ -60,7 +65,7 @@ class Kernel:
             raise TypeError(f"{self.function.__name__} takes {len(self._converters)} arguments.")
         pairs = zip(arguments, self._converters, strict=True)
         words = [word for value, to_words in pairs for word in to_words(value)]
-        if cache.PLAIN_PYTHON:
+        if processor.PLAIN_PYTHON:
             from basketry.native import plain
 
             cache.say_once("Kernels run as plain Python, slowly, since NUMBA_DISABLE_JIT is set.")
@@ -112,7 +117,7 @@ def load_module(module: str) -> llvm.ExecutionEngine:
     with _loading.setdefault(module, threading.Lock()):
         if module not in _engines:
             code = cache.machine_code(module)
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.target_machine())
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             _engines[module] = engine
@@ -130,19 +135,13 @@ def load_ahead(*modules: str) -> None:
             for module in waiting:
                 load_module(module)
 
-    for _ in range(0 if cache.PLAIN_PYTHON else min(LOADING_THREADS, len(modules))):
+    for _ in range(0 if processor.PLAIN_PYTHON else min(LOADING_THREADS, len(modules))):
         threading.Thread(target=load_all, daemon=True).start()
 
 
-@ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
-def _ask_host(address: int, request: int) -> int:
-    """Serve a kernel's request. Only the answer 1 lets the kernel go on."""
-    try:
-        SERVERS[address].serve(request)
-    except BaseException as error:
-        _failure.error = error
-        return 0
-    return 1
+def _serve(address: int, request: int) -> None:
+    """If this raises, the kernel leaves the error in `_failure`, and ends."""
+    SERVERS[address].serve(request)
 
 
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64)
@@ -153,4 +152,7 @@ def _out_of_bounds(step: bytes, index: int, length: int) -> None:
 
 
 llvm.add_symbol(BOUNDS_SYMBOL, ctypes.cast(_out_of_bounds, ctypes.c_void_p).value)
-llvm.add_symbol(HOST_SYMBOL, ctypes.cast(_ask_host, ctypes.c_void_p).value)
+for _name, _object in zip(HOST_OBJECTS, (_serve, _failure), strict=True):
+    llvm.add_symbol(_name, id(_object))
+for _name in HOST_FUNCTIONS:
+    llvm.add_symbol(_name, ctypes.cast(ctypes.pythonapi[_name], ctypes.c_void_p).value)

@@ -15,9 +15,9 @@ from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_seta
 from numba.core.typing import templates
 from numba.extending import models, register_model
 
-from basketry.native.cache import bounds_checked
 from basketry.native.kernel import BOUNDS_SYMBOL
 from basketry.native.language import reinterpret
+from basketry.native.processor import bounds_checked
 from basketry.native.struct import Struct, element_of, layout, word_count
 
 INT32, WORD = ir.IntType(32), ir.IntType(64)

@@ -1,4 +1,4 @@
-"""The processor that kernels are compiled for, and what it is good at."""
+"""The processor that kernels are compiled for, what it is good at, and numba's switches."""
 
 import functools
 import os
@@ -33,6 +33,16 @@ def target_machine() -> llvm.TargetMachine:
     return target.create_target_machine(name, features, opt=3, reloc=relocation, jit=True)
 
 
+def _is_set(switch: str) -> bool:
+    return os.environ.get(switch, "0") not in ("", "0")
+
+
+def bounds_checked() -> bool:
+    """Whether kernels check every index."""
+    return _is_set("NUMBA_BOUNDSCHECK")
+
+
+PLAIN_PYTHON = _is_set("NUMBA_DISABLE_JIT")
 HAS_MASKS = has_feature("avx512f")
 IS_NEON = llvm.get_process_triple().startswith(("aarch64", "arm64"))
 # AMD processors before Zen 3 run `pext` in microcode, slower than the shifts that replace it.

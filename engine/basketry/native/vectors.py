@@ -13,7 +13,6 @@ from numba.core import cgutils, types
 from numba.extending import models, register_model
 
 from basketry.native import language
-from basketry.native.cache import bounds_checked
 from basketry.native.intrinsics import shifted_together
 from basketry.native.language import VECTOR_BYTES
 from basketry.native.numba_types import (
@@ -27,7 +26,7 @@ from basketry.native.numba_types import (
     pointer_to,
     tagged,
 )
-from basketry.native.processor import HAS_MASKS, IS_NEON, has_feature
+from basketry.native.processor import HAS_MASKS, IS_NEON, bounds_checked, has_feature
 
 FLAG, BYTE = ir.IntType(1), ir.IntType(8)
 SHUFFLE_BYTES = 16 if IS_NEON else 32
