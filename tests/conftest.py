@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from servers import cluster, postgresql, s3_port  # noqa: F401
 
 from basketry.itemsets import count_index, groups
-from basketry.itemsets.auto import merging
+from basketry.itemsets.auto import merging, tasks
 from basketry.reading import flow
 from basketry.runtime import run
 from basketry_workers.local import InlinePool
@@ -79,6 +79,8 @@ def running(way, has_own_pool=True):
         if way != "whole":
             patch.setattr(flow, "LEAST_PART_BYTES", 64)
             patch.setattr(groups, "LEAST_TASK_COST", 1)
+            patch.setattr(tasks, "BRIEF_NODES", 2)
+            patch.setattr(tasks, "MOST_BRIEF_NODES", 5)
             patch.setattr(count_index, "PART_ROWS", 4)
             patch.setattr("basketry.reading.regrouping.LEAST_BUCKET_BYTES", 1)
             patch.setattr(groups, "LEAST_PIECE_ENTRIES", 1)

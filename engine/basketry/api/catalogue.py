@@ -1,5 +1,6 @@
 """The one list of questions, each with its options and its result class."""
 
+import functools
 import pkgutil
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from basketry.common.options import (
 from basketry.output.question import Question
 from basketry.output.result import Result
 
+_imported = functools.cache(pkgutil.resolve_name)
+
 
 class Entry(NamedTuple):
     home: str  # of the question, which is imported only when it is asked
@@ -24,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def question(self) -> type[Question]:
-        return pkgutil.resolve_name(f"basketry.{self.home}")
+        return _imported(f"basketry.{self.home}")
 
 
 CATALOGUE = {

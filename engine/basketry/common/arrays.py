@@ -15,12 +15,21 @@ from basketry.common.errors import BasketryError
 
 # Below this the pool keeps megabytes for each size and thread, so sizes are powers of two.
 SMALL_BYTES = 1 << 19
+TINY_BYTES = 1 << 14  # NumPy is quicker to allocate these
+FEW_NUMBERS = 1 << 12  # and to work on so few, where a call of Arrow costs more than its work
 SMALL_SPAN = 4  # whole numbers up to this many times their count are looked up in a table
+ARROW_TYPES = {
+    np.dtype(code): pa.from_numpy_dtype(np.dtype(code))
+    for code in np.typecodes["AllInteger"] + "efd"
+}
+NUMPY_TYPES = {kind.id: np.dtype(dtype.name) for dtype, kind in ARROW_TYPES.items()}
 
 
 def empty(length: int, dtype: Any) -> np.ndarray:
     """An array in Arrow's memory pool, whose pages are large and stay mapped for the next one."""
     size = int(length) * np.dtype(dtype).itemsize
+    if size < TINY_BYTES:
+        return np.empty(int(length), dtype)
     if size < SMALL_BYTES:
         size = 1 << (size - 1).bit_length()
     return np.frombuffer(pa.allocate_buffer(size), dtype, int(length))
@@ -31,7 +40,11 @@ def from_numpy(values: np.ndarray) -> pa.Array:
         bits = pa.py_buffer(np.packbits(values, bitorder="little"))
         return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])
     data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+    return pa.Array.from_buffers(ARROW_TYPES[values.dtype], len(values), [None, data])
+
+
+def are_few_integers(values: Any) -> bool:
+    return type(values) is pa.Int64Array and len(values) < FEW_NUMBERS and not values.null_count
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -58,8 +71,7 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, null: Any = 0) -> np.ndarray:
     array = whole(column)
     if pa.types.is_boolean(array.type):
         return to_numpy(array.cast(pa.uint8()), null).view(bool)
-    letter = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
-    dtype = np.dtype(f"{letter}{array.type.byte_width}")
+    dtype = NUMPY_TYPES[array.type.id]
     if not len(array):
         return np.empty(0, dtype)
     values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
@@ -131,6 +143,8 @@ def ranks_in_runs(rising: np.ndarray) -> np.ndarray:
 
 def take(values: Any, positions: np.ndarray) -> Any:
     """Rows of an Arrow array or table, by position or by a mask."""
+    if len(positions) < FEW_NUMBERS and are_few_integers(values):
+        return from_numpy(to_numpy(values)[positions])
     return (values.filter if positions.dtype == bool else values.take)(from_numpy(positions))
 
 

@@ -119,7 +119,7 @@ class Options:
     """A group of options. None stands for an option's default."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
+        for field in self._not_defaults():
             value = getattr(self, field.name)
             try:
                 is_default = value is None or isinstance(value, Usual)
@@ -139,8 +139,12 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        values = ((field, getattr(self, field.name)) for field in self._not_defaults())
         return {f.name: v for f, v in values if type(v) is not type(f.default) or v != f.default}
+
+    def _not_defaults(self) -> list[dataclasses.Field[Any]]:
+        own, fields = vars(self), self.__dataclass_fields__.items()
+        return [field for name, field in fields if own[name] is not field.default]
 
 
 @group
@@ -362,12 +366,12 @@ class Running(Options):
 
 def sort_into(keywords: dict[str, Any], *groups: type[Options]) -> list[Any]:
     """One checked instance of each group, from keywords that belong to any of them."""
-    names = [[field.name for field in dataclasses.fields(own)] for own in groups]
-    known = [name for own in names for name in own]
+    names = [own.__dataclass_fields__ for own in groups]
     for name in keywords:
-        if name not in known:
+        if not any(name in own for own in names):
+            known = [name for own in names for name in own]
             raise BasketryError(f"There is no option {name!r} here.{suggestion(name, known)}")
     return [
-        make(**{name: keywords[name] for name in own if name in keywords})
+        make(**{name: value for name, value in keywords.items() if name in own})
         for make, own in zip(groups, names, strict=True)
     ]

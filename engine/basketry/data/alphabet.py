@@ -35,9 +35,10 @@ class Alphabet:
         places = np.flatnonzero(chosen)
         if not data.segments:
             places = places[label_rules.label_order(arrays.take(data.labels, places))]
-        labels, _ = label_rules.for_results(arrays.take(data.labels, places))
-        extras = data.ancestry.among(places), data.value_scale, data.segments
         keys = arrays.take(data.keys, places)
+        own = keys if data.labels is data.keys else arrays.take(data.labels, places)
+        labels, _ = label_rules.for_results(own)
+        extras = data.ancestry.among(places), data.value_scale, data.segments
         return cls(places, keys, labels, data.counts[places], data.baskets, *extras)
 
     @functools.cached_property

@@ -37,7 +37,8 @@ class Summary(NamedTuple):
     def of(cls, shard: Shard) -> Summary:
         used = shard.counts > 0
         histogram = np.bincount(shard.lengths)
-        lengths = {int(length): int(histogram[length]) for length in np.flatnonzero(histogram)}
+        (occurring,) = histogram.nonzero()
+        lengths = dict(zip(occurring.tolist(), histogram[occurring].tolist(), strict=True))
         return cls(Tally(arrays.take(shard.labels, used), shard.counts[used]), lengths)
 
     @staticmethod
@@ -142,7 +143,7 @@ class Dataset:
                     f"The data has over {items.distinct:,} distinct items, too many for the "
                     f"{size_in_words(room)} of memory that is free. Raise {named('memory')}."
                 )
-        data.keys, data.counts, _ = items.merged()
+        data.keys, data.counts, _ = summary.items if len(data.shards) == 1 else items.merged()
         data.labels = data.keys
         _check_limit("distinct items", len(data.keys), MOST_ITEMS)
         return data

@@ -26,7 +26,7 @@ from basketry.native.kernels.memory import padded
 
 INTEGER_MARK = " "
 KEY_JOINT = "\x1f"  # between the parts of a basket's key
-SHORT_COLUMN, LONG_COLUMN = 2000, 10_000
+LONG_COLUMN = 10_000
 CLOSE_SPAN = 8  # times their number: a table of that size is still faster than hashing
 INTEGERS = range(-(2**63), 2**63)
 PRINTABLE_TYPES = (numbers.Number, datetime.date, datetime.time, uuid.UUID, enum.Enum)
@@ -150,7 +150,9 @@ def from_python(labels: Sequence[Label]) -> pa.Array:
 
 
 def to_python(labels: pa.Array) -> list[Label]:
-    values = labels.to_pylist()
+    values: list[Any] = labels.to_pylist()
+    if pa.types.is_integer(labels.type):
+        return values
     return [int(v) if isinstance(v, str) and v.startswith(INTEGER_MARK) else v for v in values]
 
 
@@ -177,10 +179,8 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """`arrays.encode`, two or more times as fast for long columns of text or of close integers."""
-    if values.null_count or len(values) < (
-        LONG_COLUMN if values.type == pa.string() else SHORT_COLUMN
-    ):
+    """`arrays.encode`, two or more times as fast for close integers and long columns of text."""
+    if values.null_count or len(values) < (LONG_COLUMN if values.type == pa.string() else 1):
         return arrays.encode(values)
     if values.type == pa.string():
         codes, dictionary = arrays.empty(len(values), np.int32), Dictionary()
@@ -225,8 +225,9 @@ def marked_integers(labels: pa.Array) -> np.ndarray:
 
 def refuse_twins(labels: pa.Array) -> None:
     """Results store a mix as text, where 7 could not be told from "7"."""
-    integers = arrays.take(labels, marked_integers(labels))
-    if len(integers) and (found := arrays.positions_in(as_text(integers), labels).max()) >= 0:
+    if not (marked := marked_integers(labels)).any():
+        return
+    if (found := arrays.positions_in(as_text(arrays.take(labels, marked)), labels).max()) >= 0:
         twin = labels[int(found)].as_py()
         raise BasketryError(
             f"The items hold both the integer {twin} and the text '{twin}'. "
@@ -236,6 +237,8 @@ def refuse_twins(labels: pa.Array) -> None:
 
 def label_order(labels: pa.Array) -> np.ndarray:
     """The positions that sort the labels, integers before text."""
+    if arrays.are_few_integers(labels):
+        return arrays.to_numpy(labels).argsort(kind="stable")
     if marked_integers(labels).any():
         keys = [(isinstance(label, str), label) for label in to_python(labels)]
         return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)

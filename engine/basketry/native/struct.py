@@ -63,16 +63,15 @@ class Struct:
     """
 
     def __init__(self, **fields: Any) -> None:
-        words = (ctypes.c_int64 * word_count(type(self)))()
-        self.__dict__.update(
-            _words=words, _layout=layout(type(self)), address=ctypes.addressof(words)
-        )
-        if type(self).serve is not Struct.serve:
-            SERVERS[self.address] = self
-        if unknown := fields.keys() - layout(type(self)).keys():
-            raise TypeError(f"{type(self).__name__} has no field {min(unknown)}.")
+        cls, own = type(self), self.__dict__
+        own["_layout"], own["_words"] = known, words = layout(cls), _words_of(cls)()
+        own["address"] = address = ctypes.addressof(words)
+        if cls.serve is not Struct.serve:
+            SERVERS[address] = self
         for name, value in fields.items():
-            setattr(self, name, value)
+            if name not in known:
+                raise TypeError(f"{cls.__name__} has no field {name}.")
+            self.__setattr__(name, value)
 
     if not typing.TYPE_CHECKING:
 
@@ -136,6 +135,11 @@ def layout(cls: Any) -> dict[str, Field]:
         fields[name] = Field(slot, kind, None if kind in (int, bool) else converter(kind))
         slot += 2 if element_of(kind) else 1
     return fields
+
+
+@_by_class
+def _words_of(cls: Any) -> Any:
+    return ctypes.c_int64 * word_count(cls)
 
 
 @_by_class

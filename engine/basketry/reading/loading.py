@@ -31,6 +31,7 @@ from basketry.runtime.run import Run
 from basketry_workers import Handle
 
 BY_SIZE = "for their size"
+NO_TEXTS = arrays.texts([])
 
 
 def load(run: Run, source: Any, options: Reading, bins: Any = None) -> Dataset:
@@ -103,7 +104,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
 def _family(pairs: Tally, old: pa.Array, new: pa.Array) -> list[pa.Array]:
     """Items and their ancestors, by the keys that they end up with, as text."""
     if pairs.details is None:
-        return [arrays.texts([])] * 2
+        return [NO_TEXTS] * 2
     places = [
         arrays.positions_in(as_text(own), as_text(old)) for own in (pairs.values, pairs.details)
     ]

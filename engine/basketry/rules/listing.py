@@ -16,10 +16,11 @@ from basketry.rules import screening
 from basketry.rules.schema import RULES
 from basketry.rules.space import SETS_PER_TASK, RuleSpace
 from basketry.rules.tasks import write_rules
-from basketry_workers import Handle, Outcome
+from basketry_workers import Brief, Handle, Outcome
 
 FIRST_LOOK = 1 << 20  # sets, after which items are screened, or too many rules refused already
 MOST_DOUBLINGS = 100  # of a guess at a set's rules: beyond any limit, yet within a float
+FEW_RULES = 1 << 14  # are written within a millisecond or two
 RULES_PER_TASK, FIRST_RATE = 1 << 18, 64  # the latter in rules for each set
 
 
@@ -84,13 +85,14 @@ def _split(
         """Long sets have so many rules that a chunk is shared out, by the rate so far."""
         for some in bundles(chunks, max(SETS_PER_TASK, sink.rows_per_task // 4)):
             sets = sum(chunk.extent.rows for chunk in some)
-            guess = min(FIRST_RATE, _most_rules(space, some) / sets)
+            most = _most_rules(space, some)
+            guess, call = min(FIRST_RATE, most / sets), Brief if most < FEW_RULES else tuple
             rate = rules_done / sets_done if sets_done else guess
             tasks = round(sets * (rate + 1) / max(RULES_PER_TASK, sink.rows_per_task))
             step = sets if only_count else math.ceil(sets / max(1, tasks))
             for start in range(0, sets, step):
                 own = range(start, min(sets, start + step))
-                yield plan, [chunk.handle for chunk in some], only_count, own
+                yield call((plan, [chunk.handle for chunk in some], only_count, own))
 
     def outcomes() -> Iterator[Outcome]:
         nonlocal sets_done, rules_done

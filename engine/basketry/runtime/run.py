@@ -1,6 +1,7 @@
 """One run: its pool, its memory budget, its progress and its statistics."""
 
 import contextlib
+import functools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
@@ -108,8 +109,14 @@ class Run:
 def room_within(memory: int | None) -> int:
     if memory:
         give_back()
-    budget = memory or int(machine.usable_memory() * DEFAULT_SHARE)
+    budget = memory or _default_budget(int(time.monotonic()))
     return max(LEAST_ROOM, budget - machine.resident_memory() - LIBRARY_BYTES)
+
+
+@functools.lru_cache(1)
+def _default_budget(_second: int) -> int:
+    """Small calls in a row share one look at the machine. What they hold does not change it."""
+    return int(machine.usable_memory() * DEFAULT_SHARE)
 
 
 def open_pool(options: Running, store: Store, room: int) -> Pool:

@@ -1,7 +1,7 @@
 """The `auto` miner's plan: rank the items, group the leaders, and search each group."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from basketry.itemsets.auto.tasks import (
     count_within,
     open_branch,
     rank_shards,
+    search_at_once,
     search_group,
     search_shuffled,
 )
@@ -41,6 +42,7 @@ from basketry_workers.pool import WINDOW_PER_WORKER
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
 SHARED_WINDOW = 12  # tasks in flight for each worker, where they need no rows of their own
 MANY_ITEMS = 100_000
+FEW_ENTRIES = 1 << 15  # a search of so few starts without a plan
 MANY_SETS = 1 << 24  # fewer are listed, or refused, within a second or two
 LOOK_UP_COST = 40  # in gathered entries, for each set that is found
 
@@ -110,20 +112,47 @@ class Auto:
     def _search(self, branch: Branch) -> Iterator[Outcome]:
         """On rows that all tasks share, else on merged counts, and else on shuffled rows."""
         run, data, leaders = self.run, self.data, branch.leaders
-        costs = guesses.search_costs(branch.counts, data.baskets, self.query)
         entries = int(branch.counts.sum()) + data.baskets + len(branch.items) * len(data.shards)
         if run.pool.shares_memory and INDEXED_BYTES_PER_ENTRY * entries <= run.store.room:
             pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), leaders)
-            groups = plan_groups(run, leaders, volumes, costs, False)
-            return self._search_groups(branch, groups, ((group, pieces) for group in groups))
-        if known := merged_counts(self, branch):
+            if entries < FEW_ENTRIES and not self.query.visit:
+                leaders = yield from self._search_at_once(branch, pieces)
+            if leaders:
+                groups = plan_groups(run, leaders, volumes, self._costs(branch), False)
+                yield from self._search_groups(branch, groups, ((own, pieces) for own in groups))
+        elif known := merged_counts(self, branch):
             groups = plan_groups(run, leaders, 0 * known.led, LOOK_UP_COST * known.led, False)
             counted = [run.pool.share(known)]
-            return self._search_groups(branch, groups, ((group, counted) for group in groups))
-        pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), None)
-        groups = plan_groups(run, leaders, volumes, costs, True, run.pool.crew)
-        supplied = shuffle(run, pieces, groups, self.query.whole)
-        return self._search_groups(branch, groups, supplied, run.pool.share(volumes + costs))
+            yield from self._search_groups(branch, groups, ((own, counted) for own in groups))
+        else:
+            pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), None)
+            costs = self._costs(branch)
+            groups = plan_groups(run, leaders, volumes, costs, True, run.pool.crew)
+            supplied = shuffle(run, pieces, groups, self.query.whole)
+            yield from self._search_groups(
+                branch, groups, supplied, run.pool.share(volumes + costs)
+            )
+
+    def _costs(self, branch: Branch) -> np.ndarray:
+        return guesses.search_costs(branch.counts, self.data.baskets, self.query)
+
+    def _search_at_once(
+        self, branch: Branch, pieces: list[Handle]
+    ) -> Generator[Outcome, None, range]:
+        """In this thread. Returns the leaders that are left, which need a plan after all."""
+        (outcome,) = self.run.map("search", search_at_once, [Brief((branch, self.query, pieces))])
+        if outcome.value is None:
+            return branch.leaders
+        found, nodes, left = outcome.value
+        self._count(nodes)
+        yield outcome._replace(value=found)
+        return left
+
+    def _count(self, nodes: int) -> None:
+        self.run.figures["nodes"] += nodes
+        if self.visited + nodes > self.query.most_nodes:
+            raise OverBudget
+        self.visited += nodes
 
     def _search_groups(
         self, branch: Branch, groups: list[Group], supplied: Supply, costs: Handle | None = None
@@ -141,10 +170,7 @@ class Auto:
                 continue
             for outcome in run.map("search", task, self._calls(shared, some, costs), depth, tasks):
                 found, nodes = outcome.value
-                run.figures["nodes"] += nodes
-                if (visited := self.visited + nodes) > self.query.most_nodes:
-                    raise OverBudget
-                self.visited = visited
+                self._count(nodes)
                 yield outcome._replace(value=found)
 
     def _calls(

@@ -24,6 +24,7 @@ from basketry_workers.store import Held
 
 SINGLE_BITS = np.left_shift(1, np.arange(WORD_BITS))
 MOST_IDLE_BYTES = 6 << 20
+BRIEF_NODES, MOST_BRIEF_NODES = 1 << 14, 1 << 19
 SCRATCH = 128  # elements beyond one per candidate
 
 
@@ -131,6 +132,30 @@ def search_group(
     return result
 
 
+def search_at_once(
+    context: Context, branch: Branch, query: Query, pieces: list[Handle]
+) -> tuple[Found, int, range] | None:
+    """The first leaders, for a few milliseconds. The range is of those that are left.
+
+    None if one leader alone takes so long that the caller would not notice Ctrl-C.
+    """
+    searcher = Searcher(context, branch, query, [piece.get() for piece in pieces])
+    search, leaders = searcher.search, branch.leaders
+    search.most_visited = min(query.most_nodes, MOST_BRIEF_NODES)
+    search.pause_after = min(query.most_nodes, BRIEF_NODES)
+    found, visited = searcher.run(leaders, 0, 1)
+    if visited > MOST_BRIEF_NODES:
+        return None
+    first_left = _fields_at(search, 0)["next"] if visited > BRIEF_NODES else leaders.stop
+    return found, visited, range(first_left, leaders.stop)
+
+
+def _fields_at(search: Search, depth: int) -> dict[str, int]:
+    """A node's numbers, as the kernel left them."""
+    words = search.nodes.words[depth]  # type: ignore[attr-defined]
+    return {name: int(words[field.slot]) for name, field in layout(Node).items()}
+
+
 def search_shuffled(
     context: Context,
     shared: Handle,
@@ -176,8 +201,7 @@ def open_branch(
         return report.finish(), None
     if not kernels.open_node(search):
         return report.finish(), None
-    words = search.nodes.words[1]  # type: ignore[attr-defined]
-    child = {name: int(words[field.slot]) for name, field in layout(Node).items()}
+    child = _fields_at(search, 1)
     positions = search.picks[: child["candidates"]] & FIELD
     path, perfect = search.path[: child["fixed"]], search.perfect[: child["optional"]]
     items, counts = branch.items[positions], tally[positions].astype(np.int32)
@@ -216,6 +240,7 @@ def new_search(context: Context, branch: Branch, report: Report, **root_fields: 
         perfect=perfect,
         longest=branch.longest,
         most_visited=query.most_nodes,
+        pause_after=query.most_nodes,
         tally=np.zeros(candidates + SCRATCH, np.int32),
         recode=np.zeros(candidates + SCRATCH, np.int32),
         found=np.empty(candidates + SCRATCH, np.int64),

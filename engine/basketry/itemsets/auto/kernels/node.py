@@ -69,6 +69,7 @@ class Search(Struct):
     longest: int  # no row has more items
     visited: int
     most_visited: int
+    pause_after: int  # past so many visits, no further leader is begun
     floors: Ints  # if any, by item: the least count below it as a leader
     quotas: Ints  # as a `Query` has them
 

@@ -37,7 +37,8 @@ def search_leaders(search: Search) -> None:
         node = search.nodes[depth]
         # The child of a candidate grows only by those before it, so early ones stay too short.
         chosen = max(node.next, search.out.min_length - node.fixed - node.optional - 1)
-        if chosen >= node.last or search.visited > search.most_visited:
+        most = search.most_visited if depth else search.pause_after
+        if chosen >= node.last or search.visited > most:
             search.arena.used = node.mark
             depth -= 1
             continue
