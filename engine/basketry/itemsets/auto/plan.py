@@ -42,7 +42,7 @@ from basketry_workers.pool import WINDOW_PER_WORKER
 INDEXED_BYTES_PER_ENTRY = 8  # the code, and its place in an occurrence list
 SHARED_WINDOW = 12  # tasks in flight for each worker, where they need no rows of their own
 MANY_ITEMS = 100_000
-FEW_ENTRIES = 1 << 15  # a search of so few starts without a plan
+FEW_GATHERED = 1 << 18  # entries; a search with so few starts without a plan
 MANY_SETS = 1 << 24  # fewer are listed, or refused, within a second or two
 LOOK_UP_COST = 40  # in gathered entries, for each set that is found
 
@@ -115,7 +115,7 @@ class Auto:
         entries = int(branch.counts.sum()) + data.baskets + len(branch.items) * len(data.shards)
         if run.pool.shares_memory and INDEXED_BYTES_PER_ENTRY * entries <= run.store.room:
             pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), leaders)
-            if entries < FEW_ENTRIES and not self.query.visit:
+            if volumes.sum() < FEW_GATHERED and not self.query.visit:
                 leaders = yield from self._search_at_once(branch, pieces)
             if leaders:
                 groups = plan_groups(run, leaders, volumes, self._costs(branch), False)
