@@ -88,10 +88,15 @@ def _interpreter() -> Interpreter | None:
         n: ctypes.cast(ctypes.pythonapi[f], ctypes.c_void_p).value for n, f in functions.items()
     }
     types = {f"{kind.__name__}_type": id(kind) for kind in (list, tuple, int, str)}
-    header, probe = object.__basicsize__, int("123456789")
-    tag, digit = struct.unpack("qi", ctypes.string_at(id(probe) + header, 12))
-    layout = {"tuple_items": tuple.__basicsize__, "one_digit": tag if digit == probe else -(2**63)}
-    return Interpreter(header=header, **layout, **addresses, **types)
+    sizes = {"header": object.__basicsize__, "tuple_items": tuple.__basicsize__}
+    tags = {"one_digit": _tag_of(int("123456789")), "shared_digit": _tag_of(7)}
+    return Interpreter(**sizes, **tags, **addresses, **types)
+
+
+def _tag_of(number: int) -> int:
+    """The word before an integer's digit; one that no integer has, if the digit is not there."""
+    tag, digit = struct.unpack("qi", ctypes.string_at(id(number) + object.__basicsize__, 12))
+    return int(tag) if digit == number else -(2**63)
 
 
 def _flattened(baskets: list[Any]) -> Lists | None:

@@ -35,6 +35,7 @@ class Interpreter(Struct):
     header: int  # the size of every object's header, whose last word is its type
     tuple_items: int
     one_digit: int  # the word after the header of an integer below 2**30, whose digit comes next
+    shared_digit: int  # the same word of the smallest ones, which the interpreter shares
     list_type: int
     tuple_type: int
     int_type: int
@@ -136,7 +137,7 @@ def append_integers(python: Interpreter, items: Longs, size: int, out: Flattened
         body = items[at] + python.header
         if type_of(python, items[at]) != python.int_type:
             return OTHER_TYPE
-        if peek(body) == python.one_digit:
+        if (peek(body) == python.one_digit) | (peek(body) == python.shared_digit):
             lows[at] = reinterpret(memory_at(body + 8, 4), np.int32)[0]
         else:
             lows[at] = value = call_address(python.as_long, items[at], out.answer)
