@@ -31,6 +31,8 @@ from basketry.native.language import (
     zeros,
 )
 
+SCANNED_PER_ENTRY = 32  # cells of the tally that cost as much to scan as one entry to reread
+
 
 def count_in_rows(search: Search, node: Node, chosen: int) -> int:
     """Gather the rows that hold a candidate, and find the candidates frequent among them."""
@@ -45,7 +47,7 @@ def count_in_rows(search: Search, node: Node, chosen: int) -> int:
         tally[rows[at]] += 1
     tally[END] = 0
     codes = (node.candidates if until == END else chosen) + 1
-    if codes < 4 * size:
+    if codes < SCANNED_PER_ENTRY * size:
         return pick_by_scanning(search, codes, reach(search, node, chosen))
     return pick_by_rereading(search, rows[:size], reach(search, node, chosen))
 
