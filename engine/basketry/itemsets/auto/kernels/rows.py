@@ -42,14 +42,24 @@ def count_in_rows(search: Search, node: Node, chosen: int) -> int:
     for index in range(len(node.blocks)):
         size = gather_rows(search, node.blocks[index], chosen + 1, until, size)
     search.gathered_size = size
-    rows, tally = ints_in(search.gathered, size), search.tally
-    for at in range(size):
-        tally[rows[at]] += 1
-    tally[END] = 0
+    rows = ints_in(search.gathered, size)
+    tally_codes(rows, size, search.tally)
     codes = (node.candidates if until == END else chosen) + 1
     if codes < SCANNED_PER_ENTRY * size:
         return pick_by_scanning(search, codes, reach(search, node, chosen))
     return pick_by_rereading(search, rows[:size], reach(search, node, chosen))
+
+
+def tally_codes(rows: Ints, size: int, tally: Ints) -> None:
+    """Four at a time, so that no code is loaded after a store that might change it."""
+    store(rows, size, zeros(rows))
+    for at in range(0, size, 4):
+        first, second, third, fourth = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+        tally[first] += 1
+        tally[second] += 1
+        tally[third] += 1
+        tally[fourth] += 1
+    tally[END] = 0
 
 
 def gather_rows(search: Search, block: Block, code: int, until: int, size: int) -> int:
