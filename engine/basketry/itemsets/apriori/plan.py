@@ -172,8 +172,9 @@ def apriori_gen(context: Context, large: np.ndarray, items: int, most: int) -> A
     new_at, is_used = np.zeros(k, np.int64), np.zeros(items + 1, np.uint8)
     kernels.count_prefixes(candidates, k, new_at, is_used)
     ends = np.cumsum([items, *np.cumsum(new_at)[1:]])
+    (node_items := padded(ends[-1], np.int32))[ends[-1] :] = 0
     tree = {
-        "node_items": padded(ends[-1], np.int32),
+        "node_items": node_items,
         "children": arrays.empty(ends[-2] + 1, np.int32),
         "first_leaf": int(ends[-2]),
     }

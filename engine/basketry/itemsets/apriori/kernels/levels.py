@@ -46,7 +46,7 @@ class Counting(Struct):
     last: int
     # Later levels: the candidates' prefix tree, breadth first. Its first nodes are the ranks.
     length: int
-    node_items: Ints
+    node_items: Ints  # zeros follow, so that every lane can be looked up
     children: Ints
     first_leaf: int
     present: Ints  # by rank: a bit for each of the waiting transactions that holds it
@@ -198,9 +198,8 @@ def count_itemsets(job: Counting, roots: int) -> None:
                 prefetch_children(job, frontier[min(at + NODES_AHEAD, visited - 1)])
             end = job.children[frontier[at] + 1]
             for child in range(job.children[frontier[at]], end, INT_LANES):
-                lanes = lanes_left(child, end)
-                own = gather(job.present, load(job.node_items, child), lanes) & holders[at]
-                held = lanes & ~lanes_equal(own, 0)
+                own = gather(job.present, load(job.node_items, child), -1) & holders[at]
+                held = lanes_left(child, end) & ~lanes_equal(own, 0)
                 append_lanes(holders, size, own, held)
                 nodes = add_where(lane_numbers(frontier), -1, child)
                 size = append_lanes(frontier, size, nodes, held)
