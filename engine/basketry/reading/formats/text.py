@@ -67,10 +67,10 @@ class Block(NamedTuple):
     start: int = 0  # this byte of the file
 
     @classmethod
-    def of(cls, text: Text, rows: bytes, line: int = 0, start: int = 0) -> Block:
+    def of(cls, text: Text, rows: bytes | memoryview, line: int = 0, start: int = 0) -> Block:
         if text.delimiter == STAND_IN:
-            rows = rows.replace(text.separator.encode(), STAND_IN.encode())
-        ending = b"" if rows.endswith((b"\n", b"\r")) or not rows else b"\n"
+            rows = bytes(rows).replace(text.separator.encode(), STAND_IN.encode())
+        ending = b"" if bytes(rows[-1:]) in (b"", b"\n", b"\r") else b"\n"
         return cls(
             text, b"".join([rows, ending, bytes(SLACK)]), len(rows) + len(ending), line, start
         )
@@ -110,19 +110,21 @@ class Decoder:
         ledger.file = text.file.name
 
     @functools.cached_property
+    def encoding(self) -> str:
+        return self.text.encoding if isinstance(self.text.encoding, str) else self.text.encoding()
+
+    @functools.cached_property
     def codec(self) -> Any:
-        encoding = (
-            self.text.encoding if isinstance(self.text.encoding, str) else self.text.encoding()
-        )
-        self.ledger.encodings[encoding] += 1
-        return codecs.getincrementaldecoder(encoding)()
+        self.ledger.encodings[self.encoding] += 1
+        return codecs.getincrementaldecoder(self.encoding)()
 
     def __call__(self, raw: bytes, line: int, is_last: bool) -> bytes:
         self.ledger.bytes_read += len(raw)
         is_plain = callable(self.text.encoding) or self.text.encoding == "utf-8"
         try:
             if not (is_plain and raw.isascii()) or "codec" in vars(self):
-                raw = self.codec.decode(raw, is_last).encode()
+                text = self.codec.decode(raw, is_last)
+                raw = raw if self.encoding == "utf-8" else text.encode()
         except UnicodeDecodeError as error:
             problem = f"this is not {error.encoding} text. Name its encoding, as in "
             block = Block(self.text, raw, len(raw), line, self.start)
@@ -191,7 +193,7 @@ class Stream(NamedTuple):
 def _whole_rows(text: Text, data: bytes, line: int, is_all: bool) -> tuple[Block, bytes]:
     """The rows that have ended, and the rest."""
     cut = len(data) if is_all else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-    block, rest = Block.of(text, data[:cut], line), data[cut:]
+    block, rest = Block.of(text, memoryview(data)[:cut], line), data[cut:]
     while (opening := block.open_quote()) >= 0:
         if is_all or block.size - opening > LONGEST_LINE:
             raise block.fault(opening, UNCLOSED)
