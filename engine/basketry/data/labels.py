@@ -28,6 +28,7 @@ INTEGER_MARK = " "
 KEY_JOINT = "\x1f"  # between the parts of a basket's key
 LONG_COLUMN = 10_000
 CLOSE_SPAN = 8  # times their number: a table of that size is still faster than hashing
+LONG_RUN = 3  # where equal numbers stand together so often, each run is hashed once
 INTEGERS = range(-(2**63), 2**63)
 PRINTABLE_TYPES = (numbers.Number, datetime.date, datetime.time, uuid.UUID, enum.Enum)
 WHOLE_WITH_ZEROS = r"^(0|-?[1-9]\d*)(\.00?|\.0{4,}|,0)$"  # 1.000 may be a thousand
@@ -179,7 +180,7 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """`arrays.encode`, two or more times as fast for close integers and long columns of text."""
+    """`arrays.encode`, faster for integers that are close or in runs, and for much text."""
     if values.null_count or len(values) < (LONG_COLUMN if values.type == pa.string() else 1):
         return arrays.encode(values)
     if values.type == pa.string():
@@ -194,6 +195,12 @@ def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
             is_there[places] = True
             codes = arrays.renumbered(is_there).take(places)
             return codes, arrays.from_numpy(np.flatnonzero(is_there) + lowest)
+        is_new = np.append(True, integers[1:] != integers[:-1])
+        if np.count_nonzero(is_new) * LONG_RUN < len(values):
+            codes, distinct = arrays.encode(
+                arrays.from_numpy(integers[starts := is_new.nonzero()[0]])
+            )
+            return np.repeat(codes, np.diff(starts, append=len(values))), distinct
     return arrays.encode(values)
 
 

@@ -201,6 +201,8 @@ def by_basket(columns: dict[str, pa.Array], baskets: np.ndarray, size: int) -> d
 def group_pairs(baskets: np.ndarray, codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Offsets by basket, and the codes in that order."""
     offsets = arrays.offsets_of(np.bincount(baskets, minlength=size))
+    if (baskets[1:] >= baskets[:-1]).all():  # as most exports have them
+        return offsets, np.ascontiguousarray(codes)
     grouped = arrays.empty(len(codes), np.int32)
     kernels.group_by_basket(baskets.astype(np.int32, copy=False), codes, offsets.copy(), grouped)
     return offsets, grouped

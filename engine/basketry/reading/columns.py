@@ -234,7 +234,8 @@ def _key_column(table: pa.Table, name: str, missing: Sequence[str]) -> tuple[np.
     if is_text(table[name].type) and table.field(name).metadata != MIXED:  # saves hashing the text
         table = pa.table({name: label_rules.as_integers_if_all_are(arrays.whole(table[name]))})
     codes, values = labelled(table, name, missing)
-    mapping, keys = label_rules.encode(
-        label_rules.as_keys(values)[:-1]
-    )  # the last is the missing one
+    keys = label_rules.as_keys(values)[:-1]  # the last is the missing one
+    if pa.types.is_integer(table[name].type) and not (keys.null_count or table[name].null_count):
+        return codes, keys  # which are distinct already
+    mapping, keys = label_rules.encode(keys)
     return np.append(mapping, np.int32(-1)).take(codes), keys
