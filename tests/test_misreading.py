@@ -202,6 +202,21 @@ def test_a_mix_of_encodings_is_refused(write):
         items(write("café,bun\nbun\n".encode() * 9 + "crème,bun\n".encode("cp1252")))
 
 
+@pytest.mark.parametrize("words", ["молоко хлеб", "日本茶 牛乳", "Käsebrötchen crème", "café"])
+@pytest.mark.parametrize("stray", [b"Tom\x92s", b"tea\xff"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_stray_byte_in_utf8_is_named(write, words, stray, mark):
+    rows = "".join(f"{n // 2},{word}\n" for n, word in enumerate((words.split() * 20)[:20]))
+    with pytest.raises(BasketryError, match="line 22: this is not utf-8"):
+        items(write(f"{mark}basket,item\n{rows}9,".encode() + stray))
+
+
+def test_a_few_utf8_rows_among_others_of_their_script(write):
+    older = "молоко,хлеб\n яблоки,пиво\n чай,лимон\n".encode("cp1251")
+    with pytest.raises(BasketryError, match="line 1: this is not utf-8"):
+        items(write(older + "кофе,tea\n".encode()))
+
+
 def test_results_are_never_baskets(tmp_path):
     pairs = (basketry.mine_itemsets, basketry.partners), (basketry.mine_rules, basketry.mine_rules)
     for mine, mine_other in pairs:

@@ -1,5 +1,6 @@
 """A text file's encoding, which one call to chardet settles, and its first lines."""
 
+import codecs
 import functools
 import re
 from dataclasses import dataclass, field
@@ -8,7 +9,8 @@ from typing import Any
 from basketry.common.errors import BasketryError
 from basketry.common.wording import choices, named, typed
 from basketry.reading.files import File
-from basketry.reading.formats.text import LONGEST_LINE, TOO_LONG, Text
+from basketry.reading.flow import Ledger
+from basketry.reading.formats.text import LONGEST_LINE, TOO_LONG, Decoder, Text
 from basketry.reading.tables import SAMPLE_ROWS
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -54,6 +56,8 @@ def read_head(file: File, encoding: str | None) -> Head:
     if lines.count("\0") > len(lines) // 100 + 1:
         raise _not_text(file)
     text = Text(file, encoding or functools.partial(encoding_of, file))
+    if "\ufffd" in lines:  # the faulty line is named, before any question about garbled columns
+        Decoder(text, Ledger())(raw, 0, is_all)
     return Head(text, lines if is_all else lines[: max(map(lines.rfind, "\r\n")) + 1], is_all)
 
 
@@ -112,6 +116,8 @@ def _detected(file: File, sample: bytes) -> str:
     if not odds:
         raise _not_text(file)
     best, *others = sorted(odds, key=odds.__getitem__, reverse=True)
+    if not best.startswith("utf") and _is_partly_utf8(sample, best):
+        return "utf-8"  # so that the first row that is not gets named
     if best == TURKISH and sample.decode(best, "replace") == sample.decode(WESTERN, "replace"):
         best = WESTERN
     is_little = best != WESTERN and sum(byte > 127 for byte in sample) < LITTLE_BYTES
@@ -122,6 +128,15 @@ def _detected(file: File, sample: bytes) -> str:
         ways = ((typed(encoding=name), f"it holds {text[:40]!r}") for text, name in ranked)
         raise BasketryError(f"{file.name}: the encoding is in doubt.{choices(ways)}")
     return best.removesuffix("-sig")
+
+
+def _is_partly_utf8(sample: bytes, otherwise: str) -> bool:
+    """For chardet, one stray byte rules UTF-8 out. Only Asian words pass for it by chance."""
+    fields = [field.decode(errors="replace") for field in sample.split(b",")]
+    valid = [field for field in fields if "\ufffd" not in field]
+    letters = max((sum(letter > "\x7f" for letter in field) for field in valid), default=0)
+    is_sure = sample.startswith(codecs.BOM_UTF8) or (otherwise.startswith("cp125") and letters > 2)
+    return is_sure or 2 * len(valid) >= len(fields)
 
 
 def _not_text(file: File) -> BasketryError:

@@ -126,9 +126,11 @@ class Decoder:
                 text = self.codec.decode(raw, is_last)
                 raw = raw if self.encoding == "utf-8" else text.encode()
         except UnicodeDecodeError as error:
-            problem = f"this is not {error.encoding} text. Name its encoding, as in "
+            problem = f"this is not {error.encoding} text. Mend that line, or name the file's "
             block = Block(self.text, raw, len(raw), line, self.start)
-            raise block.fault(error.start, f"{problem}{typed(encoding='cp1252')}.") from None
+            raise block.fault(
+                error.start, f"{problem}encoding, as in {typed(encoding='cp1252')}."
+            ) from None
         if self.is_first:
             raw = raw.removeprefix(codecs.BOM_UTF8)[len(self.text.preamble.encode()) :]
         self.is_first = False
