@@ -7,8 +7,9 @@ from browsers import browser, visit  # noqa: F401
 from hypothesis import HealthCheck, settings
 from servers import cluster, postgresql, s3_port  # noqa: F401
 
+from basketry.common import arrays
 from basketry.itemsets import count_index, groups
-from basketry.itemsets.auto import merging, tasks
+from basketry.itemsets.auto import merging, plan, tasks
 from basketry.reading import flow
 from basketry.runtime import run
 from basketry_workers.local import InlinePool
@@ -91,6 +92,9 @@ def running(way, has_own_pool=True):
         if way in ("pickled", "merged", "crews") and has_own_pool:
             crew = 1 if way == "merged" else 2
             patch.setattr(run, "open_pool", lambda *_: PicklingPool(SendingStore(0), crew))
+        if way in ("pickled", "merged", "cramped"):
+            patch.setattr(arrays, "FEW_NUMBERS", 0)
+            patch.setattr(plan, "FEW_GATHERED", 0)
         if way == "crews":  # some searches give up merging
             patch.setattr(merging, "FEW_SETS", 40)
         if way in ("spilled", "cramped"):

@@ -1,6 +1,7 @@
 """Baskets and results in other threads and processes."""
 
 import concurrent.futures
+import contextlib
 import multiprocessing
 import pickle
 import threading
@@ -11,6 +12,8 @@ from support import CAFE, ORDERS, dense, found, sparse
 
 import basketry
 from basketry_workers import machine
+from basketry_workers.local import ThreadPool
+from basketry_workers.store import Store
 
 inherited = []
 
@@ -26,6 +29,19 @@ def test_threads_and_forks():
         assert list(threads.map(found, [baskets] * 8)) == [expected] * 8
     with multiprocessing.get_context("fork").Pool(2) as forks:
         assert forks.map_async(found, [dense(1, 300, 9)] * 2).get(120) == [expected] * 2
+
+
+def test_a_lock_that_a_signal_left_taken_holds_up_nothing():
+    pool = ThreadPool(Store(0), 7)
+    lock, gate = pool._executor._idle_semaphore._cond, threading.Event()
+    with pytest.raises(TimeoutError), contextlib.closing(pool):
+        pool.submit(lambda _: gate.wait(), ())
+        lock.acquire()
+        gate.set()
+        raise TimeoutError
+    with contextlib.closing(ThreadPool(Store(0), 7)) as later:
+        assert later._executor is not pool._executor
+    lock.release()
 
 
 def test_forked_children_share_spilled_baskets():

@@ -3,9 +3,12 @@
 import decimal
 
 import numpy as np
+import oracle
 import pyarrow as pa
 import pytest
-from support import ORDERS, items
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ORDERS, items, itemset_rows
 
 import basketry
 from basketry import BasketryError
@@ -31,6 +34,25 @@ def test_typed_numbers_have_blanks_as_text_does():
     assert items(table, **ORDERS, where="p < 9", missing="-999") == {"a": 1}
     flags = pa.table({"a": [1, 99, 0], "b": [1, 1, 1]})
     assert items(flags, layout="onehot", missing="99") == {"a": 1, "b": 3}
+
+
+@given(
+    lines=st.lists(st.tuples(st.integers(0, 5), st.integers(1, 9)), min_size=1, max_size=12),
+    step=st.sampled_from([1, -1, 10**8]),
+    kind=st.sampled_from([pa.int32(), pa.int64()]),
+)
+def test_keys_that_are_close_or_come_in_runs(lines, step, kind):
+    rows = [(key * step, at + n) for at, (key, run) in enumerate(lines) for n in range(run)]
+    keys, products = zip(*rows, strict=True)
+    table = pa.table({"order": pa.array(keys, kind), "product": products})
+    baskets = [[item for key, item in rows if key == own] for own in set(keys)]
+    sets = basketry.mine_itemsets(table, **ORDERS, min_count=1, max_length=2)
+    assert itemset_rows(sets) == oracle.itemsets(baskets, min_count=1, max_length=2)
+
+
+def test_baskets_without_items_have_one_type():
+    blank, empty = (basketry.mine_itemsets(own, min_count=1) for own in ([[""], [" "]], [[], []]))
+    assert blank.to_arrow().schema == empty.to_arrow().schema
 
 
 def test_a_columns_number_counts_blank_and_unshared_ones(write):

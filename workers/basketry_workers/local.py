@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from basketry_workers.pool import Brief, Context, Handle, Outcome, Pool, Task, run_timed
@@ -82,8 +82,9 @@ class ThreadPool(InlinePool):
         is_reusable = not (self._running or error)
         if is_reusable and _IDLE.setdefault(self.workers, self._executor) is self._executor:
             return
-        is_interrupted = isinstance(error, KeyboardInterrupt)
-        self._executor.shutdown(wait=not is_interrupted, cancel_futures=True)
+        self._executor.shutdown(wait=False, cancel_futures=True)
+        if not isinstance(error, KeyboardInterrupt):
+            wait(self._running.copy())
 
 
 class Crew(ThreadPool):

@@ -26,7 +26,7 @@ NUMPY_TYPES = {kind.id: np.dtype(dtype.name) for dtype, kind in ARROW_TYPES.item
 
 
 def empty(length: int, dtype: Any) -> np.ndarray:
-    """An array in Arrow's memory pool, whose pages are large and stay mapped for the next one."""
+    """Unless tiny, in Arrow's memory pool, whose pages are large and stay mapped for the next."""
     size = int(length) * np.dtype(dtype).itemsize
     if size < TINY_BYTES:
         return np.empty(int(length), dtype)

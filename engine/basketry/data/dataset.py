@@ -143,7 +143,8 @@ class Dataset:
                     f"The data has over {items.distinct:,} distinct items, too many for the "
                     f"{size_in_words(room)} of memory that is free. Raise {named('memory')}."
                 )
-        data.keys, data.counts, _ = summary.items if len(data.shards) == 1 else items.merged()
+        is_whole = len(data.shards) == 1 and len(summary.items.counts)
+        data.keys, data.counts, _ = summary.items if is_whole else items.merged()
         data.labels = data.keys
         _check_limit("distinct items", len(data.keys), MOST_ITEMS)
         return data

@@ -180,7 +180,7 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """`arrays.encode`, faster for integers that are close or in runs, and for much text."""
+    """As `arrays.encode`, in any order; faster for much text, and integers close or in runs."""
     if values.null_count or len(values) < (LONG_COLUMN if values.type == pa.string() else 1):
         return arrays.encode(values)
     if values.type == pa.string():

@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 import re
+import signal
 import sys
 import textwrap
 import threading
@@ -98,6 +99,7 @@ if __name__ == "__main__":
     # numba would also make machine code of each step, which nothing here runs.
     JITCPUCodegen._add_module = JITCPUCodegen.set_env = lambda *_: None
     (parent,) = sys.argv[1:]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent may go on, and ask for more
     gc.set_threshold(1_000_000)  # nearly all that numba makes lives until the end
     threading.Thread(target=_exit_with, args=[psutil.Process(int(parent))], daemon=True).start()
     try:

@@ -123,6 +123,7 @@ class Auto:
         elif known := merged_counts(self, branch):
             groups = plan_groups(run, leaders, 0 * known.led, LOOK_UP_COST * known.led, False)
             counted = [run.pool.share(known)]
+            del known  # a cluster has its own copy
             yield from self._search_groups(branch, groups, ((own, counted) for own in groups))
         else:
             pieces, volumes = ranked(run, data, self._coding(branch.items, branch.path), None)
