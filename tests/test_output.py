@@ -69,7 +69,8 @@ def test_empty_results_keep_their_columns(tmp_path, name):
 def test_many_batches_make_one_parquet_file(tmp_path):
     baskets = [[f"item {n}" for n in basket] for basket in dense(3, 30, 19)]
     expected = basketry.mine_itemsets(baskets, min_count=2).to_arrow()
-    basketry.mine_itemsets(baskets, min_count=2, output=tmp_path / "x.parquet")
+    with running("split"):
+        basketry.mine_itemsets(baskets, min_count=2, output=tmp_path / "x.parquet")
     assert pq.ParquetFile(tmp_path / "x.parquet").num_row_groups > 1
     assert pq.read_table(tmp_path / "x.parquet").equals(expected)
 
