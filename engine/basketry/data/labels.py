@@ -181,9 +181,9 @@ def as_type(labels: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """As `arrays.encode`, in any order; faster for much text, and integers close or in runs."""
-    if values.null_count or len(values) < (LONG_COLUMN if values.type == pa.string() else 1):
+    if values.null_count or not len(values):
         return arrays.encode(values)
-    if values.type == pa.string():
+    if values.type == pa.string() and len(values) >= LONG_COLUMN:
         codes, dictionary = arrays.empty(len(values), np.int32), Dictionary()
         intern_texts(*padded_text(values), dictionary, codes)
         return codes, dictionary.texts()
@@ -197,9 +197,8 @@ def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
             return codes, arrays.from_numpy(np.flatnonzero(is_there) + lowest)
         is_new = np.append(True, integers[1:] != integers[:-1])
         if np.count_nonzero(is_new) * LONG_RUN < len(values):
-            codes, distinct = arrays.encode(
-                arrays.from_numpy(integers[starts := is_new.nonzero()[0]])
-            )
+            starts = np.flatnonzero(is_new)
+            codes, distinct = arrays.encode(arrays.take(values, starts))
             return np.repeat(codes, np.diff(starts, append=len(values))), distinct
     return arrays.encode(values)
 

@@ -139,6 +139,11 @@ def load_ahead(*modules: str) -> None:
         threading.Thread(target=load_all, daemon=True).start()
 
 
+def python_function(name: str) -> int | None:
+    """The address of a function of Python's C interface."""
+    return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value
+
+
 def _serve(address: int, request: int) -> None:
     """If this raises, the kernel leaves the error in `_failure`, and ends."""
     SERVERS[address].serve(request)
@@ -155,4 +160,4 @@ llvm.add_symbol(BOUNDS_SYMBOL, ctypes.cast(_out_of_bounds, ctypes.c_void_p).valu
 for _name, _object in zip(HOST_OBJECTS, (_serve, _failure), strict=True):
     llvm.add_symbol(_name, id(_object))
 for _name in HOST_FUNCTIONS:
-    llvm.add_symbol(_name, ctypes.cast(ctypes.pythonapi[_name], ctypes.c_void_p).value)
+    llvm.add_symbol(_name, python_function(_name))

@@ -64,7 +64,8 @@ class Struct:
 
     def __init__(self, **fields: Any) -> None:
         cls, own = type(self), self.__dict__
-        own["_layout"], own["_words"] = known, words = layout(cls), _words_of(cls)()
+        own["_layout"] = known = layout(cls)
+        own["_words"] = words = (ctypes.c_int64 * word_count(cls))()
         own["address"] = address = ctypes.addressof(words)
         if cls.serve is not Struct.serve:
             SERVERS[address] = self
@@ -135,11 +136,6 @@ def layout(cls: Any) -> dict[str, Field]:
         fields[name] = Field(slot, kind, None if kind in (int, bool) else converter(kind))
         slot += 2 if element_of(kind) else 1
     return fields
-
-
-@_by_class
-def _words_of(cls: Any) -> Any:
-    return ctypes.c_int64 * word_count(cls)
 
 
 @_by_class

@@ -17,6 +17,7 @@ from basketry.common.errors import BasketryError
 from basketry.data.labels import as_labels, label_of, labels_from
 from basketry.data.presence import is_present
 from basketry.data.shard import Shard
+from basketry.native.kernel import python_function
 from basketry.reading.columns import MIXED, distinct
 from basketry.reading.flow import Flow, Ledger, Reader
 from basketry.reading.kernels.objects import FULL, Flattened, Interpreter, flatten_baskets
@@ -84,9 +85,7 @@ def _interpreter() -> Interpreter | None:
         "as_utf8": "PyUnicode_AsUTF8AndSize",
         "clear_error": "PyErr_Clear",
     }
-    addresses = {
-        n: ctypes.cast(ctypes.pythonapi[f], ctypes.c_void_p).value for n, f in functions.items()
-    }
+    addresses = {field: python_function(name) for field, name in functions.items()}
     types = {f"{kind.__name__}_type": id(kind) for kind in (list, tuple, int, str)}
     sizes = {"header": object.__basicsize__, "tuple_items": tuple.__basicsize__}
     tags = {"one_digit": _tag_of(int("123456789")), "shared_digit": _tag_of(7)}
