@@ -217,6 +217,25 @@ def test_a_few_utf8_rows_among_others_of_their_script(write):
         items(write(older + "кофе,tea\n".encode()))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "masło żółty śmietana mąka jabłko ogórek kiełbasa śledź STÓŁ pieczeń"),
+        ("cp1251", "хлеб молоко пиво чай лимон яблоки кофе КІВІ"),  # noqa: RUF001
+        ("gb18030", "牛奶 面包 鸡蛋 苹果 香蕉 咖啡 绿茶 巧克力 西红柿 矿泉水"),
+        ("cp932", "お茶 パン 牛乳 りんご みかん コーヒー たまご チョコレート"),
+    ],
+)
+@pytest.mark.parametrize("is_late", [False, True])
+def test_one_utf8_row_is_refused_in_any_script(write, encoding, words, is_late):
+    names = [f"{word} {n}" for n in range(400 if is_late else 1) for word in words.split()]
+    rows = "basket,item\n" + "".join(f"{n // 3},{name}\n" for n, name in enumerate(names * 3))
+    older = rows.encode(encoding)
+    assert set(items(write(older))) == set(names)
+    with pytest.raises(BasketryError, match=r"(?i)utf-8"):
+        items(write(older + f"0,{words.split()[0]}\n".encode(), "mixed.csv"))
+
+
 def test_results_are_never_baskets(tmp_path):
     pairs = (basketry.mine_itemsets, basketry.partners), (basketry.mine_rules, basketry.mine_rules)
     for mine, mine_other in pairs:

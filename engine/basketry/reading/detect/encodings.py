@@ -15,8 +15,8 @@ from basketry.reading.tables import SAMPLE_ROWS
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 WESTERN, TURKISH = "cp1252", "cp1254"  # which differ only in the letters of Icelandic
-LEGACY = (WESTERN, *(f"cp{n}" for n in (1250, 1251, 1253, 1254, 1255, 1256, 932, 949)))
-LEGACY += "gb18030", "big5"
+ONE_BYTE = (WESTERN, *(f"cp{n}" for n in (1250, 1251, 1253, 1254, 1255, 1256)))
+LEGACY = (*ONE_BYTE, "cp932", "cp949", "gb18030", "big5")
 # chardet scores lists of products far lower than prose, and its Latin encodings nearly alike. So
 # the commonest gets a head start, and the winner must lead: by more if it has few bytes to go by.
 WESTERN_ODDS, LEAD, LEAD_ON_LITTLE, LITTLE_BYTES = 2, 1.25, 4, 24
@@ -131,12 +131,23 @@ def _detected(file: File, sample: bytes) -> str:
 
 
 def _is_partly_utf8(sample: bytes, otherwise: str) -> bool:
-    """For chardet, one stray byte rules UTF-8 out. Only Asian words pass for it by chance."""
-    fields = [field.decode(errors="replace") for field in sample.split(b",")]
-    valid = [field for field in fields if "\ufffd" not in field]
-    letters = max((sum(letter > "\x7f" for letter in field) for field in valid), default=0)
-    is_sure = sample.startswith(codecs.BOM_UTF8) or (otherwise.startswith("cp125") and letters > 2)
-    return is_sure or 2 * len(valid) >= len(fields)
+    """For chardet, one stray byte rules UTF-8 out."""
+    fields = sample.split(b",")
+    valid = sum("\ufffd" not in field.decode(errors="replace") for field in fields)
+    is_sure = sample.startswith(codecs.BOM_UTF8) or any(is_utf8(own, otherwise) for own in fields)
+    return is_sure or 2 * valid >= len(fields)
+
+
+def is_utf8(field: bytes, otherwise: str) -> bool:
+    """Whether it reads as UTF-8, in a way that a word of the other encoding hardly does."""
+    letters = "".join(letter for letter in field.decode(errors="replace") if letter > "\x7f")
+    if not letters or "\ufffd" in letters:
+        return False
+    if sum(len(letter.encode()) > 2 for letter in letters) > 1:
+        return True
+    # Letters of two bytes arise by chance in Asian text, and elsewhere as those of no one script.
+    scripts = ONE_BYTE if len(letters) > 1 else [otherwise]
+    return otherwise in ONE_BYTE and any(b"?" not in letters.encode(s, "replace") for s in scripts)
 
 
 def _not_text(file: File) -> BasketryError:

@@ -12,6 +12,7 @@ from basketry.common.wording import counted, listed, named, typed
 from basketry.data.dataset import Dataset
 from basketry.data.describe import case_twins
 from basketry.data.labels import as_text
+from basketry.reading.detect.encodings import is_utf8
 from basketry.reading.detect.first_rows import FEW_ROWS, Cells
 from basketry.reading.detect.notations import EMPTY_KEY, NO_VALUES
 from basketry.reading.detect.reports import TOTAL, refusal
@@ -23,6 +24,7 @@ SUBTOTAL = f"^(?:{TOTAL.pattern})$"
 PRINTED_WHOLE = r"""^(\[['"].*['"]\]|\{['"].*\}|\(['"].*['"],\)|\(['"].*, ['"].*['"]\))$"""
 OPENED, CLOSED = r"[\[({][^\])}]*$", r"^[^\[({]*[\])}]"
 NEEDS_QUOTES = "An item that holds the separator needs quotes."
+NOT_ASCII = "[^[:ascii:]]"
 UTF8_AS_WESTERN = r"[ÂÃ][\x{a0}-\x{bf}]|â€"
 
 
@@ -98,8 +100,18 @@ def _check_whole_baskets(data: Dataset, option: str | None) -> None:
 
 
 def _check_encoding(data: Dataset, ledger: Ledger, options: Reading) -> None:
-    is_legacy = set(ledger.encodings) - {"utf-8"} and not options.encoding
-    if is_legacy and (mixed := _matching(data, UTF8_AS_WESTERN)).any():
+    """The encoding was settled by a sample, which later rows may belie."""
+    others = set(ledger.encodings) - {"utf-8"}
+    if options.encoding or not others:
+        return
+    mixed = np.array(_matching(data, UTF8_AS_WESTERN))
+    places = np.flatnonzero(_matching(data, NOT_ASCII))
+    for encoding in (name for name in others if not name.startswith("utf")):
+        fields = (
+            key.encode(encoding, "replace") for key in arrays.take(data.keys, places).to_pylist()
+        )
+        mixed[places] |= np.array([is_utf8(field, encoding) for field in fields], bool)
+    if mixed.any():
         problem = f"The item {_example(data, mixed)!r} seems to be UTF-8, and other rows are not."
         raise refusal(f"{problem} Save all rows in one encoding.")
 
