@@ -232,8 +232,10 @@ def test_one_utf8_row_is_refused_in_any_script(write, encoding, words, is_late):
     rows = "basket,item\n" + "".join(f"{n // 3},{name}\n" for n, name in enumerate(names * 3))
     older = rows.encode(encoding)
     assert set(items(write(older))) == set(names)
-    with pytest.raises(BasketryError, match=r"(?i)utf-8"):
-        items(write(older + f"0,{words.split()[0]}\n".encode(), "mixed.csv"))
+    mixed = write(older + f"0,{words.split()[0]}\n".encode(), "mixed.csv")
+    for options in ({}, {"layout": "table"}, {"layout": "lines", "header": True}):
+        with pytest.raises(BasketryError, match=r"(?i)utf-8"):
+            items(mixed, **options)
 
 
 def test_results_are_never_baskets(tmp_path):

@@ -20,7 +20,7 @@ from basketry.data.shard import Shard
 from basketry.data.spellings import labels_for
 from basketry.data.tally import Tally
 from basketry.reading.derived import MOST_UNITS
-from basketry.reading.detect.outcome import advice_on
+from basketry.reading.detect.outcome import advice_on, check_encoding
 from basketry.reading.files import Files
 from basketry.reading.flow import Flow, Kept, Ledger, Obstacle, Reader, consumed
 from basketry.reading.regrouping import regrouped
@@ -62,6 +62,7 @@ def _load(reader: Reader, source: Any) -> Dataset:
         data = _again(
             reader, data, functools.partial(_with_keys, reader.run.pool.share((data.keys, keys)))
         )
+    check_encoding(data, reader.ledger, options)
     plan.review(data)
     reader.run.store.trim()
     if options.min_basket_size or options.max_basket_size:

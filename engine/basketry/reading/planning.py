@@ -187,6 +187,6 @@ class Planner:
             outcome.check_keys(ledger, list(map(self.sample.cells, self.key)))
             outcome.check_cut(data, ledger, blank or self.key)
             is_list = bool(self.sample.lists([self.item or ""]))
-            outcome.check_cells(data, ledger, options, is_list)
+            outcome.check_cells(data, options, is_list)
         if data.baskets and layout != "table":
             reports.check_totals_row(data, ledger, self.key or self.others[:1], options)

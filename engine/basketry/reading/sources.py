@@ -174,9 +174,7 @@ def _lines(texts: list[Text], dialect: lines.Dialect, reader: Reader) -> Plan:
     how = f"{dialect.name}, {_describe(texts)}".removeprefix(", ")
     plan = Plan(blocks_of(texts, reader).then(dialect), "lines", how, list(dialect.remarks), True)
     if not formats.takes_fields_as_they_are(reader.options):
-        plan.review = partial(
-            outcome.check_lines, texts[0].separator, reader.ledger, reader.options
-        )
+        plan.review = partial(outcome.check_lines, texts[0].separator, reader.options)
     return plan
 
 

@@ -69,20 +69,18 @@ def check_keys(ledger: Ledger, samples: list[list[str]]) -> None:
         raise refusal(problem, {"missing": words}, "that means no value")
 
 
-def check_cells(data: Dataset, ledger: Ledger, options: Reading, is_list: bool) -> None:
+def check_cells(data: Dataset, options: Reading, is_list: bool) -> None:
     """For items that came from a column."""
     _check_whole_baskets(data, None if options.split or is_list else "split")
-    _check_encoding(data, ledger, options)
     _check_markers(data, MARKER if options.split else SUBTOTAL)
     if options.split:
         _check_brackets(data)
 
 
-def check_lines(separator: str, ledger: Ledger, options: Reading, data: Dataset) -> None:
+def check_lines(separator: str, options: Reading, data: Dataset) -> None:
     """For items that are the fields of lines."""
     if data.entries:
         _check_whole_baskets(data, None if options.separator else "separator")
-        _check_encoding(data, ledger, options)
         _check_markers(data, MARKER)
         _check_brackets(data)
         _check_other_separators(data, "" if options.separator else ",;\t| ", separator)
@@ -99,10 +97,10 @@ def _check_whole_baskets(data: Dataset, option: str | None) -> None:
         raise refusal(problem, {"split": ","} if option else {}, "each holds a basket's items")
 
 
-def _check_encoding(data: Dataset, ledger: Ledger, options: Reading) -> None:
+def check_encoding(data: Dataset, ledger: Ledger, options: Reading) -> None:
     """The encoding was settled by a sample, which later rows may belie."""
     others = set(ledger.encodings) - {"utf-8"}
-    if options.encoding or not others:
+    if options.encoding or options.as_is or not others:
         return
     mixed = np.array(_matching(data, UTF8_AS_WESTERN))
     places = np.flatnonzero(_matching(data, NOT_ASCII))
